@@ -22,6 +22,9 @@
 #  include "torpor/sensor/saul.h"
 #  define WITH_SAUL_COMMAND 1
 #endif
+#if IS_USED(MODULE_TORPOR_UPDATE)
+#  include "torpor/update.h"
+#endif
 
 #define ONLINE        (!IS_USED(MODULE_TORPOR_SENSOR_OFFLINE))
 #define COMMANDS_MAX  8
@@ -106,8 +109,8 @@ static int _offer_commands(const torpor_node_config_t *config)
     _config.commands = config->commands;
     _config.command_count = config->command_count;
     _config.context = config->context;
-#ifdef WITH_SAUL_COMMAND
-    static torpor_command_t commands[COMMANDS_MAX];
+#if defined(WITH_SAUL_COMMAND) || IS_USED(MODULE_TORPOR_UPDATE)
+    static torpor_command_t commands[COMMANDS_MAX + IS_USED(MODULE_TORPOR_UPDATE)];
 
     if (config->command_count >= COMMANDS_MAX) {
         return -EINVAL;
@@ -115,7 +118,12 @@ static int _offer_commands(const torpor_node_config_t *config)
     for (unsigned i = 0; i < config->command_count; i++) {
         commands[i] = config->commands[i];
     }
+#  ifdef WITH_SAUL_COMMAND
     commands[_config.command_count++] = (torpor_command_t){ "saul", torpor_saul_command };
+#  endif
+#  if IS_USED(MODULE_TORPOR_UPDATE)
+    commands[_config.command_count++] = (torpor_command_t){ "update", torpor_update_command };
+#  endif
     _config.commands = commands;
 #endif
     return 0;
@@ -164,6 +172,9 @@ int torpor_node_publish(unsigned topic, const torpor_value_t *values)
     if (result == 0) {
         result = torpor_sensor_publish(&_sensor, topic, values, torpor_uptime(NULL), time);
         torpor_network_rest();
+#if IS_USED(MODULE_TORPOR_UPDATE)
+        torpor_update_restart_if_installed();
+#endif
     }
     mutex_unlock(&_lock);
     return result;
