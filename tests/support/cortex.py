@@ -36,6 +36,7 @@ STACK_BOTTOM = RAM + RAM_SIZE - STACK_SIZE
 PAINT = b"\xa5"
 ARGUMENT_REGISTERS = [arm.UC_ARM_REG_R0, arm.UC_ARM_REG_R1, arm.UC_ARM_REG_R2, arm.UC_ARM_REG_R3]
 THUMB = 1
+HOOK = Path(__file__).with_name("cortex_hook.c")
 
 
 class Tally(ctypes.Structure):
@@ -49,10 +50,9 @@ class Tally(ctypes.Structure):
 
 
 @functools.cache
-def hook_library():
+def hook_library(source):
     with tempfile.TemporaryDirectory() as folder:
         library = f"{folder}/hook.so"
-        source = Path(__file__).with_name("cortex_hook.c")
         subprocess.run(["cc", "-O2", "-shared", "-fPIC", "-o", library, source], check=True)
         return ctypes.CDLL(library)
 
@@ -112,7 +112,7 @@ class Cortex:
             self.engine._uch,
             ctypes.byref(ctypes.c_size_t()),
             unicorn.UC_HOOK_BLOCK,
-            ctypes.cast(hook_library().cortex_hook, ctypes.c_void_p),
+            ctypes.cast(hook_library(HOOK).cortex_hook, ctypes.c_void_p),
             ctypes.cast(ctypes.pointer(self.tally), ctypes.c_void_p),
             ctypes.c_uint64(self.base),
             ctypes.c_uint64(self.base + FLASH_SIZE - 1),
