@@ -158,7 +158,7 @@ uint8_t site_command(site_t *site, const node_t *node, uint8_t counter)
     return site_ask(site, &request, "ps/cmd", node, "").code;
 }
 
-static bool powered(const node_t *node)
+bool node_powered(const node_t *node)
 {
     return !node->flash->off && !(node->backlog_flash && node->backlog_flash->off);
 }
@@ -168,8 +168,7 @@ static const node_t *awake;
 
 static bool may_write(torpor_flash_t *flash)
 {
-    (void)flash;
-    return !awake || powered(awake);
+    return !((emulated_flash_t *)flash)->veto && (!awake || node_powered(awake));
 }
 
 static void share_power(emulated_flash_t *chip)
@@ -195,8 +194,11 @@ static int exchange(void *context, const torpor_coap_t *request, torpor_coap_t *
     node->sent++;
     node->confirmable += request->confirmable;
     CHECK_EQ(request->confirmable, response != NULL);
-    for (int left = response ? TRANSMISSIONS : 1; left > 0 && powered(node); left--) {
+    for (int sent = 0; sent < (response ? TRANSMISSIONS : 1) && node_powered(node); sent++) {
         torpor_coap_t answer;
+        if (node->overhear) {
+            node->overhear(node->overhear_context, request, sent == 0);
+        }
         if (!lost(site) &&
             torpor_broker_handle(&site->broker, &node->peer, request, &answer, now(site)) &&
             !lost(site)) {
@@ -213,7 +215,7 @@ static torpor_command_result_t count(void *context, torpor_cbor_reader_t *argume
 {
     node_t *node = context;
 
-    node->runs[torpor_cbor_get_uint(argument, SITE_COMMANDS - 1)] += powered(node);
+    node->runs[torpor_cbor_get_uint(argument, SITE_COMMANDS - 1)] += node_powered(node);
     return TORPOR_COMMAND_DONE;
 }
 
@@ -242,6 +244,12 @@ int node_boot(node_t *node)
 
 node_t *node_new(site_t *site, torpor_curve_t curve, uint16_t backlog)
 {
+    return node_new_on(&(node_board_t){ &EMULATED_NRF52, 16 * KIB, 32 * KIB }, site, curve,
+                       backlog);
+}
+
+node_t *node_new_on(const node_board_t *board, site_t *site, torpor_curve_t curve, uint16_t backlog)
+{
     static const torpor_command_t commands[] = { { "count", count } };
     node_t *node = calloc(1, sizeof(*node));
     uint8_t key[TORPOR_COSE_KEY_MAX];
@@ -250,11 +258,11 @@ node_t *node_new(site_t *site, torpor_curve_t curve, uint16_t backlog)
     CHECK(node);
     node->site = site;
     node->peer.endpoint.port = (uint16_t)seeded_next(&site->seed);
-    node->flash = emulated_flash_new(&EMULATED_NRF52, 16 * KIB, seeded_next(&site->seed));
+    node->flash = emulated_flash_new(board->geometry, board->store_size, seeded_next(&site->seed));
     if (backlog > 0) {
         share_power(node->flash);
         node->backlog_flash =
-            emulated_flash_new(&EMULATED_NRF52, 32 * KIB, seeded_next(&site->seed));
+            emulated_flash_new(board->geometry, board->backlog_size, seeded_next(&site->seed));
     }
     node->config = (torpor_sensor_config_t){
         .store = &node->store,
@@ -295,10 +303,28 @@ int node_publish(node_t *node, unsigned topic, int64_t value)
     const torpor_value_t values[] = { { .mantissa = value, .exponent = -1 }, { .missing = true } };
 
     awake = node;
-    int result = torpor_sensor_publish(&node->sensor, topic, values, node->site->seconds,
-                                       now(node->site).time);
+    int result =
+        torpor_sensor_publish(&node->sensor, topic, values,
+                              node->site->seconds + node->clock_offset, now(node->site).time);
     awake = NULL;
     return result;
+}
+
+void site_visit_skipped(const torpor_cose_t *batch, void (*visit)(void *context, uint64_t number),
+                        void *context)
+{
+    torpor_cbor_reader_t reader = torpor_cbor_reader(batch->payload.data, batch->payload.len);
+
+    torpor_cbor_get_head(&reader, TORPOR_CBOR_ARRAY);
+    torpor_cbor_skip(&reader);
+    torpor_cbor_skip(&reader);
+    for (uint64_t left = torpor_cbor_get_head(&reader, TORPOR_CBOR_ARRAY) / 2; left > 0; left--) {
+        uint64_t number = batch->header.counter - torpor_cbor_get_uint(&reader, UINT64_MAX);
+        for (uint64_t count = torpor_cbor_get_uint(&reader, UINT16_MAX); count > 0; count--) {
+            visit(context, number++);
+        }
+    }
+    CHECK(!reader.failed);
 }
 
 static void keep_value(void *context, const torpor_record_t *record)

@@ -34,7 +34,17 @@ typedef struct {
 } site_t;
 
 typedef struct {
+    const emulated_geometry_t *geometry;
+    size_t store_size;
+    size_t backlog_size;
+} node_board_t;
+
+typedef struct {
     site_t *site;
+    uint32_t clock_offset; /* of its steady clock from the site's */
+    /* Optional: hears each transmission; `first` is false for a retransmission. */
+    void (*overhear)(void *context, const torpor_coap_t *request, bool first);
+    void *overhear_context;
     torpor_peer_t peer;
     emulated_flash_t *flash;
     emulated_flash_t *backlog_flash; /* or NULL */
@@ -68,9 +78,16 @@ size_t site_sign_command(const torpor_key_t *key, const node_t *target, uint8_t 
 /* Has the site's controller queue it; returns the CoAP code. */
 uint8_t site_command(site_t *site, const node_t *node, uint8_t counter);
 
+/* Visits each number that a batch says carried no reading. */
+void site_visit_skipped(const torpor_cose_t *batch, void (*visit)(void *context, uint64_t number),
+                        void *context);
+
 /* A booted sensor with the topics "temp" and "air", and a backlog of that many readings or none. */
 node_t *node_new(site_t *site, torpor_curve_t curve, uint16_t backlog);
+node_t *node_new_on(const node_board_t *board, site_t *site, torpor_curve_t curve,
+                    uint16_t backlog);
 void node_free(node_t *node);
+bool node_powered(const node_t *node);
 /* Restores power and boots; returns as torpor_sensor_open does. */
 int node_boot(node_t *node);
 int node_publish(node_t *node, unsigned topic, int64_t value);

@@ -51,7 +51,7 @@ static void wake(week_t *week, ledger_t *ledger, bool calm)
 
     int64_t value = (int64_t)seeded_below(&site->seed, 100000);
     int result = node_publish(node, seeded_below(&site->seed, 2), value);
-    bool survived = !node->flash->off && !(node->backlog_flash && node->backlog_flash->off);
+    bool survived = node_powered(node);
     if (result >= 0 && survived && !calm) {
         CHECK(node->sensor.last < NUMBERS);
         ledger->numbers[node->sensor.last] |= TAKEN;
@@ -76,6 +76,12 @@ static void mark_stored(void *context, const torpor_record_t *record)
     ledger->numbers[record->counter] |= STORED;
 }
 
+static void mark_skipped(void *context, uint64_t number)
+{
+    CHECK(number < NUMBERS);
+    ((ledger_t *)context)->numbers[number] |= SKIPPED;
+}
+
 static bool mark(void *context, const torpor_publication_t *publication)
 {
     ledger_t *ledger = context;
@@ -89,17 +95,7 @@ static bool mark(void *context, const torpor_publication_t *publication)
     CHECK_EQ(torpor_cose_parse(&cose, publication->object), 0);
     CHECK_EQ(torpor_reading_visit(&cose, mark_stored, ledger), 0);
     if (cose.header.type == TORPOR_TYPE_BATCH) {
-        torpor_cbor_reader_t reader = torpor_cbor_reader(cose.payload.data, cose.payload.len);
-        torpor_cbor_get_head(&reader, TORPOR_CBOR_ARRAY);
-        torpor_cbor_skip(&reader);
-        torpor_cbor_skip(&reader);
-        for (uint64_t left = torpor_cbor_get_head(&reader, TORPOR_CBOR_ARRAY) / 2; left > 0;
-             left--) {
-            uint64_t number = cose.header.counter - torpor_cbor_get_uint(&reader, UINT64_MAX);
-            for (uint64_t count = torpor_cbor_get_uint(&reader, NUMBERS); count > 0; count--) {
-                ledger->numbers[number++] |= SKIPPED;
-            }
-        }
+        site_visit_skipped(&cose, mark_skipped, ledger);
         ledger->numbers[cose.header.counter] |= BATCH;
     }
     return true;

@@ -1,0 +1,3 @@
+#pragma once
+
+#define MS_PER_SEC 1000U
