@@ -26,6 +26,8 @@
 
 static_assert(sizeof(mbedtls_sha256_context) <= sizeof(torpor_sha256_t), "context too small");
 static_assert(sizeof(mbedtls_sha1_context) <= sizeof(torpor_sha1_t), "context too small");
+static_assert(_Alignof(mbedtls_sha256_context) <= _Alignof(torpor_sha256_t), "context misaligned");
+static_assert(_Alignof(mbedtls_sha1_context) <= _Alignof(torpor_sha1_t), "context misaligned");
 
 void torpor_sha256_init(torpor_sha256_t *hash)
 {

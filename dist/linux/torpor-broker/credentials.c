@@ -3,7 +3,7 @@
  */
 
 #include <err.h>
-#include <mbedtls/x509_crt.h>
+#include <openssl/ssl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -92,16 +92,27 @@ static const coap_bin_const_t *_key_of(coap_bin_const_t *name, coap_session_t *s
 /* libcoap reads these files at each handshake, and would fail only then. */
 static void _check_files(const char *certificate, const char *key)
 {
-    mbedtls_x509_crt chain;
+    static char no_passphrase[] = "";
+    SSL_CTX *trial = SSL_CTX_new(TLS_server_method());
 
-    mbedtls_x509_crt_init(&chain);
-    if (mbedtls_x509_crt_parse_file(&chain, certificate) != 0) {
+    if (!trial || SSL_CTX_use_certificate_chain_file(trial, certificate) != 1) {
         errx(TORPOR_EXIT_USAGE, "%s holds no readable certificate", certificate);
     }
-    mbedtls_x509_crt_free(&chain);
     if (access(key, R_OK) != 0) {
         err(TORPOR_EXIT_USAGE, "cannot read %s", key);
     }
+    SSL_CTX_set_default_passwd_cb_userdata(trial, no_passphrase);
+    if (SSL_CTX_use_PrivateKey_file(trial, key, SSL_FILETYPE_PEM) != 1 ||
+        SSL_CTX_check_private_key(trial) != 1) {
+        errx(TORPOR_EXIT_USAGE, "%s holds no unencrypted key that fits the certificate", key);
+    }
+    SSL_CTX_free(trial);
+}
+
+/* libcoap takes only the file's first certificate. */
+static int _add_chain(void *ssl, coap_dtls_pki_t *pki)
+{
+    return !ssl || SSL_use_certificate_chain_file(ssl, pki->pki_key.key.pem.public_cert) == 1;
 }
 
 void credentials_load(coap_context_t *context, const options_t *options)
@@ -117,7 +128,8 @@ void credentials_load(coap_context_t *context, const options_t *options)
     }
     if (options->certificate) {
         const char *key = options->key ? options->key : options->certificate;
-        coap_dtls_pki_t pki = { .version = COAP_DTLS_PKI_SETUP_VERSION };
+        coap_dtls_pki_t pki = { .version = COAP_DTLS_PKI_SETUP_VERSION,
+                                .additional_tls_setup_call_back = _add_chain };
         _check_files(options->certificate, key);
         pki.pki_key.key_type = COAP_PKI_KEY_PEM;
         pki.pki_key.key.pem.public_cert = options->certificate;

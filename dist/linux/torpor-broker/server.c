@@ -3,9 +3,12 @@
  */
 
 #include <err.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <netdb.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -18,13 +21,21 @@
 /* Above every valid request, so that a larger one is answered with 4.13 rather than dropped. */
 #define RECEIVE_MTU 1500
 
-#define NOTIFICATIONS_PER_PING 256
-#define UNANSWERED_MAX         32768
+/* libcoap would gather 8 MiB for each TCP connection. Past this size it hangs up. */
+#define STREAM_MESSAGE_MAX 4096
+/* File descriptors that connections may not take from the database and the allow list */
+#define DESCRIPTORS_SPARE 32
+
+#define MESSAGES_PER_PING 256
+#define UNANSWERED_MAX    32768
+
+#define LIBCOAP_4_3_1 4003001U
 
 /* An observation that libcoap has found dead. It is ended outside libcoap's callbacks. */
 typedef struct failure {
     struct failure *next;
-    coap_session_t *session;
+    torpor_endpoint_t endpoint;
+    coap_session_t *session; /* referenced, and to be disconnected; or NULL */
     bool whole_peer;
     uint8_t token[TORPOR_COAP_TOKEN_MAX];
     size_t token_len;
@@ -83,6 +94,71 @@ bool server_is_loopback(const char *host)
     return _loopback(&endpoint);
 }
 
+/* Ends the peer's observation with this token, or with NULL all of them. */
+static failure_t *_note_failure(coap_session_t *session, const coap_bin_const_t *token)
+{
+    bool noted = _failures && _failures->session == session;
+    failure_t *failure = _disconnecting || noted ? NULL : calloc(1, sizeof(*failure));
+
+    if (failure) {
+        failure->endpoint = server_endpoint(coap_session_get_addr_remote(session));
+        failure->whole_peer = !token || token->length > sizeof(failure->token);
+        if (!failure->whole_peer && token->length > 0) {
+            failure->token_len = token->length;
+            memcpy(failure->token, token->s, token->length);
+        }
+        failure->next = _failures;
+        _failures = failure;
+    }
+    return failure;
+}
+
+static void _hang_up(coap_session_t *session)
+{
+    failure_t *failure = _note_failure(session, NULL);
+
+    if (failure) {
+        failure->session = coap_session_reference(session);
+    }
+}
+
+/*
+ * libcoap queues without limit for a TCP peer that has stopped reading. So the session's app data
+ * counts the messages since the peer last answered a ping. Call this once for each.
+ */
+static bool _keeps_up(coap_session_t *session)
+{
+    if (!COAP_PROTO_RELIABLE(coap_session_get_proto(session))) {
+        return true;
+    }
+    uintptr_t unanswered = (uintptr_t)coap_session_get_app_data(session) + 1;
+    coap_session_set_app_data(session, (void *)unanswered);
+    if (unanswered > UNANSWERED_MAX) {
+        _hang_up(session);
+        return false;
+    }
+    if (unanswered % MESSAGES_PER_PING == 0) {
+        coap_session_send_ping(session);
+    }
+    return true;
+}
+
+static void _on_ping(coap_session_t *session, const coap_pdu_t *received, const coap_mid_t id)
+{
+    (void)received;
+    (void)id;
+    _keeps_up(session);
+}
+
+static void _on_pong(coap_session_t *session, const coap_pdu_t *received, const coap_mid_t id)
+{
+    (void)received;
+    (void)id;
+    if (COAP_PROTO_RELIABLE(coap_session_get_proto(session))) {
+        coap_session_set_app_data(session, NULL);
+    }
+}
+
 static void _on_request(coap_resource_t *resource, coap_session_t *session, const coap_pdu_t *in,
                         const coap_string_t *query, coap_pdu_t *out)
 {
@@ -101,10 +177,13 @@ static void _on_request(coap_resource_t *resource, coap_session_t *session, cons
         coap_pdu_set_code(out, COAP_RESPONSE_CODE_BAD_OPTION);
     }
     /* For a response without a code, libcoap sends an empty ACK or nothing. */
-    else if (torpor_broker_handle(_broker, &peer, &request, &response, server_now()) &&
-             !torpor_linux_coap_write(out, &response)) {
+    else if (!torpor_broker_handle(_broker, &peer, &request, &response, server_now())) {
+        return;
+    }
+    else if (!torpor_linux_coap_write(out, &response)) {
         coap_pdu_set_code(out, COAP_RESPONSE_CODE_INTERNAL_ERROR);
     }
+    _keeps_up(session);
 }
 
 void server_hold(void *context, void *link, bool held)
@@ -118,59 +197,21 @@ void server_hold(void *context, void *link, bool held)
     }
 }
 
-static void _note_failure(coap_session_t *session, const coap_bin_const_t *token)
-{
-    bool noted = _failures && _failures->session == session && _failures->whole_peer;
-    failure_t *failure = _disconnecting || noted ? NULL : calloc(1, sizeof(*failure));
-
-    if (failure) {
-        failure->session = coap_session_reference(session);
-        failure->whole_peer = !token || token->length > sizeof(failure->token);
-        if (!failure->whole_peer && token->length > 0) {
-            failure->token_len = token->length;
-            memcpy(failure->token, token->s, token->length);
-        }
-        failure->next = _failures;
-        _failures = failure;
-    }
-}
-
-/*
- * libcoap queues without limit for a TCP peer that has stopped reading. So the session's app data
- * counts the notifications since the peer last answered a ping.
- */
-static bool _keeps_up(coap_session_t *session)
-{
-    uintptr_t unanswered = (uintptr_t)coap_session_get_app_data(session) + 1;
-
-    coap_session_set_app_data(session, (void *)unanswered);
-    if (unanswered % NOTIFICATIONS_PER_PING == 0) {
-        coap_session_send_ping(session);
-    }
-    return unanswered <= UNANSWERED_MAX;
-}
-
-static void _on_pong(coap_session_t *session, const coap_pdu_t *received, const coap_mid_t id)
-{
-    (void)received;
-    (void)id;
-    if (COAP_PROTO_RELIABLE(coap_session_get_proto(session))) {
-        coap_session_set_app_data(session, NULL);
-    }
-}
-
 void server_notify(void *context, const torpor_endpoint_t *to, void *link,
                    const torpor_coap_t *message)
 {
     (void)context;
     (void)to;
     /* On a closed DTLS session, libcoap would start a handshake as the client. */
-    if (coap_session_get_state(link) != COAP_SESSION_STATE_ESTABLISHED ||
-        (COAP_PROTO_RELIABLE(coap_session_get_proto(link)) && !_keeps_up(link))) {
-        _note_failure(link, NULL);
+    if (coap_session_get_state(link) != COAP_SESSION_STATE_ESTABLISHED) {
+        _hang_up(link);
+        return;
     }
-    else {
-        torpor_linux_coap_send(link, message);
+    /* libcoap neither repeats nor reports a message that it could not send, as without a route. */
+    errno = 0;
+    if (_keeps_up(link) && torpor_linux_coap_send(link, message) == COAP_INVALID_MID &&
+        message->confirmable && errno != EAGAIN && errno != ENOBUFS) {
+        _note_failure(link, &(coap_bin_const_t){ message->token_len, message->token });
     }
 }
 
@@ -178,10 +219,27 @@ static void _on_undelivered(coap_session_t *session, const coap_pdu_t *sent,
                             const coap_nack_reason_t reason, const coap_mid_t id)
 {
     (void)id;
-    if (sent) {
+    if (sent && reason == COAP_NACK_RST) {
         coap_bin_const_t token = coap_pdu_get_token(sent);
-        _note_failure(session, reason == COAP_NACK_RST ? &token : NULL);
+        _note_failure(session, &token);
     }
+    else if (sent) {
+        _hang_up(session);
+    }
+}
+
+/* libcoap accepts connections until no descriptor is left, and then spins on the next. */
+static bool _descriptors_run_low(void)
+{
+    struct rlimit limit;
+    int lowest_free = open("/", O_PATH | O_CLOEXEC);
+
+    if (lowest_free < 0) {
+        return true;
+    }
+    close(lowest_free);
+    return getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
+           (rlim_t)lowest_free + DESCRIPTORS_SPARE > limit.rlim_cur;
 }
 
 static int _on_event(coap_session_t *session, const coap_event_t event)
@@ -189,8 +247,15 @@ static int _on_event(coap_session_t *session, const coap_event_t event)
     if (event == COAP_EVENT_DTLS_CONNECTED) {
         credentials_note_client(session);
     }
-    else if (event == COAP_EVENT_SESSION_CLOSED) {
+    /*
+     * A closed session that is still held would swallow its client's next handshake. The DTLS event
+     * also comes while libcoap frees a session, so no reference may be taken.
+     */
+    else if (event == COAP_EVENT_SESSION_CLOSED || event == COAP_EVENT_DTLS_CLOSED) {
         _note_failure(session, NULL);
+    }
+    else if (event == COAP_EVENT_TCP_CONNECTED && _descriptors_run_low()) {
+        _hang_up(session);
     }
     return 0;
 }
@@ -199,21 +264,19 @@ static void _end_failed_observations(void)
 {
     while (_failures) {
         failure_t *failure = _failures;
-        torpor_endpoint_t endpoint =
-            server_endpoint(coap_session_get_addr_remote(failure->session));
         torpor_bytes_t token = { failure->token, failure->token_len };
 
         _failures = failure->next;
         if (_broker) {
-            torpor_broker_forget(_broker, &endpoint, failure->whole_peer ? NULL : &token);
+            torpor_broker_forget(_broker, &failure->endpoint, failure->whole_peer ? NULL : &token);
         }
-        if (failure->whole_peer) {
+        if (failure->session) {
             /* Drops the confirmable notifications that queue behind the failed one. */
             _disconnecting = true;
             coap_session_disconnected(failure->session, COAP_NACK_NOT_DELIVERABLE);
             _disconnecting = false;
+            coap_session_release(failure->session);
         }
-        coap_session_release(failure->session);
         free(failure);
     }
 }
@@ -250,6 +313,10 @@ void server_open(torpor_broker_t *broker, const options_t *options)
     _broker = broker;
     _context = torpor_linux_coap_context();
     coap_context_set_max_idle_sessions(_context, IDLE_SESSIONS_MAX);
+#if defined(LIBCOAP_VERSION) && LIBCOAP_VERSION >= LIBCOAP_4_3_1
+    coap_context_set_csm_max_message_size(_context, STREAM_MESSAGE_MAX);
+#endif
+    coap_register_ping_handler(_context, _on_ping);
     coap_register_pong_handler(_context, _on_pong);
     coap_register_nack_handler(_context, _on_undelivered);
     coap_register_event_handler(_context, _on_event);

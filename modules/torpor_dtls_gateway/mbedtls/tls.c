@@ -11,10 +11,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#if MBEDTLS_VERSION_MAJOR >= 3 && defined(MBEDTLS_PSA_CRYPTO_C)
-#  include <psa/crypto.h>
-#endif
-
 #define MASTER_SECRET_SIZE 48
 #define RANDOM_SIZE        32
 #define FULL_TAG_SIZE      16
@@ -130,9 +126,6 @@ static int _configure_by_version(torpor_dtls_tls_t *tls, torpor_bytes_t key)
                                        MBEDTLS_SSL_IANA_TLS_GROUP_SECP384R1,
                                        MBEDTLS_SSL_IANA_TLS_GROUP_NONE };
 
-#  ifdef MBEDTLS_PSA_CRYPTO_C
-    psa_crypto_init();
-#  endif
     mbedtls_ssl_conf_groups(&tls->config, groups);
     mbedtls_ssl_set_export_keys_cb(&tls->ssl, _on_keys, tls);
     return mbedtls_pk_parse_key(&tls->key, key.data, key.len, NULL, 0, torpor_dtls_mbedtls_random,

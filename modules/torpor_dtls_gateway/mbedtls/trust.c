@@ -9,6 +9,11 @@
 
 #include "trust.h"
 
+#if defined(MBEDTLS_USE_PSA_CRYPTO) || (MBEDTLS_VERSION_MAJOR >= 3 && defined(MBEDTLS_PSA_CRYPTO_C))
+#  include <psa/crypto.h>
+#  define WITH_PSA 1
+#endif
+
 #define CBOR_HEAD_MAX 5
 
 /* Kept as DER, which takes a fraction of the memory of the parsed form. */
@@ -57,6 +62,12 @@ static const char *_fill(torpor_dtls_trust_t *trust, const torpor_dtls_policy_t 
 {
     torpor_bytes_t der;
 
+#ifdef WITH_PSA
+    /* It must precede any use of X.509 or TLS, and may be repeated. */
+    if (psa_crypto_init() != PSA_SUCCESS) {
+        return "PSA Crypto did not start";
+    }
+#endif
     for (torpor_dtls_list_t list = grant->authorities; torpor_dtls_next_der(&list, &der);) {
         if (mbedtls_x509_crt_parse_der(&trust->authorities, der.data, der.len) != 0) {
             return "Mbed TLS cannot read an authority's certificate";
