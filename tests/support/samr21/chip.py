@@ -102,8 +102,7 @@ class Chip:
         if self._fresh:
             self._fresh = False
             self._stacks.paint(self.core.sp)
-        if not self._reset_cause:
-            self.clock.ring()
+        self.clock.ring()
         if address not in self._registers:
             raise Fault(f"the register at {address:#x} is not modelled")
         return self._registers[address]
@@ -153,12 +152,9 @@ class Chip:
         self.flash.load(self._store.start, seeded_store(len(self.store()), os.urandom(32)))
 
     def reset(self, cause):
-        """Resets the chip before its next instruction. system.RESET_CAUSES names the causes."""
+        """Resets the chip at the core's next branch. system.RESET_CAUSES names the causes."""
         self._reset_cause = cause
-        self.clock.after(0, self._stop_for_reset)
-
-    def _stop_for_reset(self):
-        """An alarm only to end the core's run."""
+        self.clock.halt()
 
     def _restart(self):
         cause, self._reset_cause = self._reset_cause, None
@@ -209,13 +205,12 @@ class Chip:
             if waits and not self.nvic.due:
                 self._fall_asleep()
 
-    def _pause(self):
-        """An alarm only to end the core's run."""
-
     def _run(self, condition, seconds):
         end = self.clock.now + round(seconds * HZ)
         while not (result := condition()) and self.clock.now < end:
-            self.clock.set(self._pause, end if self.sleep else min(end, self.clock.now + GLANCE))
+            self.clock.set(
+                self.clock.halt, end if self.sleep else min(end, self.clock.now + GLANCE)
+            )
             self._step()
         return result
 

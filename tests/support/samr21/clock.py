@@ -19,6 +19,7 @@ class Pace(ctypes.Structure):
         ("sp_register", ctypes.c_int32),
         ("primask_register", ctypes.c_int32),
         ("interrupt_waits", ctypes.c_uint32),
+        ("halted", ctypes.c_uint32),
         ("stopped_at", ctypes.c_uint32),
         ("lowest_sp", ctypes.c_uint32),
     ]
@@ -59,6 +60,10 @@ class Clock:
             action = min(self._alarms, key=self._alarms.get)
             self.cancel(action)
             action()
+
+    def halt(self):
+        """Ends the core's present run."""
+        self.pace.halted = True
 
     def skip(self):
         """Jumps to the next alarm."""

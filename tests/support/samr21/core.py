@@ -116,6 +116,7 @@ class Core:
     def execute(self):
         """Runs until an alarm or an exception is due, or one ends. True if WFI ended the run."""
         self._trap = None
+        self.pace.halted = False
         self.pace.stopped_at = NOWHERE
         try:
             self.engine.emu_start(self.pc | THUMB, NOWHERE)

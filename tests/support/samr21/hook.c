@@ -3,6 +3,7 @@
 #include <stdint.h>
 
 #define FIRST_WIDE_OPCODE 0xe800 /* a halfword from here up starts a 32-bit Thumb instruction */
+#define BRANCH_TO_ITSELF  0xe7fe
 
 typedef struct {
     uint64_t now;
@@ -13,6 +14,7 @@ typedef struct {
     int32_t sp_register;
     int32_t primask_register;
     uint32_t interrupt_waits;
+    uint32_t halted;
     uint32_t stopped_at;
     uint32_t lowest_sp;
 } pace_t;
@@ -38,7 +40,7 @@ static uint32_t _stack_taken(uint16_t opcode)
 
 void samr21_hook(void *engine, uint64_t address, uint32_t size, pace_t *pace)
 {
-    if (pace->now >= pace->deadline ||
+    if (pace->halted || pace->now >= pace->deadline ||
         (pace->interrupt_waits && !_register(engine, pace, pace->primask_register))) {
         pace->stopped_at = address;
         pace->stop(engine);
@@ -48,6 +50,9 @@ void samr21_hook(void *engine, uint64_t address, uint32_t size, pace_t *pace)
     for (uint64_t i = address / 2; i < (address + size) / 2; pace->now++) {
         sp -= _stack_taken(pace->code[i]);
         i += pace->code[i] >= FIRST_WIDE_OPCODE ? 2 : 1;
+    }
+    if (pace->code[address / 2] == BRANCH_TO_ITSELF) {
+        pace->now = pace->deadline;
     }
     if (sp < pace->lowest_sp) {
         pace->lowest_sp = sp;

@@ -1,5 +1,7 @@
 """What all peripherals share: named registers and an interrupt line."""
 
+import types
+
 
 class Fault(AssertionError):
     """The firmware did what the chip forbids, or what the model does not cover."""
@@ -72,4 +74,5 @@ class Peripheral:
 
 
 def layout(**offsets):
-    return offsets
+    """Values by register, for a class attribute that must not change."""
+    return types.MappingProxyType(offsets)
