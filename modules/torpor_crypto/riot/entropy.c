@@ -36,7 +36,12 @@ static bool hardware_present(void)
         return false;
     }
 #endif
+#ifdef CPU_CC2538
+    /* RIOT's driver gives the output of a 16-bit shift register, so there would be 65,534 keys. */
+    return false;
+#else
     return IS_USED(MODULE_PERIPH_HWRNG);
+#endif
 }
 
 static int seed_from_hardware(void)
