@@ -1,0 +1,3 @@
+SRC := $(wildcard *.c riot/*.c)
+
+include $(RIOTBASE)/Makefile.base
