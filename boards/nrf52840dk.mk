@@ -1,2 +1,1 @@
-# The last 128 KiB of 1 MiB
-SLOT_AUX_LEN ?= 0x20000
+include $(dir $(lastword $(MAKEFILE_LIST)))common/nrf52840.mk

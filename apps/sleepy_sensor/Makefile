@@ -1,23 +1,52 @@
 APPLICATION = torpor_sleepy_sensor
 
+# Modules from the environment, other than the sensor's own parts, may need all of GNRC.
+EXTRAS := $(filter-out torpor_power% $(addprefix torpor_sensor_,\
+                         backlog commands jws rotation seal time),$(USEMODULE))
+
 include ../Makefile.apps_common
+-include $(TORPORBASE)/boards/$(BOARD).mk
 
 ALGORITHM ?= ed25519
 USEMODULE += $(ALGORITHM:%=torpor_sign_%)
 
-USEMODULE += $(ZEP)
-USEMODULE += saul_default
+USEMODULE += $(ZEP) $(TORPOR_RADIO)
 USEMODULE += torpor_flash
+USEMODULE += torpor_power
 USEMODULE += torpor_sensor
 USEMODULE += torpor_sensor_saul
+
+# The other devices of a board would stay powered. Commands may drive any of them.
+TORPOR_SENSORS := $(if $(filter torpor_sensor_commands,$(USEMODULE)),,$(TORPOR_SENSORS))
+USEMODULE += $(if $(TORPOR_SENSORS),saul_init_devs $(TORPOR_SENSORS),saul_default)
 
 SLEEPY ?= 1
 ifeq (1,$(SLEEPY))
   USEMODULE += torpor_sensor_sleepy
 endif
 
+# The smallest stack that does the job. Only a board with an overlay is known to have IEEE 802.15.4.
+FAR_BROKER := $(filter-out fe80:% FE80:%,$(BROKER))$(findstring SENSOR_BROKER,$(CFLAGS))
+NEEDS_GNRC := $(FAR_BROKER)$(EXTRAS)$(filter-out 1,$(SLEEPY))$(if $(TORPOR_WAKE_SOURCE),,unknown)
+NETWORK ?= $(if $(NEEDS_GNRC),gnrc,onehop)
+
+ifeq (onehop,$(NETWORK))
+  ifneq (,$(filter-out fe80:% FE80:%,$(BROKER)))
+    $(error NETWORK=onehop reaches only link-local addresses, and BROKER is `$(BROKER)`)
+  endif
+  USEMODULE += torpor_onehop
+  # RIOT calls LTO experimental, so it is on only where the tests run the result.
+  LTO ?= $(if $(filter samr21-xpro,$(BOARD)),1,0)
+else ifeq (gnrc,$(NETWORK))
+  CFLAGS += -DCONFIG_GNRC_SIXLOWPAN_FRAG_RBUF_SIZE=2
+  CFLAGS += -DCONFIG_GNRC_IPV6_NIB_OFFL_NUMOF=2
+else
+  $(error NETWORK is `$(NETWORK)`: use `onehop` or `gnrc`)
+endif
+
 INTERVAL ?= 60
-CFLAGS += -DINTERVAL=$(INTERVAL)
+HEALTH ?= 0
+CFLAGS += -DINTERVAL=$(INTERVAL) -DHEALTH=$(HEALTH)
 
 ifneq (,$(BROKER))
   CFLAGS += -DCONFIG_TORPOR_SENSOR_BROKER=\"$(BROKER)\"
@@ -30,10 +59,14 @@ ifeq (0,$(VERBOSE))
   LOG_LEVEL = LOG_NONE
 endif
 
+STANDBY ?= $(if $(EXTRAS)$(filter-out 1,$(SLEEPY))$(filter-out 0,$(VERBOSE)),0,1)
+WATCHDOG ?= $(if $(TORPOR_WAKE_SOURCE),$(if $(TORPOR_WATCHDOG_NEEDS_FEEDING),0,1),0)
+USEMODULE += $(if $(filter 1,$(STANDBY)),torpor_power_standby)
+USEMODULE += $(if $(filter 1,$(WATCHDOG)),torpor_power_watchdog)
+USEMODULE += $(if $(TORPOR_SUPPLY),torpor_power_supply)
+
 # One datagram each way at a time. The largest is a registration or, with a backlog, a batch.
 CFLAGS += -DCONFIG_GNRC_PKTBUF_SIZE=$(if $(NATIVE),4096,1536)
-CFLAGS += -DCONFIG_GNRC_SIXLOWPAN_FRAG_RBUF_SIZE=2
-CFLAGS += -DCONFIG_GNRC_IPV6_NIB_OFFL_NUMOF=2
 
 include $(RIOTBASE)/Makefile.include
 include $(RIOTMAKE)/default-radio-settings.inc.mk

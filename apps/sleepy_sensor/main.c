@@ -6,6 +6,8 @@
 
 #include <inttypes.h>
 
+#include "container.h"
+#include "health.h"
 #include "log.h"
 #include "native.h"
 #include "torpor/sensor/node.h"
@@ -13,18 +15,32 @@
 
 static const torpor_field_t _temperature = { "temperature", "Cel" };
 static const torpor_field_t _pressed = { "pressed", NULL };
-static const torpor_topic_t _climate = { "climate", &_temperature, 1 };
-static const torpor_topic_t _button = { "button", &_pressed, 1 };
+
+enum {
+    MEASUREMENT,
+    STATE_OF_HEALTH
+};
+
+static torpor_topic_t _topics[] = {
+    [MEASUREMENT] = { "climate", &_temperature, 1 },
+#if HEALTH
+    [STATE_OF_HEALTH] = { "health", health_fields, HEALTH_FIELDS },
+#endif
+};
 
 int main(void)
 {
-    torpor_node_config_t config = { .topics = &_climate, .topic_count = 1, .interval = INTERVAL };
+    torpor_node_config_t config = {
+        .topics = _topics,
+        .topic_count = ARRAY_SIZE(_topics),
+        .interval = INTERVAL,
+    };
     native_prepare(&config);
 
     saul_reg_t *device = saul_reg_find_type(SAUL_SENSE_TEMP);
     if (!device) {
         device = saul_reg_find_type(SAUL_SENSE_BTN);
-        config.topics = &_button;
+        _topics[MEASUREMENT] = (torpor_topic_t){ "button", &_pressed, 1 };
     }
 
     int result = torpor_node_open(&config);
@@ -38,9 +54,12 @@ int main(void)
     }
 
     while (1) {
+        if (HEALTH) {
+            health_report(STATE_OF_HEALTH);
+        }
         torpor_value_t value;
         torpor_saul_read(device, &value, 1);
-        result = torpor_node_publish(0, &value);
+        result = torpor_node_publish(MEASUREMENT, &value);
         LOG_INFO("reading %" PRIu32 ": %s\n", (uint32_t)torpor_node_sensor()->last,
                  torpor_node_result_text(result));
         torpor_node_sleep();

@@ -1,5 +1,6 @@
 SRC := $(wildcard *.c) riot/flashpage.c riot/region.c riot/system.c
 SRC += $(if $(filter mtd,$(USEMODULE)),riot/mtd.c)
+SRC += $(if $(filter torpor_store_eeprom,$(USEMODULE)),riot/eeprom.c)
 SRC += $(if $(filter shell_cmd_torpor_store,$(USEMODULE)),riot/shell.c)
 
 include $(RIOTBASE)/Makefile.base

@@ -7,6 +7,10 @@
 #include "torpor/sensor/node.h"
 #include "torpor/sensor/provision.h"
 
+#ifdef MODULE_TORPOR_POWER
+#  include "torpor/power.h"
+#endif
+
 /* network.c */
 
 int torpor_network_open(const char *broker);
@@ -21,6 +25,14 @@ void torpor_network_rest(void);
 
 /* Gives the last response back to the network stack. */
 void torpor_network_drop_response(void);
+
+/* schedule.c */
+
+/* Counts intervals from now. Without `has_phase`, the first is cut short at random. */
+void torpor_schedule_start(bool has_phase);
+/* Sleeps until one timer can reach the next reading, and returns the milliseconds that are left. */
+uint32_t torpor_schedule_approach(uint32_t interval);
+void torpor_schedule_sleep(uint32_t ms);
 
 /* node.c */
 

@@ -13,7 +13,6 @@
 #include "torpor/coap/uptime.h"
 #include "torpor/fresh/clock.h"
 #include "torpor/store/riot.h"
-#include "ztimer.h"
 
 #if IS_USED(MODULE_TORPOR_CRYPTO_SEED)
 #  include "torpor/crypto/seed.h"
@@ -26,17 +25,14 @@
 #  include "torpor/update.h"
 #endif
 
-#define ONLINE        (!IS_USED(MODULE_TORPOR_SENSOR_OFFLINE))
-#define COMMANDS_MAX  8
-#define JITTER_SHARE  32
-#define JITTER_MAX_MS (UINT32_C(30) * MS_PER_SEC)
+#define ONLINE       (!IS_USED(MODULE_TORPOR_SENSOR_OFFLINE))
+#define COMMANDS_MAX 8
 
 static mutex_t _lock = MUTEX_INIT;
 static torpor_sensor_t _sensor;
 static torpor_sensor_config_t _config;
 static uint8_t _buf[CONFIG_TORPOR_SENSOR_BUFFER_SIZE];
 static int _setup_error = -EINVAL;
-static uint32_t _due;
 
 static int _set_time(void *context, uint64_t time, bool commanded)
 {
@@ -129,8 +125,22 @@ static int _offer_commands(const torpor_node_config_t *config)
     return 0;
 }
 
+/* Returns whether this boot is the end of a sleep. */
+static bool _resume(void)
+{
+#if IS_USED(MODULE_TORPOR_POWER_OFF)
+    torpor_sensor_resume(&_sensor, torpor_power_recall(), torpor_uptime(NULL));
+    /* Seeded from the CPU's number, each wake-up would draw the same jitter and Message ID. */
+    random_init(random_uint32() ^ (uint32_t)_sensor.counter.last);
+    return torpor_power_reset_cause() == TORPOR_RESET_WAKE_UP;
+#else
+    return false;
+#endif
+}
+
 int torpor_node_open(const torpor_node_config_t *config)
 {
+    torpor_node_alive();
     mutex_lock(&_lock);
     torpor_sensor_close(&_sensor);
     _config = (torpor_sensor_config_t){
@@ -154,8 +164,8 @@ int torpor_node_open(const torpor_node_config_t *config)
         _setup_error =
             torpor_network_open(config->broker ? config->broker : CONFIG_TORPOR_SENSOR_BROKER);
     }
-    _due = torpor_uptime(NULL);
     int result = _load();
+    torpor_schedule_start(_resume());
     mutex_unlock(&_lock);
     return result;
 }
@@ -168,6 +178,7 @@ int torpor_node_publish(unsigned topic, const torpor_value_t *values)
         time = 0;
     }
     mutex_lock(&_lock);
+    torpor_node_alive();
     int result = ONLINE ? _load() : -ENETDOWN;
     if (result == 0) {
         result = torpor_sensor_publish(&_sensor, topic, values, torpor_uptime(NULL), time);
@@ -183,19 +194,22 @@ int torpor_node_publish(unsigned topic, const torpor_value_t *values)
 void torpor_node_sleep(void)
 {
     uint32_t interval = MAX(_sensor.config ? _sensor.interval : _config.interval, 1);
-    uint32_t now = torpor_uptime(NULL);
-    uint16_t ms;
+    uint32_t ms = torpor_schedule_approach(interval);
 
-    /* After a wake-up that outlasted the interval, rest for a whole one rather than catch up. */
-    _due = (int32_t)(_due + interval - now) > 0 ? _due + interval : now + interval;
-    while (_due - torpor_uptime(NULL) > TORPOR_UPTIME_GAP_MAX && interval > TORPOR_UPTIME_GAP_MAX) {
-        ztimer_sleep(ZTIMER_MSEC, TORPOR_UPTIME_GAP_MAX / 2 * MS_PER_SEC);
-    }
-    uint32_t jitter = MIN(MIN(interval, JITTER_MAX_MS) * MS_PER_SEC / JITTER_SHARE, JITTER_MAX_MS);
-    int32_t left = (int32_t)((_due - torpor_uptime(&ms)) * MS_PER_SEC);
+#if IS_USED(MODULE_TORPOR_POWER_OFF)
+    /* Never unlocked: no other thread may draw a number that the saved state calls unused. */
+    mutex_lock(&_lock);
+    torpor_power_off(ms, torpor_sensor_suspend(&_sensor, torpor_uptime(NULL) + ms / MS_PER_SEC));
+#else
+    torpor_schedule_sleep(ms);
+#endif
+}
 
-    left += (int32_t)(random_uint32_range(0, 2 * jitter) - jitter) - ms;
-    ztimer_sleep(ZTIMER_MSEC, MAX(left, 1));
+void torpor_node_alive(void)
+{
+#if IS_USED(MODULE_TORPOR_POWER)
+    torpor_power_alive();
+#endif
 }
 
 const torpor_sensor_t *torpor_node_sensor(void)
@@ -212,6 +226,8 @@ const char *torpor_node_result_text(int result)
         return "there is no network interface";
     case -ENETUNREACH:
         return "no router answered";
+    case -EHOSTUNREACH:
+        return "torpor_onehop reaches only a link-local broker";
     case -ECONNREFUSED:
         return "the broker reset the request";
     default:

@@ -24,13 +24,18 @@
 
 #if CONFIG_TORPOR_STORE_SIZE
 #  define SIZE CONFIG_TORPOR_STORE_SIZE
+#elif IS_USED(MODULE_TORPOR_STORE_EEPROM)
+#  define SIZE (EEPROM_SIZE - CONFIG_TORPOR_STORE_OFFSET)
 #elif !OTHER_DEVICE && CONFIG_SLOT_AUX_LEN
 #  define SIZE (CONFIG_SLOT_AUX_LEN - CONFIG_TORPOR_STORE_OFFSET)
 #else
 #  define SIZE UINT32_C(65536)
 #endif
 
-#if OTHER_DEVICE && !IS_USED(MODULE_MTD)
+#if IS_USED(MODULE_TORPOR_STORE_EEPROM)
+#  include "periph/eeprom.h"
+#  define _open torpor_store_eeprom_open
+#elif OTHER_DEVICE && !IS_USED(MODULE_MTD)
 #  error "torpor_store: CONFIG_TORPOR_STORE_MTD needs USEMODULE += mtd"
 #elif OTHER_DEVICE
 #  define DEVICE_INDEX (CONFIG_TORPOR_STORE_MTD < 0 ? 0 : CONFIG_TORPOR_STORE_MTD)
@@ -98,7 +103,6 @@ int torpor_store_system_format(void)
 
 int torpor_store_open_after_system(torpor_store_mtd_t *region, uint32_t size)
 {
-
     return _open(region, CONFIG_TORPOR_STORE_OFFSET + SIZE, size);
 }
 

@@ -180,7 +180,7 @@ int torpor_sensor_open(torpor_sensor_t *sensor, const torpor_sensor_config_t *co
  * @retval  -ETIMEDOUT  the broker did not answer, or the client's own error
  * @retval  -EACCES     the answer was not authentic: a refusal or a forgery
  * @retval  -EPERM      the broker is not the pinned one
- * @retval  -EAGAIN     not registered, and waiting to try again
+ * @retval  -EAGAIN     not registered and waiting to try again, or a flash write was vetoed
  * @retval  -EALREADY   the broker has seen higher counters: this store is a copy or a backup
  * @retval  -ERANGE     the broker found the counter too far ahead, or the time wrong
  * @retval  -ENOENT     the operator has deleted the topic, or it has expired
@@ -202,6 +202,22 @@ bool torpor_sensor_will_listen(const torpor_sensor_t *sensor);
  * @retval  <0          the store's or the generator's error; the old key is still in use
  */
 int torpor_sensor_rotate(torpor_sensor_t *sensor);
+
+/**
+ * @brief   Close the sensor before a sleep that loses RAM and ends at @p wake_at
+ *
+ * @return  its state, which holds no secret. With it the next wake-up needs no flash write and no
+ *          reply; without it the next wake-up is like any boot.
+ */
+uint64_t torpor_sensor_suspend(torpor_sensor_t *sensor, uint32_t wake_at);
+
+/**
+ * @brief   Right after @ref torpor_sensor_open, go on from @p state; 0 changes nothing
+ *
+ * @warning Erase the kept state before this call, and at every other boot. A state that is used
+ *          twice, or after the sensor has run again, repeats counters.
+ */
+void torpor_sensor_resume(torpor_sensor_t *sensor, uint64_t state, uint32_t now);
 
 /** Wipe the secrets that @p sensor holds in RAM */
 void torpor_sensor_close(torpor_sensor_t *sensor);

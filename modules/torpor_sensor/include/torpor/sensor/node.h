@@ -99,12 +99,21 @@ int torpor_node_open(const torpor_node_config_t *config);
  * @brief   Sign and send one value for each field of a @p topic, given by its index
  *
  * @retval  -ENETUNREACH    no router answered
+ * @retval  -EHOSTUNREACH   the broker is not link-local, which `torpor_onehop` needs
  * @return  otherwise as @ref torpor_sensor_publish or @ref torpor_node_open
  */
 int torpor_node_publish(unsigned topic, const torpor_value_t *values);
 
-/** Sleep until the next reading is due. Up to 1/32 of jitter either way keeps neighbours apart. */
+/**
+ * @brief   Sleep until the next reading is due
+ *
+ * The first sleep ends at a random point of the interval, and each has up to 1/32 of jitter either
+ * way, which keeps neighbours apart. With `torpor_power_off` it ends in a boot, and does not return.
+ */
 void torpor_node_sleep(void);
+
+/** Tell the watchdog, if there is one, that long work is going on. Publishing does so itself. */
+void torpor_node_alive(void);
 
 /** The sensor, to read its identity and its last counter */
 const torpor_sensor_t *torpor_node_sensor(void);

@@ -60,6 +60,15 @@ int torpor_store_mtd_open(torpor_store_mtd_t *region, mtd_dev_t *mtd, uint32_t f
                           uint32_t sector_count);
 
 /**
+ * @brief   Open a store on @p size bytes at @p offset of the EEPROM, both multiples of 256
+ *
+ * This needs `torpor_store_eeprom`, which also puts the system store there.
+ *
+ * @return  as @ref torpor_store_mtd_open
+ */
+int torpor_store_eeprom_open(torpor_store_mtd_t *region, uint32_t offset, uint32_t size);
+
+/**
  * @brief   Open a second store on the @p size bytes that follow the system store
  *
  * In reserved internal flash, leave room for it with @ref CONFIG_TORPOR_STORE_SIZE.
@@ -78,7 +87,7 @@ int torpor_store_system_format(void);
  * @brief   Define this in the application to veto flash writes, as when the battery is low
  *
  * Every store asks before each change, and when it opens, which for the system
- * store is before `main`. It must not use a store.
+ * store is before `main`. It must not use a store. It takes the place of `torpor_power_supply`'s veto.
  */
 bool torpor_store_may_write(void);
 

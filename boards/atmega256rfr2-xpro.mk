@@ -1,0 +1,8 @@
+# RIOT cannot write this CPU's flash, so the store has the 8 KiB of EEPROM.
+TORPOR_EEPROM_LEN ?= 0x2000
+
+TORPOR_SENSORS ?= at30tse75x
+
+# Power-save, in which the radio's symbol counter runs on from the 32 kHz crystal
+TORPOR_WAKE_SOURCE ?= ztimer_periph_rtt
+TORPOR_BOOT_BLOCKS ?= 1,2,3

@@ -1,0 +1,8 @@
+# The last page holds the boot loader's settings, so the store has the 32 KiB before it.
+SLOT_AUX_LEN ?= 0x8800
+TORPOR_FLASH_SPARE ?= 0x800
+
+# PM1. The two lower modes lose half of the RAM, and RIOT puts variables there.
+TORPOR_WAKE_SOURCE ?= ztimer_periph_rtt
+TORPOR_BOOT_BLOCKS ?= 2,3
+TORPOR_WATCHDOG_NEEDS_FEEDING := 1

@@ -1,0 +1,1 @@
+include $(dir $(lastword $(MAKEFILE_LIST)))common/nrf52840.mk

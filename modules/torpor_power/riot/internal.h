@@ -1,0 +1,13 @@
+/*
+ * SPDX-License-Identifier: MIT
+ */
+
+#pragma once
+
+#include "torpor/power.h"
+
+/* watchdog.c: for the time of a sleep; torpor_power_alive ends it. */
+void torpor_power_watchdog_rest(void);
+
+/* off.c: whether the process has replaced itself after torpor_power_off */
+bool torpor_power_native_woke(void);
