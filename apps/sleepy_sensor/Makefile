@@ -5,12 +5,11 @@ EXTRAS := $(filter-out torpor_power% $(addprefix torpor_sensor_,\
                          backlog commands jws rotation seal time),$(USEMODULE))
 
 include ../Makefile.apps_common
--include $(TORPORBASE)/boards/$(BOARD).mk
 
 ALGORITHM ?= ed25519
 USEMODULE += $(ALGORITHM:%=torpor_sign_%)
 
-USEMODULE += $(ZEP) $(TORPOR_RADIO)
+USEMODULE += $(ZEP)
 USEMODULE += torpor_flash
 USEMODULE += torpor_power
 USEMODULE += torpor_sensor
@@ -18,7 +17,7 @@ USEMODULE += torpor_sensor_saul
 
 # The other devices of a board would stay powered. Commands may drive any of them.
 TORPOR_SENSORS := $(if $(filter torpor_sensor_commands,$(USEMODULE)),,$(TORPOR_SENSORS))
-USEMODULE += $(if $(TORPOR_SENSORS),saul_init_devs $(TORPOR_SENSORS),saul_default)
+USEMODULE += $(if $(TORPOR_SENSORS),auto_init_saul saul_init_devs $(TORPOR_SENSORS),saul_default)
 
 SLEEPY ?= 1
 ifeq (1,$(SLEEPY))

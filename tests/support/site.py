@@ -46,6 +46,10 @@ FIRMWARE = {
         {"CFLAGS": SHORT_LIFETIMES, "USEMODULE": "torpor_sensor_time"},
     ),
     "full sensor": ("apps/sleepy_sensor", {"ALGORITHM": "es256", "USEMODULE": OPTIONS}),
+    "small sensor": (
+        "apps/sleepy_sensor",
+        {"NETWORK": "onehop", "STANDBY": 1, "WATCHDOG": 1, "USEMODULE": OPTIONS},
+    ),
     "minimal": ("apps/minimal", {}),
 }
 

@@ -1,8 +1,0 @@
-# The last 64 KiB of 512 KiB
-SLOT_AUX_LEN ?= 0x10000
-
-# RIOT's driver does not route the RTC's alarm through EXTI, so it could not end Stop mode.
-TORPOR_WAKE_SOURCE ?= ztimer_periph_rtt
-TORPOR_WATCHDOG_NEEDS_FEEDING := 1
-TORPOR_SUPPLY ?= -DCONFIG_TORPOR_POWER_SUPPLY_LINE=2 -DCONFIG_TORPOR_POWER_SUPPLY_REFERENCE=1200 \
-                 -DCONFIG_TORPOR_POWER_WRITE_MIN=2400
