@@ -108,8 +108,12 @@ class Chip:
         return self._registers[address]
 
     def _read(self, engine, offset, size, window):
-        part, register = self._register(window + offset)
-        return part.read(register)
+        try:
+            part, register = self._register(window + offset)
+            return part.read(register)
+        except Fault as fault:
+            self.core.fail(fault)
+            return 0
 
     def _write(self, engine, offset, size, value, window):
         part, register = self._register(window + offset)
@@ -138,6 +142,10 @@ class Chip:
         """A Stack for each array with a stack's name, over all resets so far."""
         return self._stacks.measure()
 
+    def stack_use(self):
+        """{name: (bytes needed, size)}"""
+        return {name: (stack.needed, stack.size) for name, stack in self.stacks().items()}
+
     @property
     def _store(self):
         start = self.firmware.symbols["_slot_aux_offset"]
@@ -147,9 +155,10 @@ class Chip:
         """The image of a sensor's store, which takes the first half of the reserved flash."""
         return bytes(self.flash.contents[self._store])
 
-    def seed(self):
-        """Replaces the store with one that holds a random seed and nothing else."""
-        self.flash.load(self._store.start, seeded_store(len(self.store()), os.urandom(32)))
+    def seed(self, records=()):
+        """Replaces the store with one that holds a random seed, and these keys and values."""
+        image = seeded_store(len(self.store()), os.urandom(32), records)
+        self.flash.load(self._store.start, image)
 
     def reset(self, cause):
         """Resets the chip at the core's next branch. system.RESET_CAUSES names the causes."""

@@ -36,7 +36,6 @@ class Core:
         self.engine.ctl_set_cpu_model(arm.UC_CPU_ARM_CORTEX_M0)
         self.engine.mem_map(RAM, RAM_SIZE, unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE)
         self.engine.hook_add(unicorn.UC_HOOK_INTR, self._trapped)
-        self.engine.hook_add(unicorn.UC_HOOK_MEM_UNMAPPED, self._unmapped)
         self._get, self._set = self.engine.reg_read, self.engine.reg_write
 
     def follow(self, code):
@@ -110,16 +109,20 @@ class Core:
         self._trap = number
         engine.emu_stop()
 
-    def _unmapped(self, engine, access, address, size, value, _):
-        raise Fault(f"nothing is at {address:#x}")
+    def fail(self, fault):
+        """Ends the run with this fault, from a callback that has to return a value."""
+        self._fault = fault
+        self.engine.emu_stop()
 
     def execute(self):
         """Runs until an alarm or an exception is due, or one ends. True if WFI ended the run."""
-        self._trap = None
+        self._trap = self._fault = None
         self.pace.halted = False
         self.pace.stopped_at = NOWHERE
         try:
             self.engine.emu_start(self.pc | THUMB, NOWHERE)
+            if self._fault:
+                raise self._fault
         except (unicorn.UcError, Fault) as error:
             raise Fault(f"{error}, near {self._get(arm.UC_ARM_REG_PC):#x}") from error
         if self.pace.stopped_at != NOWHERE:

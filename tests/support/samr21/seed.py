@@ -1,4 +1,4 @@
-"""A store that holds only a seed, laid out by doc/store-format.md for the SAM R21's flash."""
+"""A store that holds a seed, laid out by doc/store-format.md for the SAM R21's flash."""
 
 import struct
 import zlib
@@ -8,6 +8,7 @@ from support.samr21.flash import ERASED, ROW, WRITES_PER_ROW
 
 UNIT = ROW // WRITES_PER_ROW
 BLOCKS_MAX = 16
+GENERATION = 2
 SEED_KEY, SEED_VERSION, BOOT_COUNT_SIZE = 0x0100, 1, 7
 SET, BLANK = bytes(UNIT), ERASED * UNIT
 LOG_START = 5 * UNIT  # behind the header and four flags
@@ -23,17 +24,29 @@ def _checked(data):
 
 def _bank(size, generation, log, superseded):
     rows = size // ROW
-    block_rows = next(count for count in range(1, rows + 1) if rows // count <= BLOCKS_MAX)
-    geometry = (UNIT, rows // block_rows, block_rows * ROW)
+    block_size = ROW * next(count for count in range(1, rows + 1) if rows // count <= BLOCKS_MAX)
+    geometry = (UNIT, size // block_size, block_size)
     fields = (store_image.MAGIC, 1, *geometry, generation, 0, LOG_START + len(log), 0)
     flags = SET + SET + BLANK + (SET if superseded else BLANK)
-    return (_checked(store_image.HEADER.pack(*fields)[:-4]) + flags + log).ljust(size, ERASED)
+    bank = bytearray(_checked(store_image.HEADER.pack(*fields)[:-4]) + flags + log)
+    bank += ERASED * size
+    for start in range(block_size, size, block_size):
+        bank[start:start] = BLANK
+    assert not bank[size:].strip(ERASED), "the records do not fit"
+    return bytes(bank[:size])
 
 
-def seeded_store(size, secret):
-    value = bytes([SEED_VERSION]) + secret + bytes(BOOT_COUNT_SIZE)
-    record = _checked(
-        struct.pack("<I", SEED_KEY | len(value) << 16 | store_image.DATA << 27) + value
-    )
-    record += _filled(struct.pack("<I", (2 << 20) ^ (LOG_START + len(record)) ^ store_image.MAGIC))
-    return _bank(size // 2, 1, b"", superseded=True) + _bank(size // 2, 2, record, superseded=False)
+def _record(key, value, offset):
+    head = struct.pack("<I", key | len(value) << 16 | store_image.DATA << 27)
+    body = _checked(head + value + ERASED * (-len(value) % 4))
+    mark = (GENERATION << 20) ^ (offset + len(body)) ^ store_image.MAGIC
+    return body + _filled(struct.pack("<I", mark))
+
+
+def seeded_store(size, secret, records):
+    seed = bytes([SEED_VERSION]) + secret + bytes(BOOT_COUNT_SIZE)
+    log = b""
+    for key, value in [(SEED_KEY, seed), *records]:
+        log += _record(key, value, LOG_START + len(log))
+    old = _bank(size // 2, GENERATION - 1, b"", superseded=True)
+    return old + _bank(size // 2, GENERATION, log, superseded=False)

@@ -31,10 +31,6 @@ class Stack:
         return max(self.deepest + reserve, self.written)
 
     @property
-    def headroom(self):
-        return self.size - self.needed
-
-    @property
     def paint(self):
         """Each word holds its address, as RIOT paints with DEVELHELP."""
         words = range(self.bottom, self.bottom + self.size, 4)

@@ -1,0 +1,32 @@
+"""Takes apps/sleepy_sensor through its deepest paths, for the tests and the benchmark."""
+
+import tempfile
+
+from support import samr21, site, zep
+
+SENSOR = 2
+RECORD_APPLICATION = 0x8000
+BOOTS_MAX = 10
+
+
+def wake(chip, times=1):
+    """Runs until the sensor has gone into STANDBY so many more times."""
+    for _ in range(times):
+        last = chip.sleep
+        chip.run_until(lambda last=last: chip.in_standby and chip.sleep is not last)
+
+
+def stacks(elf):
+    """{name: (bytes needed, size)} after making a key, joining, publishing and compacting."""
+    with tempfile.TemporaryDirectory() as folder, zep.Air(folder) as air:
+        router = site.start_router(air)
+        with samr21.boot(elf, air, SENSOR) as chip:
+            # Each boot writes, so a store this full is soon compacted.
+            chip.seed([(RECORD_APPLICATION, bytes(1024))] * 6)
+            wake(chip, 2)
+            router.expect("registered")
+            while not chip.flash.erases:
+                assert len(chip.resets) < BOOTS_MAX, "the store is never compacted"
+                chip.reset("pin")
+                wake(chip)
+            return chip.stack_use()
