@@ -79,6 +79,7 @@ def command(
     \b
     Example:
       torpor send 'coap://[::1]' Cellar interval 600 --allow allow.txt
+      torpor send 'coap://[::1]' Cellar update 'coap://[2001:db8::2]/fw.bin' --allow allow.txt
     """
     address, identity = Address.parse(uri), Roster(allow).resolve(sensor)
     value, private_key = _argument(argument), controller.load(key)

@@ -24,6 +24,17 @@ RESULTS = [
     "interrupted by a power cut, so it may or may not have had its effect",
     "superseded by a later command, not run",
 ]
+FIRST_UPDATE_RESULT = 16
+UPDATE_RESULTS = [
+    "not installed: the manifest could not be downloaded",
+    "not installed: no key that the firmware trusts has signed the manifest",
+    "not installed: the manifest is not newer than the firmware",
+    "not installed: the manifest is for another vendor, class or slot",
+    "not installed: the image could not be downloaded and written whole",
+    "not installed: the image is not the one in the manifest",
+    "not installed: another update is under way",
+]
+MEANINGS = dict(enumerate(RESULTS)) | dict(enumerate(UPDATE_RESULTS, FIRST_UPDATE_RESULT))
 
 PrivateKey = ed25519.Ed25519PrivateKey | ec.EllipticCurvePrivateKey
 
@@ -80,4 +91,4 @@ class Receipt:
 
     @property
     def meaning(self) -> str:
-        return RESULTS[self.result] if self.result < len(RESULTS) else f"result {self.result}"
+        return MEANINGS.get(self.result, f"result {self.result}")
