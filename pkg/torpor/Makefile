@@ -2,6 +2,7 @@ PKG_NAME = torpor
 PKG_URL = $(TORPOR_URL)
 PKG_VERSION = $(TORPOR_VERSION)
 PKG_LICENSE = MIT
+PKG_SOURCE_DIR = $(or $(TORPOR_CLONE),$(PKGDIRBASE)/torpor)
 
 include $(RIOTBASE)/pkg/pkg.mk
 
