@@ -20,42 +20,28 @@ static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "row 0 is a column's lo
 #define POLYNOMIAL 0x1b
 #define LOW_BITS   0x01010101UL
 
-/* The state is held twice in a row, so that shifting its rows needs no modulo. */
-typedef uint32_t state_t[2 * COLUMNS];
+/* ShiftRows moves the state from one copy to the other; after the last round it is in the first. */
+typedef uint32_t states_t[2][COLUMNS];
 
 #define INLINE static inline __attribute__((always_inline))
 
-/* The column that MixColumns makes of a substituted byte in row 0: 2s, s, s, 3s */
-#define TWICE(s) (((s) << 1 ^ ((s) >> 7) * POLYNOMIAL) & 0xffUL)
-#define M(s)     (TWICE(s) * 0x01000001UL ^ (s) * 0x01010100UL)
-
-static const uint32_t mixed_sbox[256] = {
-    M(0x63), M(0x7c), M(0x77), M(0x7b), M(0xf2), M(0x6b), M(0x6f), M(0xc5), M(0x30), M(0x01),
-    M(0x67), M(0x2b), M(0xfe), M(0xd7), M(0xab), M(0x76), M(0xca), M(0x82), M(0xc9), M(0x7d),
-    M(0xfa), M(0x59), M(0x47), M(0xf0), M(0xad), M(0xd4), M(0xa2), M(0xaf), M(0x9c), M(0xa4),
-    M(0x72), M(0xc0), M(0xb7), M(0xfd), M(0x93), M(0x26), M(0x36), M(0x3f), M(0xf7), M(0xcc),
-    M(0x34), M(0xa5), M(0xe5), M(0xf1), M(0x71), M(0xd8), M(0x31), M(0x15), M(0x04), M(0xc7),
-    M(0x23), M(0xc3), M(0x18), M(0x96), M(0x05), M(0x9a), M(0x07), M(0x12), M(0x80), M(0xe2),
-    M(0xeb), M(0x27), M(0xb2), M(0x75), M(0x09), M(0x83), M(0x2c), M(0x1a), M(0x1b), M(0x6e),
-    M(0x5a), M(0xa0), M(0x52), M(0x3b), M(0xd6), M(0xb3), M(0x29), M(0xe3), M(0x2f), M(0x84),
-    M(0x53), M(0xd1), M(0x00), M(0xed), M(0x20), M(0xfc), M(0xb1), M(0x5b), M(0x6a), M(0xcb),
-    M(0xbe), M(0x39), M(0x4a), M(0x4c), M(0x58), M(0xcf), M(0xd0), M(0xef), M(0xaa), M(0xfb),
-    M(0x43), M(0x4d), M(0x33), M(0x85), M(0x45), M(0xf9), M(0x02), M(0x7f), M(0x50), M(0x3c),
-    M(0x9f), M(0xa8), M(0x51), M(0xa3), M(0x40), M(0x8f), M(0x92), M(0x9d), M(0x38), M(0xf5),
-    M(0xbc), M(0xb6), M(0xda), M(0x21), M(0x10), M(0xff), M(0xf3), M(0xd2), M(0xcd), M(0x0c),
-    M(0x13), M(0xec), M(0x5f), M(0x97), M(0x44), M(0x17), M(0xc4), M(0xa7), M(0x7e), M(0x3d),
-    M(0x64), M(0x5d), M(0x19), M(0x73), M(0x60), M(0x81), M(0x4f), M(0xdc), M(0x22), M(0x2a),
-    M(0x90), M(0x88), M(0x46), M(0xee), M(0xb8), M(0x14), M(0xde), M(0x5e), M(0x0b), M(0xdb),
-    M(0xe0), M(0x32), M(0x3a), M(0x0a), M(0x49), M(0x06), M(0x24), M(0x5c), M(0xc2), M(0xd3),
-    M(0xac), M(0x62), M(0x91), M(0x95), M(0xe4), M(0x79), M(0xe7), M(0xc8), M(0x37), M(0x6d),
-    M(0x8d), M(0xd5), M(0x4e), M(0xa9), M(0x6c), M(0x56), M(0xf4), M(0xea), M(0x65), M(0x7a),
-    M(0xae), M(0x08), M(0xba), M(0x78), M(0x25), M(0x2e), M(0x1c), M(0xa6), M(0xb4), M(0xc6),
-    M(0xe8), M(0xdd), M(0x74), M(0x1f), M(0x4b), M(0xbd), M(0x8b), M(0x8a), M(0x70), M(0x3e),
-    M(0xb5), M(0x66), M(0x48), M(0x03), M(0xf6), M(0x0e), M(0x61), M(0x35), M(0x57), M(0xb9),
-    M(0x86), M(0xc1), M(0x1d), M(0x9e), M(0xe1), M(0xf8), M(0x98), M(0x11), M(0x69), M(0xd9),
-    M(0x8e), M(0x94), M(0x9b), M(0x1e), M(0x87), M(0xe9), M(0xce), M(0x55), M(0x28), M(0xdf),
-    M(0x8c), M(0xa1), M(0x89), M(0x0d), M(0xbf), M(0xe6), M(0x42), M(0x68), M(0x41), M(0x99),
-    M(0x2d), M(0x0f), M(0xb0), M(0x54), M(0xbb), M(0x16),
+static const uint8_t sbox[256] = {
+    0x63, 0x7c, 0x77, 0x7b, 0xf2, 0x6b, 0x6f, 0xc5, 0x30, 0x01, 0x67, 0x2b, 0xfe, 0xd7, 0xab, 0x76,
+    0xca, 0x82, 0xc9, 0x7d, 0xfa, 0x59, 0x47, 0xf0, 0xad, 0xd4, 0xa2, 0xaf, 0x9c, 0xa4, 0x72, 0xc0,
+    0xb7, 0xfd, 0x93, 0x26, 0x36, 0x3f, 0xf7, 0xcc, 0x34, 0xa5, 0xe5, 0xf1, 0x71, 0xd8, 0x31, 0x15,
+    0x04, 0xc7, 0x23, 0xc3, 0x18, 0x96, 0x05, 0x9a, 0x07, 0x12, 0x80, 0xe2, 0xeb, 0x27, 0xb2, 0x75,
+    0x09, 0x83, 0x2c, 0x1a, 0x1b, 0x6e, 0x5a, 0xa0, 0x52, 0x3b, 0xd6, 0xb3, 0x29, 0xe3, 0x2f, 0x84,
+    0x53, 0xd1, 0x00, 0xed, 0x20, 0xfc, 0xb1, 0x5b, 0x6a, 0xcb, 0xbe, 0x39, 0x4a, 0x4c, 0x58, 0xcf,
+    0xd0, 0xef, 0xaa, 0xfb, 0x43, 0x4d, 0x33, 0x85, 0x45, 0xf9, 0x02, 0x7f, 0x50, 0x3c, 0x9f, 0xa8,
+    0x51, 0xa3, 0x40, 0x8f, 0x92, 0x9d, 0x38, 0xf5, 0xbc, 0xb6, 0xda, 0x21, 0x10, 0xff, 0xf3, 0xd2,
+    0xcd, 0x0c, 0x13, 0xec, 0x5f, 0x97, 0x44, 0x17, 0xc4, 0xa7, 0x7e, 0x3d, 0x64, 0x5d, 0x19, 0x73,
+    0x60, 0x81, 0x4f, 0xdc, 0x22, 0x2a, 0x90, 0x88, 0x46, 0xee, 0xb8, 0x14, 0xde, 0x5e, 0x0b, 0xdb,
+    0xe0, 0x32, 0x3a, 0x0a, 0x49, 0x06, 0x24, 0x5c, 0xc2, 0xd3, 0xac, 0x62, 0x91, 0x95, 0xe4, 0x79,
+    0xe7, 0xc8, 0x37, 0x6d, 0x8d, 0xd5, 0x4e, 0xa9, 0x6c, 0x56, 0xf4, 0xea, 0x65, 0x7a, 0xae, 0x08,
+    0xba, 0x78, 0x25, 0x2e, 0x1c, 0xa6, 0xb4, 0xc6, 0xe8, 0xdd, 0x74, 0x1f, 0x4b, 0xbd, 0x8b, 0x8a,
+    0x70, 0x3e, 0xb5, 0x66, 0x48, 0x03, 0xf6, 0x0e, 0x61, 0x35, 0x57, 0xb9, 0x86, 0xc1, 0x1d, 0x9e,
+    0xe1, 0xf8, 0x98, 0x11, 0x69, 0xd9, 0x8e, 0x94, 0x9b, 0x1e, 0x87, 0xe9, 0xce, 0x55, 0x28, 0xdf,
+    0x8c, 0xa1, 0x89, 0x0d, 0xbf, 0xe6, 0x42, 0x68, 0x41, 0x99, 0x2d, 0x0f, 0xb0, 0x54, 0xbb, 0x16,
 };
 
 static const uint8_t inverse_sbox[256] = {
@@ -88,44 +74,49 @@ INLINE uint32_t times_two(uint32_t column)
     return ((column << 1) & ~LOW_BITS) ^ ((column >> 7) & LOW_BITS) * POLYNOMIAL;
 }
 
+INLINE uint32_t mix(uint32_t column)
+{
+    uint32_t pairs = column ^ rotate(column, 1);
+    return times_two(pairs) ^ rotate(column ^ rotate(pairs, 1), 1);
+}
+
 /* InvMixColumns is MixColumns after a multiplication by 4x^2 + 5. */
 static uint32_t unmix(uint32_t column)
 {
-    column ^= times_two(times_two(column ^ rotate(column, 2)));
-    uint32_t next = rotate(column, 1);
-    uint32_t pairs = column ^ next;
-    return times_two(pairs) ^ next ^ rotate(pairs, 2);
+    return mix(column ^ times_two(times_two(column ^ rotate(column, 2))));
 }
 
-/* Substitutes four bytes that lie `stride` apart, by a box whose entries lie `step` apart. */
-INLINE uint32_t gather(const uint8_t *box, size_t step, const uint32_t *column, int stride)
+/* `stride` leads from a byte of the old state to the one that follows it in the new. */
+INLINE void substitute_column(uint8_t *to, const uint8_t *from, const uint8_t *box, size_t at,
+                              size_t stride)
 {
-    const uint8_t *bytes = (const uint8_t *)column;
-    uint32_t word = box[step * bytes[3 * stride]];
-    word = word << 8 | box[step * bytes[2 * stride]];
-    word = word << 8 | box[step * bytes[stride]];
-    return word << 8 | box[step * bytes[0]];
+    to[at] = box[from[at]];
+    to[at + 1] = box[from[(at + stride) % TORPOR_AES_BLOCK_SIZE]];
+    to[at + 2] = box[from[(at + 2 * stride) % TORPOR_AES_BLOCK_SIZE]];
+    to[at + 3] = box[from[(at + 3 * stride) % TORPOR_AES_BLOCK_SIZE]];
 }
 
-/* Row 1 of the mixed box is the plain one. */
-INLINE uint32_t substitute(const uint32_t *column, int stride)
+/* SubBytes and ShiftRows. Written out, offsets are constants and a byte takes three instructions. */
+INLINE void substitute(void *to, const void *from, const uint8_t *box, size_t stride)
 {
-    return gather((const uint8_t *)mixed_sbox + 1, sizeof(mixed_sbox[0]), column, stride);
+    substitute_column(to, from, box, 0, stride);
+    substitute_column(to, from, box, COLUMNS, stride);
+    substitute_column(to, from, box, 2 * COLUMNS, stride);
+    substitute_column(to, from, box, 3 * COLUMNS, stride);
 }
 
-static void load(state_t state, const uint8_t *in, const uint32_t *round_key)
+static void add_key(uint32_t *state, const uint32_t *round_key)
 {
-    memcpy(state, in, TORPOR_AES_BLOCK_SIZE);
     for (unsigned i = 0; i < COLUMNS; i++) {
-        state[i] = state[i + COLUMNS] = state[i] ^ round_key[i];
+        state[i] ^= round_key[i];
     }
 }
 
 /* Wipes by words, which torpor_wipe cannot. */
-static void unload(uint8_t *out, state_t states[2])
+static void unload(uint8_t *out, states_t states)
 {
-    memcpy(out, states[ROUNDS % 2], TORPOR_AES_BLOCK_SIZE);
-    for (unsigned i = 0; i < 2 * COLUMNS; i++) {
+    memcpy(out, states[0], TORPOR_AES_BLOCK_SIZE);
+    for (unsigned i = 0; i < COLUMNS; i++) {
         ((volatile uint32_t *)states[0])[i] = 0;
         ((volatile uint32_t *)states[1])[i] = 0;
     }
@@ -139,59 +130,64 @@ void torpor_aes_init(torpor_aes_t *aes, const uint8_t key[TORPOR_AES_KEY_SIZE])
     for (unsigned i = COLUMNS; i < COLUMNS * (ROUNDS + 1); i++) {
         uint32_t word = words[i - 1];
         if (i % COLUMNS == 0) {
-            word = rotate(substitute(&words[i - 1], 1), 1) ^ constant;
+            for (unsigned row = 0; row < COLUMNS; row++) {
+                word = word >> 8 | (uint32_t)sbox[word & UINT8_MAX] << 24;
+            }
+            word = rotate(word, 1) ^ constant;
             constant = times_two(constant);
         }
         words[i] = words[i - COLUMNS] ^ word;
     }
 }
 
-/* Kept apart from its caller, so that a Cortex-M0's few registers all serve this loop. */
-__attribute__((noinline)) static void full_round(uint32_t *to, const uint32_t *from,
-                                                 const uint32_t *round_key)
+/* These two are kept apart from their callers, so that a Cortex-M0's few registers all serve them. */
+__attribute__((noinline)) static void mix_and_add_key(uint32_t *state, const uint32_t *round_key)
 {
-    const uint32_t *end = from + COLUMNS;
-    do {
-        const uint8_t *bytes = (const uint8_t *)from++;
-        uint32_t column = mixed_sbox[bytes[3 * DIAGONAL]];
-        column = rotate(column, 3) ^ mixed_sbox[bytes[2 * DIAGONAL]];
-        column = rotate(column, 3) ^ mixed_sbox[bytes[DIAGONAL]];
-        column = rotate(column, 3) ^ mixed_sbox[bytes[0]];
-        to[0] = to[COLUMNS] = column ^ *round_key++;
-        to++;
-    } while (from != end);
+    for (unsigned i = 0; i < COLUMNS; i++) {
+        state[i] = mix(state[i]) ^ round_key[i];
+    }
+}
+
+/* All but the last AddRoundKey */
+__attribute__((noinline)) static void rounds(uint32_t *to, uint32_t *from,
+                                             const uint32_t *round_key)
+{
+    const uint32_t *last_key = round_key + COLUMNS * (ROUNDS - 1);
+    for (;; round_key += COLUMNS) {
+        substitute(to, from, sbox, DIAGONAL);
+        if (round_key == last_key) {
+            return;
+        }
+        uint32_t *state = to;
+        to = from;
+        from = state;
+        mix_and_add_key(state, round_key);
+    }
 }
 
 void torpor_aes_encrypt(const torpor_aes_t *aes, uint8_t out[TORPOR_AES_BLOCK_SIZE],
                         const uint8_t in[TORPOR_AES_BLOCK_SIZE])
 {
-    state_t states[2];
-    const uint32_t *round_key = aes->schedule;
-    load(states[0], in, round_key);
-    for (unsigned round = 1; round < ROUNDS; round++) {
-        round_key += COLUMNS;
-        full_round(states[round % 2], states[1 - round % 2], round_key);
-    }
-    round_key += COLUMNS;
-    for (unsigned i = 0; i < COLUMNS; i++) {
-        states[0][i] = substitute(&states[1][i], DIAGONAL) ^ round_key[i];
-    }
+    states_t states;
+    memcpy(states[0], in, TORPOR_AES_BLOCK_SIZE);
+    add_key(states[0], aes->schedule);
+    rounds(states[1], states[0], aes->schedule + COLUMNS);
+    add_key(states[0], aes->schedule + COLUMNS * ROUNDS);
     unload(out, states);
 }
 
 void torpor_aes_decrypt(const torpor_aes_t *aes, uint8_t out[TORPOR_AES_BLOCK_SIZE],
                         const uint8_t in[TORPOR_AES_BLOCK_SIZE])
 {
-    state_t states[2];
-    const uint32_t *round_key = aes->schedule + COLUMNS * ROUNDS;
-    load(states[0], in, round_key);
-    for (unsigned round = 1; round <= ROUNDS; round++) {
-        const uint32_t *from = states[1 - round % 2] + COLUMNS;
-        uint32_t *to = states[round % 2];
-        round_key -= COLUMNS;
-        for (unsigned i = 0; i < COLUMNS; i++) {
-            uint32_t column = gather(inverse_sbox, 1, from + i, 1 - COLUMNS) ^ round_key[i];
-            to[i] = to[i + COLUMNS] = round < ROUNDS ? unmix(column) : column;
+    states_t states;
+    memcpy(states[0], in, TORPOR_AES_BLOCK_SIZE);
+    add_key(states[0], aes->schedule + COLUMNS * ROUNDS);
+    for (unsigned round = ROUNDS; round-- > 0;) {
+        uint32_t *state = states[round % 2];
+        substitute(state, states[1 - round % 2], inverse_sbox, TORPOR_AES_BLOCK_SIZE + 1 - COLUMNS);
+        add_key(state, aes->schedule + COLUMNS * round);
+        for (unsigned i = 0; round > 0 && i < COLUMNS; i++) {
+            state[i] = unmix(state[i]);
         }
     }
     unload(out, states);
