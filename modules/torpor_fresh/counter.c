@@ -24,11 +24,9 @@ int torpor_counter_open(torpor_counter_t *counter, torpor_store_t *store, uint16
 /* Steps start small and grow with use, so a boot loop skips few numbers and a long run few writes. */
 static int _reserve(torpor_counter_t *counter)
 {
-    unsigned step = counter->step;
+    uint64_t room = UINT64_MAX - counter->last;
+    unsigned step = room < counter->step ? (unsigned)room : counter->step;
 
-    if (counter->last + step < counter->last) {
-        step = (unsigned)(UINT64_MAX - counter->last);
-    }
     if (step == 0) {
         return -EOVERFLOW;
     }

@@ -48,20 +48,18 @@ static uint32_t _copy_live(torpor_store_t *store, torpor_store_log_t *to, const 
 
 static void _write_header(torpor_store_t *store, const torpor_store_log_t *log, uint32_t copied)
 {
-    uint32_t header[HEADER_WORDS] = {
+    const uint32_t header[HEADER_CRC] = {
         [HEADER_MAGIC] = FORMAT_MAGIC,           [HEADER_LAYOUT] = header_layout(store),
         [HEADER_BLOCK_SIZE] = store->block_size, [HEADER_GENERATION] = log->generation,
         [HEADER_RETIRED] = store->retired,       [HEADER_COPIED] = copied,
     };
-    uint32_t crc = CRC_START;
+    writer_t writer;
 
+    start_writer(&writer, log->blocks, 0);
     for (unsigned i = 0; i < HEADER_CRC; i++) {
-        crc = torpor_store_crc(crc, header[i]);
+        torpor_store_write(store, &writer, header[i]);
     }
-    header[HEADER_CRC] = ~crc;
-    for (unsigned i = 0; i < HEADER_WORDS; i += store->unit / WORD) {
-        torpor_store_program(store, log->blocks, i * WORD, header + i, HEADER_WORDS - i);
-    }
+    torpor_store_write_last(store, &writer, ~writer.crc);
 }
 
 static void _attempt(torpor_store_t *store, const record_t *change)
@@ -75,10 +73,10 @@ static void _attempt(torpor_store_t *store, const record_t *change)
     uint32_t copied = _copy_live(store, NULL, change);
 
     if (copied > torpor_store_capacity(store, next.blocks)) {
-        torpor_store_fail(store, -ENOSPC);
+        torpor_store_fail(store, ENOSPC);
     }
     if (next.generation == 0) {
-        torpor_store_fail(store, -EBADMSG); /* no flash lasts that long */
+        torpor_store_fail(store, EBADMSG); /* no flash lasts that long */
     }
     if (store->error) {
         return;

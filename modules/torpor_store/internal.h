@@ -13,6 +13,15 @@
 
 #include "torpor/store.h"
 
+/* Where every store is in RIOT's internal flash, its driver and geometry are constants. */
+#if defined(MODULE_TORPOR_STORE_INTERNAL_ONLY) && defined(MODULE_PERIPH_FLASHPAGE) &&              \
+    CONFIG_SLOT_AUX_LEN && !defined(MODULE_MTD) && !defined(MODULE_TORPOR_STORE_EEPROM)
+#  include "riot/region.h"
+#  define ONLY_DRIVER     (&torpor_store_flashpage_ops)
+#  define ONLY_WRITE_SIZE INTERNAL_WRITE_SIZE
+#  define ONLY_ERASED     FLASHPAGE_ERASE_STATE
+#endif
+
 #if defined(__BYTE_ORDER__) && __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
 #  error "the store's format is little-endian"
 #endif
@@ -61,6 +70,24 @@ typedef struct {
     const uint8_t *value;
 } record_t;
 
+/* Words on their way to flash, which are programmed whenever they fill a unit */
+typedef struct {
+    uint32_t blocks;
+    uint32_t offset; /* of the next word */
+    uint32_t crc;
+    _Alignas(8) uint32_t raw[UNIT_WORDS]; /* as STM32 drivers need it */
+} writer_t;
+
+#ifdef ONLY_DRIVER
+#  define driver_of(flash) ((void)(flash), ONLY_DRIVER)
+#  define erased_of(store) ((void)(store), ONLY_ERASED)
+#  define unit_of(store)   ((void)(store), ONLY_WRITE_SIZE < WORD ? WORD : ONLY_WRITE_SIZE)
+#else
+#  define driver_of(flash) ((flash)->ops)
+#  define erased_of(store) ((store)->flash->erased)
+#  define unit_of(store)   ((uint32_t)(store)->unit)
+#endif
+
 static inline uint16_t head_key(uint32_t head)
 {
     return (uint16_t)head;
@@ -83,12 +110,12 @@ static inline uint32_t digest_add(uint32_t digest, uint32_t head)
 
 static inline uint32_t unit_align(const torpor_store_t *store, uint32_t len)
 {
-    return (len + store->unit - 1) & -(uint32_t)store->unit;
+    return (len + unit_of(store) - 1) & -unit_of(store);
 }
 
 static inline uint32_t flag_offset(const torpor_store_t *store, flag_t flag)
 {
-    return unit_align(store, HEADER_WORDS * WORD) + flag * store->unit;
+    return unit_align(store, HEADER_WORDS * WORD) + flag * unit_of(store);
 }
 
 static inline uint32_t log_start(const torpor_store_t *store)
@@ -96,25 +123,15 @@ static inline uint32_t log_start(const torpor_store_t *store)
     return flag_offset(store, FLAG_COUNT);
 }
 
-static inline uint32_t first_bank(const torpor_store_t *store)
-{
-    return (UINT32_C(1) << store->bank_blocks) - 1;
-}
-
-static inline uint32_t both_banks(const torpor_store_t *store)
-{
-    return first_bank(store) << store->bank_blocks | first_bank(store);
-}
-
 /* All blocks of the bank that `blocks` are not in */
 static inline uint32_t other_bank(const torpor_store_t *store, uint32_t blocks)
 {
-    return blocks & first_bank(store) ? first_bank(store) << store->bank_blocks : first_bank(store);
+    return blocks & store->first_bank ? store->both_banks ^ store->first_bank : store->first_bank;
 }
 
 static inline uint32_t header_layout(const torpor_store_t *store)
 {
-    return FORMAT_VERSION | (uint32_t)store->unit << 8 | (uint32_t)store->bank_blocks << 16;
+    return FORMAT_VERSION | unit_of(store) << 8 | (uint32_t)store->bank_blocks << 16;
 }
 
 /* The word that follows a record once the record is wholly written. It is never blank. */
@@ -123,28 +140,41 @@ static inline uint32_t commit_mark(const torpor_store_log_t *log, uint32_t offse
     return (log->generation << 20) ^ offset ^ FORMAT_MAGIC;
 }
 
+/* Not an initialiser, which would also clear the buffer */
+static inline void start_writer(writer_t *writer, uint32_t blocks, uint32_t offset)
+{
+    writer->blocks = blocks;
+    writer->offset = offset;
+    writer->crc = CRC_START;
+}
+
 static inline bool may_write(torpor_flash_t *flash)
 {
-    return !flash->ops->may_write || flash->ops->may_write(flash);
+    return !driver_of(flash)->may_write || driver_of(flash)->may_write(flash);
 }
 
 /* flash.c: words, units and blocks */
 int torpor_store_attach(torpor_store_t *store, torpor_flash_t *flash);
 void torpor_store_enter(torpor_store_t *store);
 int32_t torpor_store_leave(torpor_store_t *store, int32_t result);
-void torpor_store_fail(torpor_store_t *store, int error);
+void torpor_store_fail(torpor_store_t *store, int cause);
 uint32_t torpor_store_capacity(const torpor_store_t *store, uint32_t blocks);
 uint32_t torpor_store_word(torpor_store_t *store, uint32_t blocks, uint32_t offset);
 bool torpor_store_blank(torpor_store_t *store, uint32_t blocks, uint32_t offset, uint32_t len);
-void torpor_store_program(torpor_store_t *store, uint32_t blocks, uint32_t offset,
-                          const uint32_t *words, size_t count);
+uint32_t torpor_store_crc(uint32_t crc, uint32_t word);
+void torpor_store_write(torpor_store_t *store, writer_t *writer, uint32_t word);
+void torpor_store_write_last(torpor_store_t *store, writer_t *writer, uint32_t word);
 bool torpor_store_set(torpor_store_t *store, uint32_t blocks, uint32_t offset);
 void torpor_store_blame(torpor_store_t *store, uint32_t block);
 void torpor_store_erase(torpor_store_t *store, uint32_t block);
+
+#ifdef ONLY_DRIVER
+#  define torpor_store_sync(store) ((void)(store)) /* internal flash has no cache */
+#else
 void torpor_store_sync(torpor_store_t *store);
+#endif
 
 /* record.c: the records of a log */
-uint32_t torpor_store_crc(uint32_t crc, uint32_t word);
 uint32_t torpor_store_record_size(const torpor_store_t *store, uint32_t head);
 bool torpor_store_read(torpor_store_t *store, const record_t *record, uint8_t *value);
 void torpor_store_append(torpor_store_t *store, torpor_store_log_t *log, const record_t *record);

@@ -18,16 +18,16 @@ static void _scrub(torpor_store_t *store, uint32_t blocks)
             continue;
         }
         store->error = 0;
-        for (uint32_t offset = 0; offset < store->block_size; offset += store->unit) {
+        for (uint32_t offset = 0; offset < store->block_size; offset += unit_of(store)) {
             uint32_t kept = BLANK;
             uint32_t lost = PROGRAMMED;
-            for (unsigned i = 0; i < store->unit; i += WORD) {
+            for (unsigned i = 0; i < unit_of(store); i += WORD) {
                 uint32_t word = torpor_store_word(store, block, offset + i);
                 kept &= word;
                 lost |= word;
             }
             if (kept != BLANK && lost != PROGRAMMED && !torpor_store_set(store, block, offset)) {
-                torpor_store_fail(store, -EROFS);
+                torpor_store_fail(store, EROFS);
             }
         }
     }
@@ -69,7 +69,7 @@ int torpor_store_format(torpor_store_t *store, torpor_flash_t *flash)
         return result;
     }
     store->unsettled = true;
-    _scrub(store, both_banks(store));
+    _scrub(store, store->both_banks);
     if (!store->error) {
         store->log.digest = 0;
         _renew_both_banks(store);
@@ -82,9 +82,9 @@ int torpor_store_stats(torpor_store_t *store, torpor_store_stats_t *stats)
     record_t record;
 
     torpor_store_enter(store);
-    uint32_t first = torpor_store_capacity(store, first_bank(store) & ~store->retired);
+    uint32_t first = torpor_store_capacity(store, store->first_bank & ~store->retired);
     uint32_t second =
-        torpor_store_capacity(store, other_bank(store, first_bank(store)) & ~store->retired);
+        torpor_store_capacity(store, other_bank(store, store->first_bank) & ~store->retired);
     uint32_t smaller = first < second ? first : second;
 
     *stats = (torpor_store_stats_t){

@@ -9,20 +9,9 @@
 
 #include "internal.h"
 
-#define CRC32_POLYNOMIAL UINT32_C(0xedb88320)
-
-uint32_t torpor_store_crc(uint32_t crc, uint32_t word)
-{
-    crc ^= word;
-    for (unsigned bit = 0; bit < 32; bit++) {
-        crc = crc & 1 ? (crc >> 1) ^ CRC32_POLYNOMIAL : crc >> 1;
-    }
-    return crc;
-}
-
 uint32_t torpor_store_record_size(const torpor_store_t *store, uint32_t head)
 {
-    return unit_align(store, WORD + head_len(head) + WORD) + store->unit;
+    return unit_align(store, WORD + head_len(head) + WORD) + unit_of(store);
 }
 
 static uint32_t _log_word(torpor_store_t *store, uint32_t offset)
@@ -65,49 +54,36 @@ static void _keep_order(torpor_store_t *store, const torpor_store_log_t *log)
 void torpor_store_append(torpor_store_t *store, torpor_store_log_t *log, const record_t *record)
 {
     size_t len = head_len(record->head);
-    uint32_t offset = log->end;
-    uint32_t crc = torpor_store_crc(CRC_START, record->head);
-    uint32_t unit[UNIT_WORDS];
-    size_t filled = 1;
+    writer_t writer;
 
-    unit[0] = record->head;
-    for (size_t done = 0; done < len + WORD; done += WORD) {
-        if (filled * WORD == store->unit) {
-            torpor_store_program(store, log->blocks, offset, unit, filled);
-            if (offset == log->end) {
-                _keep_order(store, log);
-            }
-            offset += store->unit;
-            filled = 0;
+    start_writer(&writer, log->blocks, log->end);
+    torpor_store_write(store, &writer, record->head);
+    for (size_t done = 0;; done += WORD) {
+        if (writer.offset == log->end + unit_of(store)) {
+            _keep_order(store, log);
         }
         uint32_t word = BLANK;
         if (record->offset) {
             word = _log_word(store, record->offset + WORD + done);
-            if (done >= len && word != ~crc) {
-                torpor_store_fail(store, -EBADMSG);
+            if (done >= len && word != ~writer.crc) {
+                torpor_store_fail(store, EBADMSG);
             }
         }
         else if (done < len) {
             memcpy(&word, record->value + done, _up_to_word(len - done));
         }
-        else {
-            word = ~crc;
+        if (done >= len) {
+            break;
         }
-        crc = torpor_store_crc(crc, word);
-        unit[filled++] = word;
+        torpor_store_write(store, &writer, word);
     }
-    torpor_store_program(store, log->blocks, offset, unit, filled);
+    torpor_store_write_last(store, &writer, ~writer.crc);
     _keep_order(store, log);
-    offset += store->unit;
-
-    for (size_t i = 0; i < UNIT_WORDS; i++) {
-        ((volatile uint32_t *)unit)[i] = commit_mark(log, offset); /* also wipes the value */
-    }
-    torpor_store_program(store, log->blocks, offset, unit, 1);
+    torpor_store_write_last(store, &writer, commit_mark(log, writer.offset));
     _keep_order(store, log);
 
     if (!store->error) {
-        log->end = offset + store->unit;
+        log->end = writer.offset;
         log->digest = digest_add(log->digest, record->head);
     }
 }
@@ -117,11 +93,12 @@ bool torpor_store_find(torpor_store_t *store, uint32_t from, record_t *found)
 {
     uint32_t digest = 0;
 
-    *found = (record_t){ .head = BLANK };
+    found->head = BLANK;
+    found->offset = 0;
     for (uint32_t offset = log_start(store); offset < store->log.end;) {
         uint32_t head = _log_word(store, offset);
         if (head == PROGRAMMED) {
-            offset += store->unit;
+            offset += unit_of(store);
             continue;
         }
         if (head_key(head) >= from && head_key(head) <= head_key(found->head)) {
@@ -132,7 +109,7 @@ bool torpor_store_find(torpor_store_t *store, uint32_t from, record_t *found)
         offset += torpor_store_record_size(store, head);
     }
     if (digest != store->log.digest) {
-        torpor_store_fail(store, -EBADMSG);
+        torpor_store_fail(store, EBADMSG);
     }
     return found->offset && !store->error;
 }

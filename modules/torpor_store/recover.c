@@ -16,43 +16,44 @@ typedef struct {
     uint32_t copied;
 } bank_t;
 
-static void _read_header(torpor_store_t *store, uint32_t block, bank_t *bank)
+/* A place in the log */
+typedef struct {
+    uint32_t end;
+    uint32_t digest;
+} extent_t;
+
+static bool _read_header(torpor_store_t *store, uint32_t block, uint32_t header[HEADER_WORDS])
 {
-    uint32_t header[HEADER_WORDS];
     uint32_t crc = CRC_START;
 
-    *bank = (bank_t){ .block = block };
     for (unsigned i = 0; i < HEADER_WORDS; i++) {
         header[i] = torpor_store_word(store, block, i * WORD);
         if (header[HEADER_MAGIC] != FORMAT_MAGIC) {
-            return;
+            return false;
         }
         crc = torpor_store_crc(crc, header[i]);
     }
     if (crc != CRC_RESIDUE) {
-        return;
-    }
-    if ((uint8_t)header[HEADER_LAYOUT] != FORMAT_VERSION) {
-        torpor_store_fail(store, -ENOTSUP);
+        return false;
     }
     if (header[HEADER_LAYOUT] != header_layout(store) ||
         header[HEADER_BLOCK_SIZE] != store->block_size) {
-        torpor_store_fail(store, -EXDEV);
+        torpor_store_fail(store,
+                          (uint8_t)header[HEADER_LAYOUT] != FORMAT_VERSION ? ENOTSUP : EXDEV);
     }
-    bank->generation = header[HEADER_GENERATION];
-    bank->retired = header[HEADER_RETIRED];
-    bank->copied = header[HEADER_COPIED];
+    return true;
 }
 
 /* The newest bank up to generation `limit`. Of two equals, the earlier is a failed attempt. */
 static void _find_bank(torpor_store_t *store, uint32_t limit, bank_t *newest)
 {
-    *newest = (bank_t){ 0 };
-    for (uint32_t left = both_banks(store); left; left &= left - 1) {
-        bank_t bank;
-        _read_header(store, left & -left, &bank);
-        if (bank.generation >= newest->generation && bank.generation <= limit) {
-            *newest = bank;
+    newest->generation = 0;
+    for (uint32_t block = 1; block & store->both_banks; block <<= 1) {
+        uint32_t header[HEADER_WORDS];
+        if (_read_header(store, block, header) && header[HEADER_GENERATION] >= newest->generation &&
+            header[HEADER_GENERATION] <= limit) {
+            *newest = (bank_t){ block, header[HEADER_GENERATION], header[HEADER_RETIRED],
+                                header[HEADER_COPIED] };
         }
     }
 }
@@ -60,28 +61,27 @@ static void _find_bank(torpor_store_t *store, uint32_t limit, bank_t *newest)
 /* Whether writing the flag was at least begun, which proves that all writes before it ended */
 static bool _begun(torpor_store_t *store, const bank_t *bank, flag_t flag)
 {
-    return !torpor_store_blank(store, bank->block, flag_offset(store, flag), store->unit);
+    return !torpor_store_blank(store, bank->block, flag_offset(store, flag), unit_of(store));
 }
 
 /* Without a bank, the flash must be blank but for parts of headers, left by cuts in formatting. */
 static void _expect_blank(torpor_store_t *store)
 {
-    uint32_t start = log_start(store);
-    int cause = -EILSEQ;
+    int cause = EILSEQ;
     bool blank = true;
 
-    for (uint32_t left = both_banks(store); left; left &= left - 1) {
-        uint32_t block = left & -left;
-        uint32_t magic = torpor_store_word(store, block, 0);
-        uint32_t from = magic != BLANK && (magic & FORMAT_MAGIC) == FORMAT_MAGIC ? start : 0;
-        if (magic == FORMAT_MAGIC) {
-            cause = -EBADMSG;
+    for (uint32_t block = 1; block & store->both_banks; block <<= 1) {
+        uint32_t word = torpor_store_word(store, block, 0);
+        uint32_t ours = FORMAT_MAGIC;
+        if (word == ours) {
+            cause = EBADMSG;
         }
         /* A cut erase may have taken all of the magic, and left the rest of our header. */
-        if (magic == BLANK && (torpor_store_word(store, block, WORD) & header_layout(store)) ==
-                                  header_layout(store)) {
-            from = start;
+        if (word == BLANK) {
+            word = torpor_store_word(store, block, WORD);
+            ours = header_layout(store);
         }
+        uint32_t from = ours & ~word ? 0 : log_start(store);
         blank &= torpor_store_blank(store, block, from, store->block_size - from);
     }
     if (!blank) {
@@ -130,11 +130,11 @@ static uint32_t _choose_bank(torpor_store_t *store, bool writable)
         chosen = _took_over(store, &newest, &previous, writable) ? &newest : &previous;
     }
     else if (_begun(store, &newest, FLAG_SUPERSEDED)) {
-        torpor_store_fail(store, -EBADMSG);
+        torpor_store_fail(store, EBADMSG);
     }
     store->retired = chosen->retired;
     store->log.generation = chosen->generation;
-    store->log.blocks = other_bank(store, other_bank(store, chosen->block)) & ~chosen->retired;
+    store->log.blocks = store->both_banks & ~(other_bank(store, chosen->block) | chosen->retired);
     return chosen->copied;
 }
 
@@ -165,43 +165,43 @@ static void _check_tail(torpor_store_t *store, uint32_t mark)
         }
     }
     if (committed) {
-        torpor_store_fail(store, -EBADMSG);
+        torpor_store_fail(store, EBADMSG);
     }
 }
 
 /* Finds the log's end. `sure` leaves out a last record that has a sound CRC but no commit mark. */
-static void _scan(torpor_store_t *store, torpor_store_log_t *sure)
+static void _scan(torpor_store_t *store, extent_t *sure)
 {
     torpor_store_log_t *log = &store->log;
 
     log->end = log_start(store);
-    *sure = *log;
+    *sure = (extent_t){ log->end, log->digest };
     for (;;) {
         record_t record = { .offset = log->end };
         record.head = torpor_store_word(store, log->blocks, record.offset);
         if (record.head == PROGRAMMED) {
-            record.offset += store->unit;
+            record.offset += unit_of(store);
             record.head = torpor_store_word(store, log->blocks, record.offset);
             /* No cut programs every bit of a head: this is a record that was zeroed. */
             if (record.head == PROGRAMMED) {
-                torpor_store_fail(store, -EBADMSG);
+                torpor_store_fail(store, EBADMSG);
             }
         }
         bool plausible = _plausible(record.head);
-        uint32_t mark = record.offset + store->unit;
+        uint32_t mark = record.offset + unit_of(store);
         if (plausible) {
-            mark = record.offset + torpor_store_record_size(store, record.head) - store->unit;
+            mark = record.offset + torpor_store_record_size(store, record.head) - unit_of(store);
         }
         if (!plausible || !torpor_store_read(store, &record, NULL)) {
             _check_tail(store, mark);
             store->unsettled |= sure->end != log->end;
             return;
         }
-        *sure = *log;
-        log->end = mark + store->unit;
+        *sure = (extent_t){ log->end, log->digest };
+        log->end = mark + unit_of(store);
         log->digest = digest_add(log->digest, record.head);
         if (torpor_store_word(store, log->blocks, mark) == commit_mark(log, mark)) {
-            *sure = *log;
+            *sure = (extent_t){ log->end, log->digest };
         }
     }
 }
@@ -209,13 +209,13 @@ static void _scan(torpor_store_t *store, torpor_store_log_t *sure)
 bool torpor_store_recover(torpor_store_t *store, bool writable)
 {
     const torpor_store_log_t before = store->log;
-    torpor_store_log_t sure;
+    extent_t sure;
 
     store->resumed = false;
     uint32_t copied = _choose_bank(store, writable);
     _scan(store, &sure);
     if (store->log.end < copied) {
-        torpor_store_fail(store, -EBADMSG);
+        torpor_store_fail(store, EBADMSG);
     }
     if (store->error) {
         store->log = before;
@@ -226,7 +226,8 @@ bool torpor_store_recover(torpor_store_t *store, bool writable)
         torpor_store_compact(store, NULL);
         if (store->error == -EBADMSG && sure.end != store->log.end) {
             /* The last record was torn after all, and its bits read differently each time. */
-            store->log = sure;
+            store->log.end = sure.end;
+            store->log.digest = sure.digest;
             store->error = 0;
         }
     }

@@ -28,13 +28,13 @@ int torpor_store_get(torpor_store_t *store, uint16_t key, void *buf, size_t size
 
     torpor_store_enter(store);
     if (!_look_up(store, key, &record)) {
-        torpor_store_fail(store, -ENOENT);
+        torpor_store_fail(store, ENOENT);
     }
     else if (head_len(record.head) > size) {
-        torpor_store_fail(store, -ENOBUFS);
+        torpor_store_fail(store, ENOBUFS);
     }
     else if (!torpor_store_read(store, &record, buf)) {
-        torpor_store_fail(store, -EBADMSG);
+        torpor_store_fail(store, EBADMSG);
     }
     return torpor_store_leave(store, head_len(record.head));
 }
@@ -45,7 +45,7 @@ int torpor_store_describe(torpor_store_t *store, uint16_t key, torpor_record_kin
 
     torpor_store_enter(store);
     if (!_look_up(store, key, &record)) {
-        torpor_store_fail(store, -ENOENT);
+        torpor_store_fail(store, ENOENT);
     }
     else if (kind) {
         *kind = head_kind(record.head);
@@ -70,7 +70,7 @@ int32_t torpor_store_next(torpor_store_t *store, uint32_t from)
 static bool _try_append(torpor_store_t *store, const record_t *record)
 {
     torpor_store_log_t *log = &store->log;
-    uint32_t pad = store->resumed ? 0 : store->unit;
+    uint32_t pad = store->resumed ? 0 : unit_of(store);
 
     if (store->unsettled || log->end + pad + torpor_store_record_size(store, record->head) >
                                 torpor_store_capacity(store, log->blocks)) {
@@ -94,7 +94,7 @@ bool torpor_store_begin_change(torpor_store_t *store)
 {
     torpor_store_enter(store);
     if (!may_write(store->flash)) {
-        torpor_store_fail(store, -EAGAIN);
+        torpor_store_fail(store, EAGAIN);
         return false;
     }
     return !store->unsettled || torpor_store_recover(store, true);

@@ -73,9 +73,11 @@ def firmware_cost():
         return riot.App("tests/bench/fresh/firmware", "samr21-xpro", **settings).size()
 
     (flash, ram), (bare_flash, bare_ram) = size(), size(COUNTER=0)
+    internal_only = size(USEMODULE="torpor_store_internal_only")[0]
     return {
         "counter_flash_bytes": flash - bare_flash,
         "counter_ram_bytes": ram - bare_ram,
+        "counter_flash_bytes_internal_only": internal_only - bare_flash,
         "counter_flash_bytes_through_mtd": size(USEMODULE="mtd_flashpage")[0] - bare_flash,
     }
 

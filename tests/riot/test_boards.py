@@ -13,7 +13,7 @@ from support.riot import App
 @pytest.mark.parametrize("app", ["sleepy_sensor", "border_router", "pubsub_client"])
 def test_links_with_the_store_in_reserved_flash(app, board):
     symbols = subprocess.check_output(["nm", App(f"apps/{app}", board).build()], text=True)
-    assert " torpor_store_flashpage_open\n" in symbols
+    assert " torpor_store_flashpage_ops" in symbols
 
 
 @pytest.mark.parametrize(

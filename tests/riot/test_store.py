@@ -33,8 +33,13 @@ def boot(spawn, elf, flash):
 
 @pytest.mark.parametrize(
     ("board", "settings"),
-    [(BOARD, {}), ("microbit", {}), ("microbit", {"USEMODULE": "mtd_flashpage"})],
-    ids=[BOARD, "microbit-flashpage", "microbit-mtd_flashpage"],
+    [
+        (BOARD, {}),
+        ("microbit", {}),
+        ("microbit", {"USEMODULE": "torpor_store_internal_only"}),
+        ("microbit", {"USEMODULE": "mtd_flashpage"}),
+    ],
+    ids=[BOARD, "microbit-flashpage", "microbit-internal_only", "microbit-mtd_flashpage"],
 )
 def test_reboots(board, settings, flash):
     app = App(APP, board, **settings)

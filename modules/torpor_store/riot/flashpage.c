@@ -42,7 +42,7 @@ static int _erase(torpor_flash_t *flash, uint32_t sector)
     return 0;
 }
 
-static const torpor_flash_ops_t _ops = {
+const torpor_flash_ops_t torpor_store_flashpage_ops = {
     .read = _read,
     .write = _write,
     .erase = _erase,
@@ -59,7 +59,7 @@ int torpor_store_flashpage_open(torpor_store_mtd_t *region, uint32_t offset, uin
     mutex_init(&region->lock);
     region->first_sector = (CONFIG_SLOT_AUX_OFFSET + offset) / FLASHPAGE_SIZE;
     region->flash = (torpor_flash_t){
-        .ops = &_ops,
+        .ops = &torpor_store_flashpage_ops,
         .sector_size = FLASHPAGE_SIZE,
         .sector_count = size / FLASHPAGE_SIZE,
         .write_size = INTERNAL_WRITE_SIZE,

@@ -29,5 +29,7 @@ static inline torpor_store_mtd_t *region_of(torpor_flash_t *flash)
 bool torpor_store_region_may_write(torpor_flash_t *flash);
 void torpor_store_region_lock(torpor_flash_t *flash, bool take);
 
+extern const torpor_flash_ops_t torpor_store_flashpage_ops;
+
 /* As torpor_store_mtd_open, for `size` bytes at `offset` in the reserved internal flash */
 int torpor_store_flashpage_open(torpor_store_mtd_t *region, uint32_t offset, uint32_t size);

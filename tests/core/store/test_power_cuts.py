@@ -60,7 +60,7 @@ BROKEN = {
     ),
     "a unit that reads blank is taken to be blank": (
         "torpor_store/store.c",
-        "store->resumed ? 0 : store->unit",
+        "store->resumed ? 0 : unit_of(store)",
         "0",
         "failed_calls",
     ),

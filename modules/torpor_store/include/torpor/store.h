@@ -91,6 +91,8 @@ typedef struct {
     bool resumed;           /**< the log's end was written since the store was opened */
     int error;              /**< first failure of the running call */
     uint32_t block_size;    /**< bytes in a block, which is one or more sectors */
+    uint32_t first_bank;    /**< one bit for each block of the first half */
+    uint32_t both_banks;    /**< one bit for each block */
     uint32_t suspect;       /**< blocks that failed once */
     uint32_t retired;       /**< blocks that failed twice */
     torpor_store_log_t log; /**< the current log */
