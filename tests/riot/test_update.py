@@ -42,7 +42,7 @@ def elf(keys):
 
 
 def power_on(field):
-    """Native restarts by running argv[0]. With that naming the download, it acts as a bootloader."""
+    """Native restarts by running argv[0]. As that names the download, it acts as a loader."""
     launcher = ["bash", "-c", 'exec -a "$0" "$@"', field.slot, field.elf]
     field.sensor = field.air.start(SENSOR, *launcher)
     return field.sensor.expect(r"identity (\w{32})")[1]
