@@ -107,6 +107,14 @@ static coap_address_t _resolve(const char *host, uint16_t port)
     return address;
 }
 
+/* Debian's libcoap 4.3.4 does not export the function behind coap_address_isany(). */
+static bool _is_any(const coap_address_t *address)
+{
+    return address->addr.sa.sa_family == AF_INET6 ?
+               IN6_IS_ADDR_UNSPECIFIED(&address->addr.sin6.sin6_addr) :
+               address->addr.sin.sin_addr.s_addr == INADDR_ANY;
+}
+
 /* Names are looked up here, before the broker serves, because that may take long. */
 void outside_open(torpor_broker_t *broker, const options_t *options)
 {
@@ -134,7 +142,7 @@ void outside_open(torpor_broker_t *broker, const options_t *options)
     coap_address_t listening = _resolve(options->listen, options->port);
     torpor_endpoint_t own = server_endpoint(&listening);
     torpor_rd_base_of(_base, "coap", &own);
-    _port_for_base = coap_address_isany(&listening) ? options->port : 0;
+    _port_for_base = _is_any(&listening) ? options->port : 0;
     coap_register_response_handler(_context, _on_response);
     coap_register_nack_handler(_context, _on_failure);
 }
