@@ -14,9 +14,8 @@
 #include "allow_list.h"
 #include "torpor/linux/system.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define WORDS_MAX       3
-#define NUMBER_DIGITS   12
+#define WORDS_MAX     3
+#define NUMBER_DIGITS 12
 
 static int _by_identity(const void *one, const void *other)
 {
@@ -52,8 +51,9 @@ static bool _number(const char *text, uint64_t max, uint64_t *value)
            *value <= max;
 }
 
-static bool _parse_line(allow_list_t *list, char *line)
+static bool _parse_line(void *context, char *line)
 {
+    allow_list_t *list = context;
     char *words[WORDS_MAX];
 
     line[strcspn(line, "#")] = '\0';
@@ -74,26 +74,17 @@ static bool _parse_line(allow_list_t *list, char *line)
 
 static bool _parse(allow_list_t *list, FILE *file)
 {
-    char *line = NULL;
-    size_t room = 0;
-    bool good = true;
-    ssize_t len;
+    unsigned bad = torpor_linux_lines(file, _parse_line, list);
 
-    for (unsigned number = 1; good && (len = getline(&line, &room, file)) >= 0; number++) {
-        bool marked = number == 1 && strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0;
-        good = strlen(line) == (size_t)len &&
-               _parse_line(list, line + (marked ? strlen(BYTE_ORDER_MARK) : 0));
-        if (!good) {
-            warnx("%s, line %u: expected one identity of 32 hex digits, 'revoked IDENTITY' or "
-                  "'open UNTIL QUOTA'; 'torpor enroll' takes spreadsheets",
-                  list->path, number);
-        }
+    if (bad) {
+        warnx("%s, line %u: expected one identity of 32 hex digits, 'revoked IDENTITY' or "
+              "'open UNTIL QUOTA'; 'torpor enroll' takes spreadsheets",
+              list->path, bad);
     }
-    free(line);
     if (ferror(file)) {
         warn("cannot read %s", list->path);
     }
-    return good && !ferror(file);
+    return !bad && !ferror(file);
 }
 
 /* Sorts the entries. An identity that is both listed and revoked is revoked. */

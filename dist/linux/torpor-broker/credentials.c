@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: MIT
  */
 
+#include <ctype.h>
 #include <err.h>
 #include <openssl/ssl.h>
 #include <stdio.h>
@@ -39,8 +40,14 @@ static client_t *_find(const coap_bin_const_t *name)
     return NULL;
 }
 
-static bool _add_client(const char *line)
+static bool _add_client(void *context, char *line)
 {
+    (void)context;
+    line += strspn(line, " \t");
+    if (line[0] == '\0' || line[0] == '#') {
+        return true;
+    }
+
     coap_bin_const_t name = { strcspn(line, ":"), (const uint8_t *)line };
     const char *secret = line[name.length] ? line + name.length + 1 : "";
     size_t len = strlen(secret);
@@ -53,12 +60,14 @@ static bool _add_client(const char *line)
     memcpy(client->name, line, name.length);
     memcpy(client->secret, secret, len);
     client->key = (coap_bin_const_t){ len, client->secret };
+    if (isblank((unsigned char)secret[0]) || isblank((unsigned char)secret[len - 1])) {
+        warnx("the secret of %s begins or ends with a blank, which counts", client->name);
+    }
     return true;
 }
 
 static void _read_clients(const char *path)
 {
-    char line[2 * (TORPOR_NAME_MAX + SECRET_MAX)];
     char buffer[BUFSIZ];
     FILE *file = fopen(path, "re");
 
@@ -66,17 +75,20 @@ static void _read_clients(const char *path)
         err(TORPOR_EXIT_USAGE, "cannot read %s", path);
     }
     setvbuf(file, buffer, _IOFBF, sizeof(buffer));
-    for (unsigned number = 1; fgets(line, sizeof(line), file); number++) {
-        line[strcspn(line, "\r\n")] = '\0';
-        if (line[0] != '\0' && line[0] != '#' && !_add_client(line)) {
-            errx(TORPOR_EXIT_USAGE,
-                 "%s, line %u: expected name:secret, with a name of its own and a secret of %d to "
-                 "%d characters, for at most %d clients",
-                 path, number, SECRET_MIN, SECRET_MAX, CLIENTS_MAX);
-        }
+    unsigned bad = torpor_linux_lines(file, _add_client, NULL);
+    if (bad) {
+        errx(TORPOR_EXIT_USAGE,
+             "%s, line %u: expected name:secret, with a name of its own and a secret of %d to %d "
+             "characters, for at most %d clients",
+             path, bad, SECRET_MIN, SECRET_MAX, CLIENTS_MAX);
+    }
+    if (ferror(file)) {
+        err(TORPOR_EXIT_USAGE, "cannot read %s", path);
+    }
+    if (_client_count == 0) {
+        warnx("%s names no client", path);
     }
     fclose(file);
-    torpor_wipe(line, sizeof(line));
     torpor_wipe(buffer, sizeof(buffer));
 }
 

@@ -1,5 +1,7 @@
 """`torpor ca` and `torpor dtls`."""
 
+import os
+import shutil
 import ssl
 import stat
 import subprocess
@@ -70,6 +72,23 @@ def test_a_certificate_is_the_same_however_it_was_saved(site, resave):
     (site.folder / "copy").write_bytes(resave((site.ca / "ca.pem").read_text()))
     site.dtls("trust", site.folder / "copy")
     assert len(Database.load(site.state).authorities) == 1
+
+
+def test_every_revocation_list_of_a_file_is_taken(site):
+    other = site.folder / "other"
+    torpor("ca", "init", other, "--name", "Other")
+    site.dtls("trust", other / "ca.pem")
+    both = site.folder / "both.pem"
+    both.write_text((site.ca / "crl.pem").read_text() + (other / "crl.pem").read_text())
+    site.dtls("crl", both)
+    assert len(Database.load(site.state).revocations) == 2
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+def test_an_edit_by_root_leaves_the_database_to_its_owner(site):
+    shutil.chown(site.state / "access.cbor", "nobody")
+    site.dtls("allow", "bob.example", SENSOR_NAME)
+    assert (site.state / "access.cbor").owner() == "nobody"
 
 
 def test_mistakes_are_named_and_change_nothing(site):

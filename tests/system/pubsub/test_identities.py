@@ -59,7 +59,7 @@ def test_the_list_admits_hides_and_revokes_without_a_restart(guarded):
     guarded.allow()
     assert code(sensor.put(sensor.compact(3))) == "4.04"
     assert (client.get("/ps"), client.log()) == (b"", [])
-    guarded.allow(sensor.hex)
+    guarded.allow(f"# with the line ends of an old Mac\r{sensor.hex}")
     assert len(client.log()) == 2
 
     client.request("GET", sensor.path(), observe=0, token=b"o")

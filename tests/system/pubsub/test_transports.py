@@ -150,6 +150,25 @@ def test_a_key_that_does_not_fit_is_named_at_the_start(tmp_path):
     assert "other.key holds no unencrypted key that fits" in result.stderr
 
 
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_the_clients_file_is_read_however_it_was_saved(spawn, tmp_path, end):
+    long_comment = "#" + "-" * 9000 + f"eve:{SECRET}"
+    lines = ["\ufeff# north", " ", long_comment, f"alice:{SECRET} ", f" bob:{SECRET}"]
+    (tmp_path / "psk").write_text(end.join(lines))
+    port = free_port()
+    broker = Broker(spawn, tmp_path / "broker", "--psk", tmp_path / "psk", "--coaps-port", port)
+    assert "secret of alice begins or ends with a blank" in broker.process.output
+    get = [
+        "coap-client-gnutls",
+        "-u",
+        "bob",
+        "-k",
+        SECRET,
+        f"coaps://[::1]:{port}/.well-known/core",
+    ]
+    assert b"core.ps" in subprocess.check_output(get, timeout=PATIENCE)
+
+
 def test_a_dtls_observer_that_closes_can_return_from_the_same_port(spawn, tmp_path):
     (tmp_path / "psk").write_text(f"bob:{SECRET}\n")
     port, own_port = free_port(), free_port()

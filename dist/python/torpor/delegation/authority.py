@@ -123,7 +123,7 @@ class Authority:
             serials.add(certificate.serial_number)
 
         with files.locked(self.folder):
-            last = files.revocation_list(self.crl_path) if self.crl_path.exists() else None
+            last = files.revocation_lists(self.crl_path)[0] if self.crl_path.exists() else None
             dates = dict.fromkeys(sorted(serials), _start())
             dates.update({entry.serial_number: entry.revocation_date_utc for entry in last or []})
             number = 1 if last is None else files.crl_number(last) + 1

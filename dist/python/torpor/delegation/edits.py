@@ -60,8 +60,12 @@ def distrust(database: Database, path: Path) -> None:
 
 
 def set_revocations(database: Database, path: Path) -> None:
-    """Takes a list in place of its issuer's last one."""
-    crl = files.revocation_list(path)
+    """Takes each list in place of its issuer's last one."""
+    for crl in files.revocation_lists(path):
+        _set_revocations(database, crl, path)
+
+
+def _set_revocations(database: Database, crl: x509.CertificateRevocationList, path: Path) -> None:
     authorities = [x509.load_der_x509_certificate(der) for der in database.authorities]
     namesakes = [each for each in authorities if each.subject == crl.issuer]
     # The issuer may be an intermediate that only peers' chains hold; the gateway checks it then.

@@ -17,6 +17,7 @@ from torpor.errors import Unusable
 
 SIZE_MAX = 16 << 20
 PEM_MARK = b"-----BEGIN "
+CRL_MARK = PEM_MARK + b"X509 CRL-----"
 
 T = TypeVar("T")
 
@@ -39,6 +40,9 @@ def write(path: Path, data: bytes, mode: int = 0o600) -> None:
             partial = Path(folder) / path.name
             with partial.open("wb") as file:
                 os.fchmod(file.fileno(), mode)
+                if path.exists():  # an edit under sudo must stay readable to the gateway's user
+                    with contextlib.suppress(PermissionError):
+                        os.fchown(file.fileno(), path.stat().st_uid, path.stat().st_gid)
                 file.write(data)
                 file.flush()
                 os.fsync(file.fileno())
@@ -80,8 +84,16 @@ def certificates(path: Path) -> list[x509.Certificate]:
     )
 
 
-def revocation_list(path: Path) -> x509.CertificateRevocationList:
-    return _load(path, "a revocation list", x509.load_pem_x509_crl, x509.load_der_x509_crl)
+def revocation_lists(path: Path) -> list[x509.CertificateRevocationList]:
+    # The library reads only the first list of a file.
+    return _load(
+        path,
+        "a revocation list",
+        lambda data: [
+            x509.load_pem_x509_crl(CRL_MARK + part) for part in data.split(CRL_MARK)[1:] or [b""]
+        ],
+        lambda data: [x509.load_der_x509_crl(data)],
+    )
 
 
 def private_key(path: Path) -> ec.EllipticCurvePrivateKey:

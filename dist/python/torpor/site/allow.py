@@ -10,7 +10,7 @@ from torpor.site.names import format_names, names_path, read_names
 
 
 def _words(line: str) -> list[str]:
-    return line.partition("#")[0].split()
+    return line.partition("#")[0].lower().split()
 
 
 class AllowFile:

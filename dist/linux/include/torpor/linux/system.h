@@ -17,6 +17,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 /** Exit status for a command line or an input that cannot be used */
 #define TORPOR_EXIT_USAGE 2
@@ -29,6 +30,12 @@ uint64_t torpor_linux_number(const char *flag, const char *text, uint64_t min, u
 
 /** Cut @p line at its blanks and store up to @p max words; returns how many words it has in all */
 size_t torpor_linux_words(char *line, char **words, size_t max);
+
+/**
+ * Give each line of a text @p file to @p take, without its end or a byte-order mark, and wipe it.
+ * Returns the number of the first line that is refused or holds a zero byte, or else 0.
+ */
+unsigned torpor_linux_lines(FILE *file, bool (*take)(void *context, char *line), void *context);
 
 /** Create the folder @p path and its parents, for the owner alone */
 void torpor_linux_make_folder(const char *path);
