@@ -11,6 +11,7 @@ FRAGMENTS := $(wildcard dist/linux/*/build.mk tests/*/*/build.mk)
 
 include dist/make/setup.mk
 include dist/make/linux.mk
+include dist/make/cross.mk
 include dist/make/demo.mk
 include dist/make/fuzz.mk
 include dist/make/install.mk

@@ -20,11 +20,14 @@ WARNINGS := -std=c11 -Wall -Wextra -Wpedantic -Wshadow -Wvla -Wstrict-prototypes
 # A newer compiler's new warning must not stop a user's build; the tests' build always stops.
 WERROR ?=
 INCLUDES := $(addprefix -I,$(wildcard modules/*/include) dist/linux/include tests)
-DEFINES :=
+# Without this, stat() fails on 32-bit systems for large files and inode numbers.
+DEFINES := -D_FILE_OFFSET_BITS=64
 LIBRARIES := -Wl,--as-needed -lsodium -lmbedtls -lmbedx509 -lmbedcrypto -lm
 
 # $(1): output folder, $(2): name of the variable that holds its compiler flags
 define variant
+VARIANTS += $(1)
+
 $(1)/obj/%.o: %.c $(wildcard dist/linux/*/build.mk) | build/setup/build
 	@mkdir -p $$(@D)
 	@echo "CC $$@"

@@ -2,7 +2,7 @@
 # RIOT compiles the same files.
 DTLS_MBEDTLS_SOURCES := $(wildcard modules/torpor_dtls_gateway/mbedtls/*.c)
 
-$(foreach folder,build build/san build/fuzz,\
+$(foreach folder,$(VARIANTS),\
   $(eval $(folder)/libtorpor.a: $(DTLS_MBEDTLS_SOURCES:%.c=$(folder)/obj/%.o))\
   $(eval -include $(DTLS_MBEDTLS_SOURCES:%.c=$(folder)/obj/%.d)))
 

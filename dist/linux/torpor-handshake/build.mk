@@ -1,1 +1,1 @@
-build/bin/torpor-handshake build/san/bin/torpor-handshake: LIBRARIES += -lgnutls
+$(VARIANTS:%=%/bin/torpor-handshake): LIBRARIES += -lgnutls
