@@ -1,4 +1,4 @@
-.PHONY: install uninstall wheel
+.PHONY: install uninstall wheel deb test-install
 
 PREFIX ?= /usr/local
 
@@ -20,3 +20,23 @@ install: $(PROGRAMS:%=build/bin/%) wheel
 uninstall:
 	rm -rf '$(PREFIX)/lib/torpor' '$(PREFIX)/share/torpor'
 	rm -f $(foreach name,torpor $(PROGRAMS),'$(PREFIX)/bin/$(name)')
+
+build/setup/deb: $(call needs,dist/debian) | build/setup/python
+
+DEB_TREE := build/deb/torpor
+
+deb: $(PROGRAMS:%=build/bin/%) build/setup/deb
+	@rm -rf build/deb && mkdir -p $(DEB_TREE)/bin
+	@cp -r dist/debian dist/python dist/systemd dist/wireshark doc $(DEB_TREE)
+	@cp $(PROGRAMS:%=build/bin/%) $(DEB_TREE)/bin
+	@{ cat LICENSE; echo; echo 'Each library in /usr/lib/torpor has its licence in its .dist-info.'; \
+	  } > $(DEB_TREE)/debian/copyright
+	$(VENV)/bin/pip --python /usr/bin/python3 install --quiet --disable-pip-version-check \
+	  --root-user-action ignore --no-compile --target $(DEB_TREE)/libraries $(DEB_TREE)/python
+	@rm -r $(DEB_TREE)/libraries/bin
+	cd $(DEB_TREE) && MAKEFLAGS= dpkg-buildpackage --build=binary --no-sign --no-check-builddeps \
+	  > ../log
+	@ls build/deb/*.deb
+
+test-install:
+	$(MAKE) test TESTS=tests/system/install PYTEST_FLAGS='$(PYTEST_FLAGS) -m "slow or not slow"'

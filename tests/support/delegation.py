@@ -156,7 +156,7 @@ class Capture:
 class Topology:
     """The Internet, the router and the Linux sensor, each in a namespace."""
 
-    def __init__(self, network, spawn):
+    def __init__(self, network, spawn, diverted=True):
         self.spawn = spawn
         self.internet, self.router, self.node = (network.host() for _ in range(3))
         self.router.run("sh", "-c", "echo 1 > /proc/sys/net/ipv6/conf/all/forwarding")
@@ -165,7 +165,8 @@ class Topology:
             self.router.ip(f"address add {address[:-1]}1/64 dev {device}")
             host.ip(f"address add {address}/64 dev {device}")
             host.ip(f"route add default via {address[:-1]}1")
-        divert(self.router, "wan", "pan")
+        if diverted:
+            divert(self.router, "wan", "pan")
 
     def sensor(self, key, port=PORT):
         sensor = self.spawn(
