@@ -43,8 +43,6 @@ ifeq (board,$(BROKER))
   ALGORITHM ?= ed25519 es256
   USEMODULE += torpor_broker torpor_flash torpor_fresh_clock $(ALGORITHM:%=torpor_sign_%)
   CFLAGS += -DCONFIG_TORPOR_BROKER_SENSORS=$(NODES) -DCONFIG_TORPOR_BROKER_OBSERVERS=$(NODES)
-  # The shell makes the broker's keys.
-  CFLAGS += $(if $(NATIVE),,-DTHREAD_STACKSIZE_MAIN=2304)
 else ifneq (host,$(BROKER))
   $(error BROKER is `$(BROKER)`: use `board` or `host`)
 endif

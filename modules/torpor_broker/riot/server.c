@@ -13,6 +13,7 @@
 #include "log.h"
 #include "macros/utils.h"
 #include "mutex.h"
+#include "net/gnrc/netreg.h"
 #include "thread.h"
 #include "time_units.h"
 #include "torpor/coap/uptime.h"
@@ -195,8 +196,10 @@ static void *_serve(void *unused)
     torpor_coap_t message;
 
     _wait_until_open();
-    if (sock_udp_create(&_sock, &local, NULL, 0) < 0) {
-        LOG_ERROR("broker: the port is taken\n");
+    /* GNRC lets two sockets share a port, and gcoap's would then answer each request too. */
+    if (gnrc_netreg_num(GNRC_NETTYPE_UDP, local.port) > 0 ||
+        sock_udp_create(&_sock, &local, NULL, 0) < 0) {
+        LOG_ERROR("broker: the port is taken; set CONFIG_TORPOR_BROKER_PORT\n");
         return unused;
     }
     for (uint32_t wait = 0;;) {
