@@ -14,6 +14,8 @@ from support.process import PATIENCE
 
 RIOTBASE = os.environ.get("RIOTBASE")
 BOARD = os.environ.get("BOARD", "native64")
+# Without a PORT, the micro:bit is QEMU's.
+HARDWARE = not BOARD.startswith("native") and (BOARD != "microbit" or "PORT" in os.environ)
 
 
 class App:
@@ -26,7 +28,8 @@ class App:
         self.folder = ROOT / folder
         self.board = board
         digest = hashlib.sha256(repr((self.folder, sorted(settings.items()))).encode()).hexdigest()
-        self.output = ROOT / "build/riot" / f"{self.folder.name}-{digest[:8]}"
+        builds = ROOT / "build/riot" if self.folder.is_relative_to(ROOT) else self.folder / "bin"
+        self.output = builds / f"{self.folder.name}-{digest[:8]}"
         self.env = {
             **{name: value for name, value in os.environ.items() if not name.startswith("MAKE")},
             "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
@@ -35,7 +38,10 @@ class App:
             "TEST_INTERACTIVE_RETRIES": "60",
             **{name: str(value) for name, value in settings.items()},
         }
-        if board == "microbit" and "PORT" not in os.environ:
+        attached = HARDWARE and board == BOARD
+        if not attached:
+            self.env.pop("PORT", None)  # native would take it for a tap device
+        if board == "microbit" and not attached:
             self.env["EMULATE"] = "1"
             self.env["PATH"] = f"{ROOT / 'tests/support/emulator'}:{self.env['PATH']}"
 
