@@ -8,6 +8,7 @@
 #include <strings.h>
 
 #include "torpor/linux/ipsec.h"
+#include "torpor/linux/system.h"
 
 #define WORDS_MAX 32
 
@@ -137,15 +138,13 @@ static int _run(torpor_linux_node_t *node, int count, char **words)
 
 int torpor_linux_node_command(torpor_linux_node_t *node, char *line)
 {
-    static const char spaces[] = " \t\r\n";
     size_t len = strlen(line);
     char *words[WORDS_MAX + 1];
-    char *rest;
+    size_t found = torpor_linux_words(line, words, WORDS_MAX + 1);
     int count = 0;
 
-    for (char *word = strtok_r(line, spaces, &rest); word && *word != '#' && count <= WORDS_MAX;
-         word = strtok_r(NULL, spaces, &rest)) {
-        words[count++] = word;
+    while ((size_t)count < found && count <= WORDS_MAX && words[count][0] != '#') {
+        count++;
     }
     int status = count ? _run(node, count, words) : 0;
     torpor_wipe(line, len);
