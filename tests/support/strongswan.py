@@ -1,4 +1,4 @@
-"""An unmodified strongSwan with its userspace ESP, confined to a test's network namespace."""
+"""An unmodified strongSwan, confined to a test's network namespace."""
 
 from support.ike import SECRET
 from support.ipsec import HOST, NODE
@@ -76,16 +76,24 @@ SHORT_SPIS = "spi_min = 0x100\n    spi_max = 0xffff"
 
 
 class StrongSwan:
-    def __init__(self, host, spawn, folder, esp="aes128ccm8", behind=HOST, options=SHORT_SPIS):
+    """Uses its userspace ESP; with a `connection`, which is a whole swanctl.conf, the kernel's."""
+
+    def __init__(
+        self, host, spawn, folder, esp="aes128ccm8", behind=HOST, options=SHORT_SPIS, connection=""
+    ):
         self.host, self.spawn = host, spawn
         self.folder = folder / "swan"
         self.folder.mkdir()
         self.environment = ["env", f"STRONGSWAN_CONF={self.folder}/strongswan.conf"]
+        plugins = PLUGINS.replace("kernel-libipsec", "") if connection else PLUGINS
         (self.folder / "strongswan.conf").write_text(
-            DAEMON.format(plugins=PLUGINS, options=options, folder=self.folder)
+            DAEMON.format(plugins=plugins, options=options, folder=self.folder)
         )
         (self.folder / "swanctl.conf").write_text(
-            CONNECTION.format(address=HOST, esp=esp, behind=behind, node=NODE, secret=SECRET.hex())
+            connection
+            or CONNECTION.format(
+                address=HOST, esp=esp, behind=behind, node=NODE, secret=SECRET.hex()
+            )
         )
         self.start()
 

@@ -1,9 +1,12 @@
 import re
+import subprocess
 
 import pytest
 
+from support.ike import SECRET
 from support.ipsec import COMPRESSED, HOST, NODE, PORT
 from support.ipsec_site import Tap, udp, until_heard
+from support.paths import ROOT
 from support.process import eventually
 from support.strongswan import NODE_SETTINGS, SHORT_SPIS, StrongSwan
 
@@ -112,3 +115,32 @@ def test_a_mismatch_is_named(site, settings, cause):
     pair.node.run(f"ike {settings}")
     eventually(lambda: cause in pair.node.process.output)
     assert "out no keys" in pair.node.run("ipsec list")
+
+
+def kernel_has_esp(host):
+    state = f"src ::1 dst ::1 proto esp spi 256 aead rfc4309(ccm(aes)) 0x{bytes(19).hex()} 64"
+    command = [*host.prefix, "ip", "xfrm", "state", "add", *state.split()]
+    return subprocess.run(command, capture_output=True).returncode == 0
+
+
+def test_the_manuals_example_in_transport_mode(site):
+    blocks = (ROOT / "doc/ipsec.md").read_text().split("```")[1::2]
+    commands = next(block for block in blocks if "ike key <" in block)
+    connection = next(block for block in blocks if "mode = transport" in block)
+    swan = StrongSwan(
+        site.host, site.spawn, site.folder, connection=connection.replace("...", SECRET.hex())
+    )
+    node = site.node()
+    for command in re.sub("<.*>", SECRET.hex(), commands).strip().splitlines():
+        node.run(f"{command} local {NODE}" if command.startswith("ipsec peer") else command)
+    swan.daemon.expect("selected proposal: ESP:AES_CCM_8_128/NO_EXT_SEQ")
+    if not kernel_has_esp(site.network.host()):
+        swan.daemon.expect("unable to install inbound and outbound IPsec SA")
+        return
+
+    swan.daemon.expect(rf"CHILD_SA readings.* established .*\[udp/(coap|{PORT})\] === {NODE}/128")
+    assert "TRANSPORT" in swan.control("--list-sas")
+    sensor, server = udp(node.host, NODE), udp(site.host, HOST)
+    until_heard(lambda: sensor.sendto(b"reading", (HOST, PORT)), server, b"reading")
+    until_heard(lambda: server.sendto(b"command", (NODE, PORT)), sensor, b"command")
+    assert {"expanded", "compressed"} <= set(site.counts())
