@@ -45,7 +45,7 @@ static const char *_peer_error(int result)
 {
     switch (result) {
     case -ENOTSUP:
-        return "that suite, or IKE, is not built in";
+        return "that suite, flag or IKE is not built in";
     case -EINVAL:
         return "the address must be unicast, and AH cannot go in UDP";
     case -EBUSY:

@@ -38,18 +38,22 @@ static bool _ccm(const job_t *job, uint8_t *esp, size_t len, bool seal)
 {
     uint8_t *text = esp + TORPOR_ESP_SIZE + CCM_IV_SIZE;
     uint8_t nonce[SALT_SIZE + CCM_IV_SIZE];
-    uint8_t aad[3 * WORD];
+    uint8_t extended[3 * WORD];
     torpor_ccm_t ccm = { .nonce = nonce,
                          .nonce_len = sizeof(nonce),
-                         .aad = aad,
-                         .aad_len = job->esn ? 3 * WORD : 2 * WORD,
+                         .aad = esp,
+                         .aad_len = TORPOR_ESP_SIZE,
                          .tag_len = job->suite->icv_size };
 
     memcpy(nonce, job->sa->extra, SALT_SIZE);
     memcpy(nonce + SALT_SIZE, esp + TORPOR_ESP_SIZE, CCM_IV_SIZE);
-    memcpy(aad, esp, WORD);
-    torpor_be_put(aad + WORD, WORD, job->sequence >> 32);
-    torpor_be_put(aad + ccm.aad_len - WORD, WORD, job->sequence);
+    if (WITH_ESN && job->esn) {
+        memcpy(extended, esp, WORD);
+        torpor_be_put(extended + WORD, WORD, sequence_high(job));
+        torpor_be_put(extended + sizeof(extended) - WORD, WORD, job->sequence);
+        ccm.aad = extended;
+        ccm.aad_len = sizeof(extended);
+    }
     return (seal ? torpor_ccm_seal(&job->sa->aes, &ccm, text, text, len, text + len) :
                    torpor_ccm_open(&job->sa->aes, &ccm, text, text, len, text + len)) == 0;
 }
@@ -127,7 +131,9 @@ torpor_ipsec_outcome_t torpor_esp_seal(const job_t *job, torpor_rng_t *rng)
     if (_is_cbc(job->suite)) {
         return _cbc_seal(job, esp, len, rng) ? TORPOR_IPSEC_SEALED : TORPOR_IPSEC_NO_ENTROPY;
     }
-    torpor_be_put(esp + TORPOR_ESP_SIZE, WORD, job->sequence >> 32);
+    if (WITH_ESN) {
+        torpor_be_put(esp + TORPOR_ESP_SIZE, WORD, sequence_high(job));
+    }
     torpor_be_put(esp + TORPOR_ESP_SIZE + WORD, WORD, job->sequence);
     return WITH_CCM && _ccm(job, esp, len, true) ? TORPOR_IPSEC_SEALED : TORPOR_IPSEC_TOO_BIG;
 }

@@ -35,7 +35,7 @@ static torpor_ipsec_outcome_t _admit(const torpor_ipsec_t *ipsec, unsigned index
     if (protocol == TORPOR_PROTO_NONE) {
         return TORPOR_IPSEC_DUMMY;
     }
-    if (ipsec->peers[index].settings.flags & TORPOR_IPSEC_TUNNEL) {
+    if (has_flag(&ipsec->peers[index].settings, TORPOR_IPSEC_TUNNEL)) {
         const uint8_t *inner = packet->data + job->place.at;
         if (protocol != TORPOR_PROTO_IPV6 || job->place.at + TORPOR_IP_SIZE > packet->len) {
             return TORPOR_IPSEC_MISMATCH;
@@ -80,13 +80,13 @@ static torpor_ipsec_outcome_t _open(torpor_ipsec_t *ipsec, job_t *job, int proto
     }
     torpor_ipsec_peer_t *peer = &ipsec->peers[index];
     /* After IKE, either form must be accepted at any time (RFC 7296, section 2.23). */
-    if (!(peer->settings.flags & TORPOR_IPSEC_IKE) &&
+    if (WITH_UDP && !has_flag(&peer->settings, TORPOR_IPSEC_IKE) &&
         peer->encapsulated != (protocol == TORPOR_PROTO_UDP)) {
         return TORPOR_IPSEC_MISMATCH;
     }
     job->sa = sa;
     job->suite = suite_of(peer);
-    job->esn = peer->settings.flags & TORPOR_IPSEC_ESN;
+    job->esn = has_flag(&peer->settings, TORPOR_IPSEC_ESN);
     job->sequence = torpor_be_get(packet->data + spi_at + WORD, WORD);
     if (job->esn) {
         job->sequence = torpor_fresh_recover(sa->sequence, job->sequence, 32);
@@ -138,14 +138,14 @@ static torpor_ipsec_outcome_t _input(torpor_ipsec_t *ipsec, torpor_packet_t *pac
         return TORPOR_IPSEC_MALFORMED;
     }
     int protocol = torpor_packet_payload(packet, &job.place);
-    if (protocol == TORPOR_PROTO_UDP && torpor_udp_is_esp(flow.transport, flow.transport_len)) {
+    if (WITH_UDP && protocol == TORPOR_PROTO_UDP &&
+        torpor_udp_is_esp(flow.transport, flow.transport_len)) {
         torpor_packet_splice(packet, job.place.at, TORPOR_UDP_SIZE, 0);
-        return _open(ipsec, &job, protocol);
     }
-    if (protocol == TORPOR_PROTO_ESP || protocol == TORPOR_PROTO_AH) {
-        return _open(ipsec, &job, protocol);
+    else if (protocol != TORPOR_PROTO_ESP && protocol != TORPOR_PROTO_AH) {
+        return _check_clear(ipsec, &flow);
     }
-    return _check_clear(ipsec, &flow);
+    return _open(ipsec, &job, protocol);
 }
 
 torpor_ipsec_outcome_t torpor_ipsec_input(torpor_ipsec_t *ipsec, torpor_packet_t *packet)

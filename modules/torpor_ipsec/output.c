@@ -26,10 +26,10 @@ static torpor_ipsec_outcome_t _take_sequence(torpor_ipsec_peer_t *peer)
 {
     torpor_ipsec_sa_t *sa = &peer->out;
 
-    if (sa->sequence >= (peer->settings.flags & TORPOR_IPSEC_ESN ? UINT64_MAX : UINT32_MAX)) {
+    if (sa->sequence >= (has_flag(&peer->settings, TORPOR_IPSEC_ESN) ? UINT64_MAX : UINT32_MAX)) {
         return TORPOR_IPSEC_EXHAUSTED;
     }
-    if (WITH_IKE && peer->settings.flags & TORPOR_IPSEC_IKE) {
+    if (has_flag(&peer->settings, TORPOR_IPSEC_IKE)) {
         sa->sequence++;
     }
     else if (torpor_counter_next(&sa->fresh.counter, &sa->sequence) != 0) {
@@ -41,7 +41,7 @@ static torpor_ipsec_outcome_t _take_sequence(torpor_ipsec_peer_t *peer)
 /* Transport mode joins two hosts, and cannot carry fragments or packets that are still routed. */
 static bool _suits(const torpor_ipsec_settings_t *peer, const flow_t *flow, int protocol, bool own)
 {
-    if (peer->flags & TORPOR_IPSEC_TUNNEL) {
+    if (has_flag(peer, TORPOR_IPSEC_TUNNEL)) {
         return own || torpor_ipsec_is_address(peer->local);
     }
     return own && memcmp(flow->remote, peer->address, TORPOR_ADDRESS_SIZE) == 0 &&
@@ -51,10 +51,10 @@ static bool _suits(const torpor_ipsec_settings_t *peer, const flow_t *flow, int 
 static torpor_ipsec_outcome_t _seal(torpor_ipsec_t *ipsec, torpor_ipsec_peer_t *peer,
                                     torpor_packet_t *packet, const flow_t *flow, bool own)
 {
-    uint8_t flags = peer->settings.flags;
-    job_t job = {
-        .packet = packet, .suite = suite_of(peer), .sa = &peer->out, .esn = flags & TORPOR_IPSEC_ESN
-    };
+    job_t job = { .packet = packet,
+                  .suite = suite_of(peer),
+                  .sa = &peer->out,
+                  .esn = has_flag(&peer->settings, TORPOR_IPSEC_ESN) };
 
     if (!peer->out.spi) {
         return TORPOR_IPSEC_NO_KEYS;
@@ -63,13 +63,13 @@ static torpor_ipsec_outcome_t _seal(torpor_ipsec_t *ipsec, torpor_ipsec_peer_t *
         return TORPOR_IPSEC_MISMATCH;
     }
     size_t len = packet->len;
-    if (flags & TORPOR_IPSEC_TUNNEL) {
+    if (has_flag(&peer->settings, TORPOR_IPSEC_TUNNEL)) {
         job.place = (torpor_place_t){ .at = TORPOR_IP_SIZE, .type_at = TORPOR_IP_NEXT };
         len += TORPOR_IP_SIZE;
     }
     len += is_ah(job.suite) ? torpor_ah_growth(job.suite) :
                               torpor_esp_growth(job.suite, len - job.place.at);
-    len += peer->encapsulated ? TORPOR_UDP_SIZE : 0;
+    len += WITH_UDP && peer->encapsulated ? TORPOR_UDP_SIZE : 0;
     if (len > ipsec->mtu || len > packet->size) {
         return TORPOR_IPSEC_TOO_BIG;
     }
@@ -79,17 +79,17 @@ static torpor_ipsec_outcome_t _seal(torpor_ipsec_t *ipsec, torpor_ipsec_peer_t *
     }
     job.sequence = peer->out.sequence;
 
-    if (flags & TORPOR_IPSEC_TUNNEL) {
+    if (has_flag(&peer->settings, TORPOR_IPSEC_TUNNEL)) {
         _enter_tunnel(packet, &peer->settings);
     }
     outcome = is_ah(job.suite) ? torpor_ah_seal(&job) : torpor_esp_seal(&job, ipsec->rng);
     if (outcome != TORPOR_IPSEC_SEALED) {
         return outcome;
     }
-    if (peer->encapsulated) {
+    if (WITH_UDP && peer->encapsulated) {
         torpor_udp_encapsulate(packet, &job.place, TORPOR_PORT_ENCAPSULATION);
     }
-    if (!(flags & TORPOR_IPSEC_STANDARD)) {
+    if (!has_flag(&peer->settings, TORPOR_IPSEC_STANDARD)) {
         torpor_sixlowpan_sec_compress(packet);
     }
     peer->sent++;

@@ -54,20 +54,23 @@ bool torpor_ipsec_read_flow(flow_t *flow, torpor_packet_t *packet,
     if (protocol < 0) {
         return false;
     }
-    *flow = (flow_t){
-        .local = packet->data + (outbound ? TORPOR_IP_SOURCE : TORPOR_IP_DESTINATION),
-        .remote = packet->data + (outbound ? TORPOR_IP_DESTINATION : TORPOR_IP_SOURCE),
-        .transport = packet->data + place.at,
-        .transport_len = packet->len - place.at,
-        .protocol = protocol,
-    };
+    uint32_t ports = 0;
+    flow->local = packet->data + (outbound ? TORPOR_IP_SOURCE : TORPOR_IP_DESTINATION);
+    flow->remote = packet->data + (outbound ? TORPOR_IP_DESTINATION : TORPOR_IP_SOURCE);
+    flow->transport = packet->data + place.at;
+    flow->transport_len = packet->len - place.at;
+    flow->protocol = protocol;
     if (protocol == TORPOR_PROTO_UDP || protocol == TORPOR_PROTO_TCP) {
         if (flow->transport_len < PORTS_SIZE) {
             return false;
         }
-        flow->local_port = torpor_be_get(flow->transport + (outbound ? 0 : 2), 2);
-        flow->remote_port = torpor_be_get(flow->transport + (outbound ? 2 : 0), 2);
+        ports = torpor_be_get(flow->transport, PORTS_SIZE);
     }
+    if (outbound) {
+        ports = ports << 16 | ports >> 16;
+    }
+    flow->local_port = ports;
+    flow->remote_port = ports >> 16;
     return true;
 }
 
@@ -117,15 +120,15 @@ bool torpor_ipsec_is_control(const torpor_ipsec_t *ipsec, const flow_t *flow)
                type == ICMP_LISTENER_REPORT_2 ||
                (type == ICMP_RPL && _is_on_link(flow->local) && _is_on_link(flow->remote));
     }
-    if (flow->protocol != TORPOR_PROTO_UDP || flow->local_port != flow->remote_port) {
+    if (!WITH_UDP || flow->protocol != TORPOR_PROTO_UDP || flow->local_port != flow->remote_port) {
         return false;
     }
     for (unsigned i = 0; i < ipsec->peer_count; i++) {
         const torpor_ipsec_settings_t *peer = &ipsec->peers[i].settings;
         if (memcmp(peer->address, flow->remote, TORPOR_ADDRESS_SIZE) == 0 &&
-            ((flow->local_port == TORPOR_PORT_IKE && peer->flags & TORPOR_IPSEC_IKE) ||
+            ((flow->local_port == TORPOR_PORT_IKE && has_flag(peer, TORPOR_IPSEC_IKE)) ||
              (flow->local_port == TORPOR_PORT_ENCAPSULATION &&
-              peer->flags & (TORPOR_IPSEC_IKE | TORPOR_IPSEC_UDP)))) {
+              has_flag(peer, TORPOR_IPSEC_IKE | TORPOR_IPSEC_UDP)))) {
             return true;
         }
     }

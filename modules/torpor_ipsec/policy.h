@@ -4,7 +4,7 @@
 
 #pragma once
 
-#include "torpor/ipsec.h"
+#include "options.h"
 
 /* What rules look at in a packet, named from this node's side */
 typedef struct {

@@ -68,8 +68,8 @@ void torpor_ipsec_mac_final(mac_t *mac, uint8_t *icv)
     uint8_t kind = job->suite->mac;
     uint8_t whole[TORPOR_SHA256_SIZE];
 
-    if (job->esn) {
-        torpor_be_put(whole, 4, job->sequence >> 32);
+    if (WITH_ESN && job->esn) {
+        torpor_be_put(whole, 4, sequence_high(job));
         torpor_ipsec_mac_update(mac, whole, 4);
     }
     if (WITH_SHA1 && kind == MAC_SHA1) {

@@ -6,45 +6,8 @@
 
 /* The algorithms, and the headers that carry them. */
 
-#include "torpor/ipsec.h"
+#include "options.h"
 #include "torpor/ipsec/xcbc.h"
-
-/* Linux has everything; RIOT has what is selected. */
-#if !defined(RIOT_VERSION) || defined(MODULE_TORPOR_IPSEC_CCM)
-#  define WITH_CCM 1
-#else
-#  define WITH_CCM 0
-#endif
-#if !defined(RIOT_VERSION) || defined(MODULE_TORPOR_IPSEC_CBC)
-#  define WITH_CBC 1
-#else
-#  define WITH_CBC 0
-#endif
-#if !defined(RIOT_VERSION) || defined(MODULE_TORPOR_IPSEC_AH)
-#  define WITH_AH 1
-#else
-#  define WITH_AH 0
-#endif
-#if !defined(RIOT_VERSION) || defined(MODULE_TORPOR_IPSEC_SHA1)
-#  define WITH_SHA1 1
-#else
-#  define WITH_SHA1 0
-#endif
-#if !defined(RIOT_VERSION) || defined(MODULE_TORPOR_IPSEC_XCBC)
-#  define WITH_XCBC 1
-#else
-#  define WITH_XCBC 0
-#endif
-#if !defined(RIOT_VERSION) || defined(MODULE_TORPOR_IPSEC_SHA256)
-#  define WITH_SHA256 1
-#else
-#  define WITH_SHA256 0
-#endif
-#if !defined(RIOT_VERSION) || defined(MODULE_TORPOR_IKE)
-#  define WITH_IKE 1
-#else
-#  define WITH_IKE 0
-#endif
 
 #define ICV_MAX 16
 
@@ -88,6 +51,11 @@ typedef struct {
     uint64_t sequence;
     bool esn;
 } job_t;
+
+static inline uint32_t sequence_high(const job_t *job)
+{
+    return WITH_ESN ? job->sequence >> 32 : 0;
+}
 
 typedef struct {
     const job_t *job;

@@ -21,6 +21,11 @@ typedef struct {
 _Static_assert(sizeof(torpor_ipsec_rule_t) == 42 && sizeof(torpor_ipsec_settings_t) == 34,
                "these layouts are stored");
 
+_Static_assert(TORPOR_IPSEC_RECORD_KEY_IN - TORPOR_IPSEC_RECORD_KEY_OUT == TORPOR_IPSEC_PEERS_MAX &&
+                   TORPOR_IPSEC_RECORD_WINDOW - TORPOR_IPSEC_RECORD_COUNTER ==
+                       TORPOR_IPSEC_PEERS_MAX,
+               "the inbound records follow the outbound");
+
 static const torpor_peer_policy_t _window = { .max_jump = UINT64_MAX,
                                               .reserve = CONFIG_TORPOR_IPSEC_RESERVE,
                                               .window = TORPOR_PEER_WINDOW_MAX };
@@ -32,14 +37,12 @@ static torpor_ipsec_sa_t *_sa(torpor_ipsec_peer_t *peer, torpor_ipsec_direction_
 
 static uint16_t _key_name(unsigned index, torpor_ipsec_direction_t direction)
 {
-    return index + (direction == TORPOR_IPSEC_OUT ? TORPOR_IPSEC_RECORD_KEY_OUT :
-                                                    TORPOR_IPSEC_RECORD_KEY_IN);
+    return TORPOR_IPSEC_RECORD_KEY_OUT + direction * TORPOR_IPSEC_PEERS_MAX + index;
 }
 
 static uint16_t _number_name(unsigned index, torpor_ipsec_direction_t direction)
 {
-    return index + (direction == TORPOR_IPSEC_OUT ? TORPOR_IPSEC_RECORD_COUNTER :
-                                                    TORPOR_IPSEC_RECORD_WINDOW);
+    return TORPOR_IPSEC_RECORD_COUNTER + direction * TORPOR_IPSEC_PEERS_MAX + index;
 }
 
 static void _start_sa(torpor_ipsec_sa_t *sa, const suite_t *suite, uint32_t spi, const uint8_t *key)
@@ -78,6 +81,11 @@ static int _load_sa(torpor_ipsec_t *ipsec, unsigned index, torpor_ipsec_directio
     return result;
 }
 
+static bool _is_built_in(const torpor_ipsec_settings_t *settings)
+{
+    return torpor_ipsec_key_size(settings->suite) && !(settings->flags & FLAGS_LEFT_OUT);
+}
+
 static int _load_peer(torpor_ipsec_t *ipsec, unsigned index)
 {
     torpor_ipsec_peer_t *peer = &ipsec->peers[index];
@@ -87,11 +95,11 @@ static int _load_peer(torpor_ipsec_t *ipsec, unsigned index)
     if (result != 0 || !peer->settings.suite) {
         return result;
     }
-    if (!torpor_ipsec_key_size(peer->settings.suite)) {
+    if (!_is_built_in(&peer->settings)) {
         peer->settings = (torpor_ipsec_settings_t){ 0 };
         return -EBADMSG;
     }
-    peer->encapsulated = peer->settings.flags & TORPOR_IPSEC_UDP;
+    peer->encapsulated = has_flag(&peer->settings, TORPOR_IPSEC_UDP);
     result = _load_sa(ipsec, index, TORPOR_IPSEC_OUT);
     return result != 0 ? result : _load_sa(ipsec, index, TORPOR_IPSEC_IN);
 }
@@ -174,8 +182,7 @@ static int _check_peer(const torpor_ipsec_t *ipsec, unsigned index,
     if (!settings->suite) {
         return settings->flags ? -EINVAL : 0;
     }
-    if (!torpor_ipsec_key_size(settings->suite) ||
-        (!WITH_IKE && settings->flags & TORPOR_IPSEC_IKE)) {
+    if (!_is_built_in(settings) || (!WITH_IKE && settings->flags & TORPOR_IPSEC_IKE)) {
         return -ENOTSUP;
     }
     if (!torpor_ipsec_is_address(settings->address) || settings->address[0] == MULTICAST ||

@@ -1,3 +1,5 @@
 SRC := $(wildcard *.c riot/*.c)
 
+LTOFLAGS += $(TORPOR_LTO)
+
 include $(RIOTBASE)/Makefile.base

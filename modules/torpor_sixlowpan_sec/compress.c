@@ -9,30 +9,30 @@
 
 /* Fields are cut from the back of the packet to the front, so that offsets stay valid. */
 
-#define HEAD_MAX (1 + 2 * WORD + 2)
+#define HEAD_MAX (1 + FIELD_IV_LOW)
 
 typedef struct {
-    uint8_t bytes[HEAD_MAX];
     size_t len;
+    uint8_t bytes[HEAD_MAX];
 } head_t;
 
-static void _append(head_t *head, size_t width, uint32_t value)
+static void _append(head_t *head, uint8_t byte)
 {
-    torpor_be_put(head->bytes + head->len, width, value);
-    head->len += width;
+    head->bytes[head->len++] = byte;
 }
 
-/* `fields` is the SPI followed by the sequence number, as both AH and ESP have them. */
-static void _start_head(head_t *head, const uint8_t *fields)
+/* Adds the widths of the SPI and the sequence number to `control`. */
+static void _start_head(head_t *head, uint8_t control, const uint8_t *fields)
 {
-    uint32_t spi = torpor_be_get(fields, WORD);
-    uint32_t sequence = torpor_be_get(fields + WORD, WORD);
-    unsigned extra = (sequence >> 16 != 0) + (sequence >> 24 != 0);
-
+    control |= fields[FIELD_SPI] | fields[FIELD_SPI + 1] ? LONG_SPI : 0;
+    control |= fields[FIELD_SEQUENCE] ? 2 : fields[FIELD_SEQUENCE + 1] != 0;
     head->len = 0;
-    _append(head, 1, (spi >> 16 ? LONG_SPI : 0) | extra);
-    _append(head, spi >> 16 ? WORD : SHORT_WIDTH, spi);
-    _append(head, SHORT_WIDTH + extra, sequence);
+    _append(head, control);
+    for (unsigned left = torpor_sixlowpan_sec_inline(control); left; left >>= 1, fields++) {
+        if (left & 1) {
+            _append(head, *fields);
+        }
+    }
 }
 
 static void _cut(torpor_packet_t *packet, size_t at, size_t len)
@@ -51,28 +51,24 @@ static void _replace(torpor_packet_t *packet, const torpor_place_t *place, size_
 
 static int _compress_esp(torpor_packet_t *packet, const torpor_place_t *place, size_t udp_size)
 {
-    size_t iv_at = place->at + udp_size + TORPOR_ESP_SIZE;
+    const uint8_t *fields = packet->data + place->at + udp_size;
+    size_t left = packet->len - place->at - udp_size;
     size_t replaced = udp_size + TORPOR_ESP_SIZE;
+    uint8_t control = udp_size ? ESP_IN_UDP : 0;
     head_t head;
 
-    if (iv_at > packet->len) {
+    if (left < TORPOR_ESP_SIZE) {
         return -EBADMSG;
     }
-    const uint8_t *iv = packet->data + iv_at;
-    _start_head(&head, iv - TORPOR_ESP_SIZE);
-    head.bytes[0] |= udp_size ? ESP_IN_UDP : 0;
-
     /* The codec does not know the suite: it elides any bytes that repeat the sequence number. */
-    if (iv_at + 2 * WORD <= packet->len && memcmp(iv + WORD, iv - WORD, WORD) == 0) {
-        bool has_high_half = torpor_be_get(iv, WORD) != 0;
-        head.bytes[0] |= has_high_half ? ESP_IV_HIGH_HALF : ESP_IV_ELIDED;
-        replaced += has_high_half ? 0 : WORD;
-        _cut(packet, iv_at + WORD, WORD);
+    if (left >= FIELDS_SIZE && memcmp(fields + FIELD_IV_LOW, fields + FIELD_SEQUENCE, WORD) == 0) {
+        control |= torpor_be_get(fields + FIELD_IV_HIGH, WORD) ? ESP_IV_HIGH_HALF : ESP_IV_ELIDED;
+        replaced = udp_size + FIELDS_SIZE;
     }
-    else if (head.len >= replaced) {
-        return 0;
+    _start_head(&head, control, fields);
+    if (head.len < replaced) {
+        _replace(packet, place, replaced, &head);
     }
-    _replace(packet, place, replaced, &head);
     return 0;
 }
 
@@ -150,10 +146,9 @@ static int _compress_ah(torpor_packet_t *packet, const torpor_place_t *place)
         return 0;
     }
 
-    _start_head(&head, ah + TORPOR_AH_SPI);
-    head.bytes[0] |= IS_AH | _compress_next(packet, ah[0], place->at + size);
+    _start_head(&head, IS_AH | _compress_next(packet, ah[0], place->at + size), ah + TORPOR_AH_SPI);
     if ((head.bytes[0] & AH_NEXT_MASK) == AH_NEXT_INLINE) {
-        _append(&head, 1, ah[0]);
+        _append(&head, ah[0]);
     }
     if (size == AH_SIZE_128 && torpor_be_get(ah + size - WORD, WORD) == 0) {
         head.bytes[0] |= AH_ICV_128;
@@ -161,7 +156,7 @@ static int _compress_ah(torpor_packet_t *packet, const torpor_place_t *place)
     }
     else if (size != AH_SIZE_96) {
         head.bytes[0] |= AH_ICV_OTHER;
-        _append(&head, 1, ah[TORPOR_AH_LENGTH]);
+        _append(&head, ah[TORPOR_AH_LENGTH]);
     }
     _replace(packet, place, TORPOR_AH_SIZE, &head);
     return 0;
@@ -185,7 +180,7 @@ int torpor_sixlowpan_sec_compress(torpor_packet_t *packet)
     if (result == TORPOR_PROTO_ESP) {
         result = _compress_esp(packet, &place, 0);
     }
-    else if (result == TORPOR_PROTO_UDP && _is_plain_encapsulation(packet, place.at)) {
+    else if (WITH_UDP && result == TORPOR_PROTO_UDP && _is_plain_encapsulation(packet, place.at)) {
         result = _compress_esp(packet, &place, TORPOR_UDP_SIZE);
     }
     else if (WITH_AH && result == TORPOR_PROTO_AH) {

@@ -61,29 +61,6 @@ static void _keep(cursor_t *cursor, size_t len)
     }
 }
 
-static void _expand_esp(cursor_t *cursor, const torpor_place_t *place, uint8_t control,
-                        uint32_t spi, uint32_t sequence)
-{
-    uint8_t iv = control & ESP_IV_MASK;
-
-    if (control & ESP_RESERVED || iv == ESP_IV_MASK) {
-        _fail(cursor, -ENOTSUP);
-    }
-    if (control & ESP_IN_UDP && spi == 0) {
-        _fail(cursor, -EBADMSG); /* would expand to an IKE message */
-    }
-    _insert(cursor, WORD, spi);
-    _insert(cursor, WORD, sequence);
-    if (iv != ESP_IV_INLINE) {
-        _insert(cursor, WORD, iv == ESP_IV_HIGH_HALF ? _take(cursor, WORD) : 0);
-        _insert(cursor, WORD, sequence);
-    }
-    cursor->packet->data[place->type_at] = TORPOR_PROTO_ESP;
-    if (control & ESP_IN_UDP && !cursor->error) {
-        cursor->error = torpor_udp_encapsulate(cursor->packet, place, TORPOR_PORT_ENCAPSULATION);
-    }
-}
-
 static void _expand_udp(cursor_t *cursor, const uint8_t *ip)
 {
     size_t at = cursor->at;
@@ -159,8 +136,11 @@ static size_t _take_ah_size(cursor_t *cursor, uint8_t control)
     }
 }
 
-static void _expand_ah(cursor_t *cursor, uint8_t control, uint32_t spi, uint32_t sequence)
+static void _expand_ah(cursor_t *cursor, uint8_t control)
 {
+    size_t at = cursor->at;
+
+    _keep(cursor, FIELD_IV_HIGH);
     uint8_t next = _take_next(cursor, control);
     size_t size = _take_ah_size(cursor, control);
     size_t padding = (control & AH_ICV_MASK) == AH_ICV_128 ? WORD : 0;
@@ -169,12 +149,11 @@ static void _expand_ah(cursor_t *cursor, uint8_t control, uint32_t spi, uint32_t
         _fail(cursor, -EBADMSG);
         return;
     }
+    cursor->at = at;
     _insert(cursor, 1, next);
     _insert(cursor, 1, size / WORD - 2);
     _insert(cursor, 2, 0);
-    _insert(cursor, WORD, spi);
-    _insert(cursor, WORD, sequence);
-    _keep(cursor, size - TORPOR_AH_SIZE - padding);
+    _keep(cursor, size - TORPOR_AH_SPI - padding);
     _insert(cursor, padding, 0);
 
     if ((control & AH_NEXT_MASK) == AH_NEXT_UDP) {
@@ -185,6 +164,50 @@ static void _expand_ah(cursor_t *cursor, uint8_t control, uint32_t spi, uint32_t
     }
 }
 
+unsigned torpor_sixlowpan_sec_inline(uint8_t control)
+{
+    const unsigned whole = (1u << WORD) - 1;
+    unsigned spi = control & LONG_SPI ? whole : whole << SHORT_WIDTH & whole;
+    unsigned sequence = whole << (SHORT_WIDTH - (control & SEQUENCE_MASK)) & whole;
+    unsigned iv = (control & (IS_AH | ESP_IV_HIGH_HALF)) == ESP_IV_HIGH_HALF ? whole : 0;
+
+    return spi << FIELD_SPI | sequence << FIELD_SEQUENCE | iv << FIELD_IV_HIGH;
+}
+
+static bool _is_known(uint8_t control)
+{
+    if ((control & SEQUENCE_MASK) == SEQUENCE_MASK) {
+        return false;
+    }
+    if (control & IS_AH) {
+        return WITH_AH;
+    }
+    return !(control & ESP_RESERVED) && (control & ESP_IV_MASK) != ESP_IV_MASK &&
+           (WITH_UDP || !(control & ESP_IN_UDP));
+}
+
+/* Replaces the control byte at `at`, and the bytes that it announces, by `size` bytes of fields. */
+static int _expand_fields(torpor_packet_t *packet, size_t at, size_t size)
+{
+    unsigned present = torpor_sixlowpan_sec_inline(packet->data[at]);
+    uint8_t fields[FIELDS_SIZE];
+    size_t next = at + 1;
+
+    for (size_t i = 0; i < FIELD_IV_LOW; i++, present >>= 1) {
+        if (present & 1 && next == packet->len) {
+            return -EBADMSG;
+        }
+        fields[i] = present & 1 ? packet->data[next++] : 0;
+    }
+    memcpy(fields + FIELD_IV_LOW, fields + FIELD_SEQUENCE, WORD);
+    uint8_t *place = torpor_packet_splice(packet, at, next - at, size);
+    if (!place) {
+        return -EMSGSIZE;
+    }
+    memcpy(place, fields, size);
+    return 0;
+}
+
 int torpor_sixlowpan_sec_expand(torpor_packet_t *packet)
 {
     torpor_place_t place;
@@ -193,20 +216,30 @@ int torpor_sixlowpan_sec_expand(torpor_packet_t *packet)
     if (protocol != CONFIG_TORPOR_SIXLOWPAN_SEC_PROTOCOL) {
         return protocol < 0 ? protocol : 0;
     }
-    cursor_t cursor = { .packet = packet, .at = place.at };
-    uint8_t control = _take(&cursor, 1);
-    if ((control & SEQUENCE_MASK) == SEQUENCE_MASK || (control & IS_AH && !WITH_AH)) {
+    if (place.at == packet->len) {
+        return -EBADMSG;
+    }
+    uint8_t control = packet->data[place.at];
+    if (!_is_known(control)) {
         return -ENOTSUP;
     }
-    uint32_t spi = _take(&cursor, control & LONG_SPI ? WORD : SHORT_WIDTH);
-    uint32_t sequence = _take(&cursor, SHORT_WIDTH + (control & SEQUENCE_MASK));
-
-    if (WITH_AH && control & IS_AH) {
-        packet->data[place.type_at] = TORPOR_PROTO_AH;
-        _expand_ah(&cursor, control, spi, sequence);
+    bool is_ah = WITH_AH && control & IS_AH;
+    size_t size = !is_ah && control & ESP_IV_MASK ? FIELDS_SIZE : FIELD_IV_HIGH;
+    int error = _expand_fields(packet, place.at, size);
+    if (error) {
+        return error;
     }
-    else {
-        _expand_esp(&cursor, &place, control, spi, sequence);
+    packet->data[place.type_at] = is_ah ? TORPOR_PROTO_AH : TORPOR_PROTO_ESP;
+    if (is_ah) {
+        cursor_t cursor = { .packet = packet, .at = place.at };
+        _expand_ah(&cursor, control);
+        error = cursor.error;
     }
-    return cursor.error ? cursor.error : 1;
+    else if (WITH_UDP && control & ESP_IN_UDP) {
+        /* Without an SPI it would expand to an IKE message. */
+        error = torpor_be_get(packet->data + place.at, WORD) ?
+                    torpor_udp_encapsulate(packet, &place, TORPOR_PORT_ENCAPSULATION) :
+                    -EBADMSG;
+    }
+    return error ? error : 1;
 }

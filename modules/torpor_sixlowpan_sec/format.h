@@ -15,6 +15,12 @@
 #  define WITH_AH 0
 #endif
 
+#if !defined(RIOT_VERSION) || defined(MODULE_TORPOR_SIXLOWPAN_SEC_UDP)
+#  define WITH_UDP 1
+#else
+#  define WITH_UDP 0
+#endif
+
 /* The control byte */
 #define IS_AH         0x80
 #define LONG_SPI      0x04
@@ -49,6 +55,18 @@
 #define WORD        4
 #define AH_SIZE_96  24
 #define AH_SIZE_128 32 /* the last word is padding */
+
+/* Offsets in a standard header, counted from its SPI. AH has the first two fields. */
+enum {
+    FIELD_SPI = 0,
+    FIELD_SEQUENCE = 4,
+    FIELD_IV_HIGH = 8,
+    FIELD_IV_LOW = 12,
+    FIELDS_SIZE = 16,
+};
+
+/* A bit for each byte of those fields that follows the control byte */
+unsigned torpor_sixlowpan_sec_inline(uint8_t control);
 
 static inline size_t ah_size(uint8_t length_field)
 {

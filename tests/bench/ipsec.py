@@ -62,6 +62,9 @@ HOST_BYTES = ipaddress.ip_address(HOST).packed
 FIRMWARE = "tests/bench/ipsec/firmware"
 WITH_IKE = "torpor_flash torpor_ike torpor_crypto_seed"
 STATIC = "torpor_flash torpor_ipsec"
+# What a node needs for ESP with CCM in transport mode, with its store in internal flash
+SMALLEST = f"{STATIC} torpor_store_internal_only"
+LEFT_OUT = "torpor_ipsec_esn torpor_ipsec_tunnel torpor_sixlowpan_sec_udp"
 EVERY_SUITE = (
     "torpor_ipsec_ccm torpor_ipsec_cbc torpor_ipsec_ah "
     "torpor_ipsec_sha1 torpor_ipsec_xcbc torpor_ipsec_sha256"
@@ -192,8 +195,10 @@ def firmware(family, modules, **settings):
 
 def footprints():
     base_flash, base_ram = riot.App(FIRMWARE, M0, USEMODULE="").size()
-    flash, ram = firmware(STATIC_FAMILY, STATIC).size()
+    flash, ram = firmware(STATIC_FAMILY, SMALLEST, DISABLE_MODULE=LEFT_OUT).size()
     figures = {"flash": flash - base_flash, "ram": ram - base_ram}
+    flash, ram = firmware(STATIC_FAMILY, STATIC).size()
+    figures |= {"flash_default": flash - base_flash, "ram_default": ram - base_ram}
     figures["flash_beside_store"] = (
         flash - firmware(STATIC_FAMILY, "torpor_flash torpor_crypto").size()[0]
     )

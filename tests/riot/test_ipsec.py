@@ -23,6 +23,7 @@ from support.ipsec import (
 from support.ipsec_mesh import LINKS, Mesh, hears, insist
 from support.ipsec_site import Tap, udp, until_heard
 from support.process import eventually
+from support.riot import App
 from support.strongswan import NODE_SETTINGS, StrongSwan
 
 FAR = zep.address(4)
@@ -32,6 +33,16 @@ IPHC_DISPATCH = 0b011
 @pytest.fixture(scope="module")
 def programs():
     return ipsec_mesh.firmware()
+
+
+@pytest.fixture(scope="module")
+def small():
+    return App("tests/riot/ipsec", "native64", SMALL=1).build()
+
+
+@pytest.fixture(scope="module")
+def forwarding_fragments():
+    return App("tests/riot/ipsec", "native64", USEMODULE="gnrc_sixlowpan_frag_minfwd").build()
 
 
 @pytest.fixture
@@ -208,3 +219,52 @@ def test_ike_with_strongswan(mesh, spawn, tmp_path):
     swan.daemon.kill()
     swan.start()
     check("host-rebooted")
+
+
+def test_the_smallest_build_protects_and_checks(small, mesh):
+    node, wire = mesh.node(2, program=small), Tap(mesh.host, "tap0")
+    key_out, key_in = provision(node.run, "ccm8", rule="udp")
+    reading = unseal(association("ccm8", SPI_OUT, key_out), mesh.say(node, NODE, 10))
+    assert reading[40:] == datagram(NODE, HOST, b"x".ljust(10, b"."))[40:]
+
+    to_node = association("ccm8", SPI_IN, key_in)
+    command = seal(to_node, datagram(HOST, NODE, b"first"))
+    wire.send(command)
+    node.expect("heard 5 bytes: first")
+    clear = datagram(HOST, NODE, b"bad")
+    for cause, packet in [
+        ("replayed", command),
+        ("forged", seal(to_node, clear)[:-8] + bytes(8)),
+        ("unprotected", clear),
+    ]:
+        wire.send(packet)
+        eventually(lambda cause=cause: drops(node).get(cause) == 1)
+    assert "bytes: bad" not in node.output
+
+
+def test_the_smallest_build_refuses_what_it_left_out(small, mesh):
+    node = mesh.node(2)
+    provision(node.run, "ccm8", flags="tunnel", rule="udp")
+    node.kill()
+    node = mesh.node(2, ping=False, program=small)
+    assert "no usable policy" in node.output
+    for flag in ("tunnel", "esn", "udp", "ike"):
+        node.send(f"ipsec peer 1 {HOST} ccm8 {flag}")
+        node.expect("not built in")
+
+
+def test_forwarded_fragments_do_not_pass_around_a_gateways_rule(forwarding_fragments, mesh):
+    gateway, far = mesh.node(3, program=forwarding_fragments), mesh.node(4)
+    far.run("ipsec rule 0 bypass udp")
+    gateway.run(f"ipsec rule 0 discard local {HOST} udp")
+    server = udp(mesh.host, HOST)
+
+    def discarded():
+        far.run(f"say {HOST} forbidden 150")
+        return drops(gateway).get("discarded")
+
+    eventually(discarded)
+    gateway.run("ipsec delete rule 0")
+    far.run(f"say {HOST} allowed")
+    while (heard := server.recv(200)) != b"allowed":
+        assert not heard.startswith(b"forbidden")

@@ -74,9 +74,9 @@ class Mesh:
     def relay(self):
         return self._join(self.air.start(3, self.programs[1], flash=False))
 
-    def node(self, number, ping=True):
+    def node(self, number, ping=True, program=None):
         """A node, which with `ping` has reached the host. Its `run` gives a command's output."""
-        process = self.air.start(number, self.programs[2])
+        process = self.air.start(number, program or self.programs[2])
         process.run = commands(process)
         process.run("ipsec rule 5 bypass icmp")
         return self._join(process, ping)

@@ -118,6 +118,11 @@ static void _report(void *context, torpor_ike_event_t event)
 static void *_serve(void *argument)
 {
     (void)argument;
+#if IS_USED(MODULE_GNRC_NETERR)
+    /* GNRC reports on each snip sent, and would wait for us with the packet buffer locked. */
+    static msg_t reports[8];
+    msg_init_queue(reports, ARRAY_SIZE(reports));
+#endif
     event_queue_claim(&_queue);
     event_loop(&_queue);
     return NULL;

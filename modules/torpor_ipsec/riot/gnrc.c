@@ -19,9 +19,11 @@
        (IS_USED(MODULE_TORPOR_IPSEC_CBC) || IS_USED(MODULE_TORPOR_IPSEC_AH) ? 768 : 256))
 #endif
 
-#define MESSAGE_FLUSH   0x7501
-#define TCP_CHECKSUM    16
-#define ICMPV6_CHECKSUM 2
+#define MESSAGE_FLUSH 0x7501
+#define LINK_LOCAL    0xfe80
+
+/* Whether GNRC sends on packets that it received, by a route or by their routing header */
+#define FORWARDS (IS_USED(MODULE_GNRC_IPV6_ROUTER) || IS_USED(MODULE_GNRC_IPV6_EXT_RH))
 
 _Static_assert(CONFIG_TORPOR_IPSEC_PEERS <= TORPOR_IPSEC_PEERS_MAX &&
                    CONFIG_TORPOR_IPSEC_RULES <= TORPOR_IPSEC_RULES_MAX,
@@ -83,11 +85,17 @@ void torpor_ipsec_flush(bool send)
     msg_send(&message, _pid);
 }
 
+/* Link-local or multicast: the sender may name the interface, and GNRC then obeys. */
+static bool _is_scoped(const ipv6_addr_t *address)
+{
+    return (address->u8[0] << 8 | address->u8[1]) == LINK_LOCAL || ipv6_addr_is_multicast(address);
+}
+
 static bool _choose_source(ipv6_addr_t *local, const ipv6_addr_t *remote, gnrc_netif_t *netif)
 {
-    if (!netif || !ipv6_addr_is_link_local(remote)) {
+    if (!netif || !_is_scoped(remote)) {
         gnrc_netif_t *routed = torpor_filter_route(remote->u8);
-        netif = routed && !(netif && ipv6_addr_is_multicast(remote)) ? routed : netif;
+        netif = routed ? routed : netif;
     }
     if (!netif && !(netif = gnrc_netif_iter(NULL))) {
         return false;
@@ -119,19 +127,11 @@ static bool _is_mine(const ipv6_addr_t *address)
     return ipv6_addr_is_loopback(address) || gnrc_netif_get_by_ipv6_addr(address);
 }
 
-/* Where the checksum lies that GNRC would compute for a snip; 0 if it computes none. */
-static size_t _checksum_offset(const gnrc_pktsnip_t *snip)
+static bool _is_transport(const gnrc_pktsnip_t *snip)
 {
-    switch (gnrc_nettype_to_protnum(snip->type)) {
-    case TORPOR_PROTO_UDP:
-        return TORPOR_UDP_CHECKSUM;
-    case TORPOR_PROTO_TCP:
-        return TCP_CHECKSUM;
-    case TORPOR_PROTO_ICMPV6:
-        return ICMPV6_CHECKSUM;
-    default:
-        return 0;
-    }
+    uint8_t protocol = gnrc_nettype_to_protnum(snip->type);
+
+    return protocol == PROTNUM_UDP || protocol == PROTNUM_TCP || protocol == PROTNUM_ICMPV6;
 }
 
 /* Fills in what the IPv6 thread would, since protection must cover it. */
@@ -151,14 +151,12 @@ static void _complete(torpor_packet_t *packet, const gnrc_pktsnip_t *ipv6, gnrc_
         _choose_source(&header->src, &header->dst, netif);
     }
     for (const gnrc_pktsnip_t *snip = ipv6->next; snip; at += snip->size, snip = snip->next) {
-        size_t offset = _checksum_offset(snip);
-        if (offset && offset + 2 <= snip->size) {
-            uint8_t *segment = packet->data + at;
-            torpor_be_put(segment + offset, 2, 0);
-            uint16_t sum = torpor_ip_checksum(packet->data, gnrc_nettype_to_protnum(snip->type),
-                                              segment, packet->len - at);
-            torpor_be_put(segment + offset, 2,
-                          sum || offset != TORPOR_UDP_CHECKSUM ? sum : UINT16_MAX);
+        /* GNRC writes the checksum through these stand-ins into the copy, and only reads the rest. */
+        gnrc_pktsnip_t pseudo = *ipv6;
+        gnrc_pktsnip_t transport = *snip;
+        pseudo.data = header;
+        transport.data = packet->data + at;
+        if (gnrc_netreg_calc_csum(&transport, &pseudo) != -ENOENT) {
             return;
         }
     }
@@ -170,7 +168,7 @@ static bool _is_own(const gnrc_pktsnip_t *ipv6)
 {
     const ipv6_hdr_t *header = ipv6->data;
 
-    return !header->hl || (ipv6->next && _checksum_offset(ipv6->next)) ||
+    return !FORWARDS || !header->hl || (ipv6->next && _is_transport(ipv6->next)) ||
            ipv6_addr_is_unspecified(&header->src) || _is_mine(&header->src);
 }
 
@@ -195,18 +193,16 @@ static gnrc_pktsnip_t *_flatten(const gnrc_pktsnip_t *first, size_t len, torpor_
 static void _transmit(gnrc_pktsnip_t *flat, gnrc_netif_t *netif, gnrc_pktsnip_t *sync)
 {
     gnrc_pktsnip_t *pkt = gnrc_pktbuf_mark(flat, sizeof(ipv6_hdr_t), GNRC_NETTYPE_IPV6);
-    gnrc_pktsnip_t *link = netif ? gnrc_netif_hdr_build(NULL, 0, NULL, 0) : NULL;
 
+    flat->type = GNRC_NETTYPE_UNDEF;
+    flat->next = sync;
     if (!pkt) {
         _ipsec.counts[TORPOR_IPSEC_NO_MEMORY]++;
         gnrc_pktbuf_release(flat);
-        gnrc_pktbuf_release(link);
-        gnrc_pktbuf_release(sync);
         return;
     }
     pkt->next = flat;
-    flat->type = GNRC_NETTYPE_UNDEF;
-    flat->next = sync;
+    gnrc_pktsnip_t *link = netif ? gnrc_netif_hdr_build(NULL, 0, NULL, 0) : NULL;
     if (link) {
         gnrc_netif_hdr_set_netif(link->data, netif);
         pkt = gnrc_pkt_prepend(pkt, link);
@@ -271,8 +267,7 @@ static void _send(gnrc_pktsnip_t *pkt)
     if (loops && !own) {
         gnrc_pktbuf_release(pkt);
     }
-    else if ((loops && !ipv6_addr_is_link_local(destination)) ||
-             _apply(pkt, ipv6, own ? OWN : REQUEUED)) {
+    else if ((loops && !_is_scoped(destination)) || _apply(pkt, ipv6, own ? OWN : REQUEUED)) {
         torpor_filter_pass(&_filter, pkt, GNRC_NETAPI_MSG_TYPE_SND);
     }
 }
@@ -281,11 +276,8 @@ static void _forward(gnrc_pktsnip_t *pkt)
 {
     const ipv6_addr_t *source = &((const ipv6_hdr_t *)pkt->data)->src;
 
-    if (!IS_USED(MODULE_GNRC_IPV6_ROUTER) && !IS_USED(MODULE_GNRC_IPV6_EXT_RH)) {
-        gnrc_pktbuf_release(pkt);
-    }
     /* With such a source it would count as our own if it came by again. */
-    else if (_is_mine(source) || ipv6_addr_is_unspecified(source)) {
+    if (_is_mine(source) || ipv6_addr_is_unspecified(source)) {
         _ipsec.counts[TORPOR_IPSEC_MISMATCH]++;
         gnrc_pktbuf_release(pkt);
     }
@@ -315,7 +307,7 @@ static void _receive(gnrc_pktsnip_t *pkt)
 
     /* What this node sends to itself arrives without a link header. */
     if (pkt->next) {
-        if (_is_passing_through(pkt)) {
+        if (FORWARDS && _is_passing_through(pkt)) {
             _forward(pkt);
             return;
         }
@@ -357,6 +349,27 @@ static void _handle(gnrc_pktsnip_t *pkt, uint16_t type)
         _flush(pkt != NULL);
     }
 }
+
+#if IS_USED(MODULE_GNRC_SIXLOWPAN_FRAG_VRB)
+#  include "net/gnrc/sixlowpan/frag/vrb.h"
+
+__typeof__(gnrc_sixlowpan_frag_vrb_from_route) __real_gnrc_sixlowpan_frag_vrb_from_route;
+
+/* 6LoWPAN would forward fragments one by one, around the policy. Given NULL, it reassembles. */
+gnrc_sixlowpan_frag_vrb_t *
+__wrap_gnrc_sixlowpan_frag_vrb_from_route(const gnrc_sixlowpan_frag_rb_base_t *base,
+                                          gnrc_netif_t *netif, const gnrc_pktsnip_t *header)
+{
+    bool checks_forwarded = false;
+
+    mutex_lock(&_mutex);
+    for (size_t i = 0; i < ARRAY_SIZE(_rules); i++) {
+        checks_forwarded |= _rules[i].action && _rules[i].selector.has_local;
+    }
+    mutex_unlock(&_mutex);
+    return checks_forwarded ? NULL : __real_gnrc_sixlowpan_frag_vrb_from_route(base, netif, header);
+}
+#endif
 
 static void auto_init_torpor_ipsec(void)
 {

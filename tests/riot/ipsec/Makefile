@@ -1,4 +1,4 @@
-# A node with every suite. Its application knows only `sock`.
+# A router with every suite, or with SMALL=1 the least leaf. Its application knows only `sock`.
 
 # RIOT's emulated radio fails an assertion when frames arrive back to back.
 DEVELHELP ?= 0
@@ -6,16 +6,21 @@ DISABLE_MODULE += test_utils_interactive_sync
 
 include ../Makefile.tests_common
 
-USEMODULE += torpor_flash torpor_ike torpor_ipsec
-USEMODULE += torpor_crypto_25519 torpor_crypto_p256
-USEMODULE += torpor_ipsec_ah torpor_ipsec_cbc torpor_ipsec_ccm
-USEMODULE += torpor_ipsec_sha1 torpor_ipsec_sha256 torpor_ipsec_xcbc
-
-USEMODULE += auto_init_gnrc_netif gnrc_icmpv6_echo netdev_default sock_udp sock_util torpor_mesh
+USEMODULE += torpor_flash torpor_ipsec
+USEMODULE += auto_init_gnrc_netif gnrc_icmpv6_echo netdev_default sock_udp sock_util
 USEMODULE += ps shell shell_cmds_default
 
-# With these, GNRC skips AH unverified, reassembles fragments and follows source routes.
-USEMODULE += gnrc_ipv6_ext gnrc_ipv6_ext_frag gnrc_rpl_srh
+ifeq (1,$(SMALL))
+  USEMODULE += gnrc_ipv6_default gnrc_sixlowpan_default
+  DISABLE_MODULE += torpor_ipsec_esn torpor_ipsec_tunnel torpor_sixlowpan_sec_udp
+else
+  USEMODULE += torpor_ike torpor_crypto_25519 torpor_crypto_p256 torpor_mesh
+  USEMODULE += torpor_ipsec_ah torpor_ipsec_cbc torpor_ipsec_ccm
+  USEMODULE += torpor_ipsec_sha1 torpor_ipsec_sha256 torpor_ipsec_xcbc
+
+  # With these, GNRC skips AH unverified, reassembles fragments and follows source routes.
+  USEMODULE += gnrc_ipv6_ext gnrc_ipv6_ext_frag gnrc_rpl_srh
+endif
 
 ifneq (,$(filter native%,$(BOARD)))
   USEMODULE += socket_zep socket_zep_hello

@@ -197,7 +197,7 @@ typedef struct {
  *
  * @retval  0           done
  * @retval  -ENODEV     there is no store
- * @retval  -EBADMSG    a record has an unknown format, or a suite that is not built in
+ * @retval  -EBADMSG    a record has an unknown format, or a suite or flag that is not built in
  */
 int torpor_ipsec_open(torpor_ipsec_t *ipsec);
 
@@ -238,7 +238,7 @@ int torpor_ipsec_set_rule(torpor_ipsec_t *ipsec, unsigned index, const torpor_ip
  *
  * @retval  0           done
  * @retval  -ERANGE     the table has no such peer
- * @retval  -ENOTSUP    the suite is not built in
+ * @retval  -ENOTSUP    the suite or a flag is not built in
  * @retval  -EINVAL     the address is not unicast, or AH is to go in UDP
  * @retval  -EBUSY      IKE already serves another peer
  */
