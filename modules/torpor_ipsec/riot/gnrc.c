@@ -16,7 +16,7 @@
 #ifndef TORPOR_IPSEC_STACK_SIZE
 #  define TORPOR_IPSEC_STACK_SIZE                                                                  \
       (THREAD_STACKSIZE_DEFAULT +                                                                  \
-       (IS_USED(MODULE_TORPOR_IPSEC_CBC) || IS_USED(MODULE_TORPOR_IPSEC_AH) ? 768 : 256))
+       (IS_USED(MODULE_TORPOR_IPSEC_CBC) || IS_USED(MODULE_TORPOR_IPSEC_AH) ? 1024 : 256))
 #endif
 
 #define MESSAGE_FLUSH 0x7501
