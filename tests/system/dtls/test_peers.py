@@ -18,6 +18,8 @@ from support.delegation import (
 
 COAP_GET_ROOT = "40011234"
 HANDSHAKE, APPLICATION_DATA = 22, 23
+# Newer OpenSSL does not offer 8-byte tags by default, and libcoap's tools cannot ask for them.
+EITHER_SUITE = ("sensor", SENSOR_NAME, "--suite", "ccm8", "--suite", "ccm")
 
 
 def test_openssl_and_the_same_records_on_both_sides(site, net, gateway, sensor, radio, greeted):
@@ -39,6 +41,8 @@ def test_gnutls(site, gateway, sensor, greeted):
 
 
 def test_libcoap_client_and_its_closure(site, net, gateway, sensor):
+    site.dtls(*EITHER_SUITE)
+    gateway.expect("policy loaded")
     net.peer(site.libcoap_client(site.alice)).expect("hello alice.example")
     sensor.expect("closed alice.example")
 
@@ -50,6 +54,7 @@ def test_a_sensor_may_prefer_full_tags(site, gateway, sensor, greeted):
 
 
 def test_sensor_reaches_libcoap_server(site, net, spawn):
+    site.dtls(*EITHER_SUITE)
     site.dtls("allow-server", SENSOR_NAME, "cloud.example", "--address", PEER)
     net.peer(site.libcoap_server(site.issue("cloud.example")))
     await_server(net.internet)
@@ -72,6 +77,8 @@ def test_sensor_reaches_libcoap_server(site, net, spawn):
     ("port", "cause"), [(PORT, "certificate for another name"), (7, "no rule names this server")]
 )
 def test_wrong_server_is_refused(site, net, gateway, sensor, radio, port, cause):
+    site.dtls(*EITHER_SUITE)
+    gateway.expect("policy loaded")
     site.dtls("allow-server", SENSOR_NAME, "cloud.example", "--address", PEER)
     gateway.expect("policy loaded")
     net.peer(site.libcoap_server(site.issue("other.example")))

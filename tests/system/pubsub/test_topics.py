@@ -111,7 +111,8 @@ def test_properties_are_read_filtered_and_changed(broker, client, wire):
     assert client.get(data) == b"\x01"
 
     def fetch(path, body):
-        return client.request("FETCH", path, cbor2.dumps(body)).payload
+        form = 606 if isinstance(body, dict) else 60
+        return client.request("FETCH", path, cbor2.dumps(body), content_format=form).payload
 
     assert cbor2.loads(fetch(topic, [DATA, FORMAT, EXPIRES])) == {DATA: data, FORMAT: 60}
     assert fetch("/ps", {TOPIC_TYPE: "heat"}) == f'<{topic}>;rt="core.ps.conf"'.encode()

@@ -204,7 +204,7 @@ def test_an_observer_to_which_no_route_leads_any_more_frees_its_place(network, s
         log = host.run("coap-client-gnutls", "-v6", "-s", 1, f"coap://[::1]{path}")
         return re.search(r"c:2\.05 .*Observe", log)
 
-    observe = ["coap-client-gnutls", "-w", "-s", 600, "-a", "2001:db8::2"]
+    observe = ["coap-client-gnutls", "-w", "-s", 600, "-a", "2001:db8::2", "-p", 7]
     spawn(*host.prefix, *observe, f"coap://[2001:db8::2]{path}").expect("21")
     assert not admitted()
     host.ip("address delete 2001:db8::2 dev lo")
