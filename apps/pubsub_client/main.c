@@ -89,7 +89,6 @@ static int _watch(int argc, char **argv)
         puts("error: use watch [<IPv6 address>][:<port>] [<up to 8 trusted identities>]");
         return 1;
     }
-    broker.port = broker.port ? broker.port : COAP_PORT;
 
     torpor_subscriber_config_t config = {
         .subscriptions = subscriptions,

@@ -11,6 +11,7 @@
 
 #include "auto_init_priorities.h"
 #include "auto_init_utils.h"
+#include "macros/utils.h"
 #include "net/gnrc.h"
 #include "net/gnrc/ipv6/nib.h"
 #include "net/gnrc/netif/internal.h"
@@ -30,20 +31,23 @@
 #define PREFIX_BITS           64
 #define CONTEXT_RENEW_MINUTES 1440
 
-/* Only the mesh's own prefix, so that no radio node can draw an outside host's traffic. */
+/*
+ * Only the mesh's own prefix, so that no radio node can draw an outside host's traffic.
+ * This may run on the interface's thread, so it must not ask that thread for the addresses.
+ */
 static bool _in_mesh(gnrc_netif_t *netif, const ipv6_addr_t *address)
 {
-    ipv6_addr_t own[CONFIG_GNRC_NETIF_IPV6_ADDRS_NUMOF];
-    int count = gnrc_netif_ipv6_addrs_get(netif, own, sizeof(own)) / (int)sizeof(own[0]);
-    bool inside = false;
+    unsigned longest = 0;
 
-    for (int i = 0; i < count; i++) {
-        if (ipv6_addr_equal(&own[i], address)) {
-            return false;
+    gnrc_netif_acquire(netif);
+    for (int i = 0; i < CONFIG_GNRC_NETIF_IPV6_ADDRS_NUMOF; i++) {
+        if (netif->ipv6.addrs_flags[i]) {
+            longest = MAX(longest, ipv6_addr_match_prefix(&netif->ipv6.addrs[i], address));
         }
-        inside |= ipv6_addr_match_prefix(&own[i], address) >= PREFIX_BITS;
     }
-    return inside && !ipv6_addr_is_link_local(address);
+    gnrc_netif_release(netif);
+    return longest >= PREFIX_BITS && longest < IPV6_ADDR_BIT_LEN &&
+           !ipv6_addr_is_link_local(address);
 }
 
 static bool _is_parent(const gnrc_netif_t *netif, const ipv6_addr_t *neighbour)

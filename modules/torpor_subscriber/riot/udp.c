@@ -29,7 +29,10 @@ int torpor_udp_subscriber_open(torpor_udp_subscriber_t *subscriber,
 {
     static const sock_udp_ep_t any = SOCK_IPV6_EP_ANY;
     uint8_t *nonce = subscriber->config.nonce;
+    sock_udp_ep_t remote = *broker;
 
+    /* sock_udp_create asserts on port 0, which sock_udp_str2ep gives for a bare address. */
+    remote.port = remote.port ? remote.port : COAP_PORT;
     subscriber->config = *config;
     subscriber->config.client = (torpor_coap_client_t){ torpor_udp_exchange, &subscriber->client };
     subscriber->client = (torpor_udp_client_t){
@@ -44,7 +47,7 @@ int torpor_udp_subscriber_open(torpor_udp_subscriber_t *subscriber,
     subscriber->poll_at = torpor_uptime(NULL);
     int result =
         torpor_subscriber_open(&subscriber->core, &subscriber->config, subscriber->poll_at);
-    return result < 0 ? result : sock_udp_create(&subscriber->client.sock, &any, broker, 0);
+    return result < 0 ? result : sock_udp_create(&subscriber->client.sock, &any, &remote, 0);
 }
 
 int torpor_udp_subscriber_step(torpor_udp_subscriber_t *subscriber)

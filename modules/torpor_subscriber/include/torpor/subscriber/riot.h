@@ -33,6 +33,9 @@ typedef struct {
 /**
  * @brief   Open a subscriber to @p broker. This copies @p config, and fills in `client` and `nonce`.
  *
+ * Port 0 stands for CoAP's 5683. The network stack then points into @p subscriber, which must
+ * neither move nor be opened again.
+ *
  * @return  as @ref torpor_subscriber_open, or the socket's error
  */
 int torpor_udp_subscriber_open(torpor_udp_subscriber_t *subscriber,
