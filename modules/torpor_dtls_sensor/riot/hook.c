@@ -259,6 +259,10 @@ int torpor_dtls_start(const uint8_t key[TORPOR_DTLS_KEY_SIZE], uint32_t generati
 
     if (result == 0) {
         mutex_lock(&_lock);
+        /* With ztimer_ondemand the clock stops while nobody holds it, and no session would age. */
+        if (!_sensor.has_key) {
+            ztimer_acquire(ZTIMER_MSEC);
+        }
         torpor_dtls_sensor_init(&_sensor, key, generation, seed);
         _remember_generation = remember;
         mutex_unlock(&_lock);
