@@ -127,7 +127,7 @@ static void _add_query(torpor_coap_t *request, const char *query)
 }
 
 /* Empty segments count, as in `/reg/1/`. */
-static void _start(torpor_coap_t *request, uint8_t method, const char *path)
+static void _begin_request(torpor_coap_t *request, uint8_t method, const char *path)
 {
     torpor_coap_init(request, method, true);
     for (const char *slash = path[1] ? path : NULL; slash; slash = strchr(slash + 1, '/')) {
@@ -147,7 +147,7 @@ static void _start_registration(torpor_registrar_t *registrar, torpor_coap_t *re
 {
     snprintf(registrar->lifetime_query, sizeof(registrar->lifetime_query), "lt=%" PRIu32, lifetime);
     snprintf(registrar->base_query, sizeof(registrar->base_query), "base=%s", registrar->base);
-    _start(request, TORPOR_COAP_POST, registrar->registration);
+    _begin_request(request, TORPOR_COAP_POST, registrar->registration);
     torpor_coap_add_uint(request, TORPOR_COAP_FORMAT, TORPOR_FORMAT_LINKS);
     _add_name(registrar, request, registrar->slot);
     _add_query(request, "et=" SENSOR_TYPE);
@@ -204,14 +204,14 @@ uint32_t torpor_registrar_next(torpor_registrar_t *registrar, torpor_coap_t *req
         _start_registration(registrar, request, WITHDRAWN_LIFETIME);
         break;
     case REMOVE:
-        _start(request, TORPOR_COAP_DELETE, registrar->location);
+        _begin_request(request, TORPOR_COAP_DELETE, registrar->location);
         break;
     case CHECK:
-        _start(request, TORPOR_COAP_GET, registrar->lookup);
+        _begin_request(request, TORPOR_COAP_GET, registrar->lookup);
         _add_name(registrar, request, registrar->witness - 1);
         break;
     default:
-        _start(request, TORPOR_COAP_GET, "/.well-known/core");
+        _begin_request(request, TORPOR_COAP_GET, "/.well-known/core");
         _add_query(request, _wanted_type(registrar));
     }
     if (registrar->echo_len > 0) {

@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives.asymmetric import ec, utils
 from cryptography.hazmat.primitives.hashes import SHA256
 
 from support import site, zep
-from support.riot import BOARD, App
+from support.riot import BOARD, HARDWARE, App
 from support.site import start_client, start_router, start_sensor
 
 SENSOR, CLIENT = 2, 3
@@ -45,9 +45,17 @@ def test_a_board_without_entropy_makes_no_key_until_it_is_seeded(air):
     assert seed not in air.flash(SENSOR).read_bytes()
 
 
+@pytest.mark.board
 def test_the_identity_outlasts_a_reboot_but_not_a_reset(tmp_path):
-    app = App("apps/provision", BOARD, ALGORITHM="es256")
+    without_overlay = {"SLOT_AUX_LEN": 8192} if BOARD == "microbit" else {}
+    app = App("apps/provision", BOARD, ALGORITHM="es256", **without_overlay)
     app.flash()
+    if HARDWARE:
+        # Earlier firmware may have left anything in the store's flash.
+        with app.terminal(None) as terminal:
+            terminal.expect("provision: ready")
+            terminal.sendline("store format --lose-keys")
+            terminal.expect("formatted")
 
     def identity_after(*lines):
         with app.terminal(tmp_path / "flash") as terminal:

@@ -20,6 +20,7 @@ def emulated():
     return emulated
 
 
+@pytest.mark.board
 def test_rfc_vectors_and_the_queue():
     assert "SUCCESS" in App("tests/riot/sign", BOARD).test()
 

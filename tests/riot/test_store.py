@@ -31,6 +31,7 @@ def boot(spawn, elf, flash):
     return node
 
 
+@pytest.mark.board
 @pytest.mark.parametrize(
     ("board", "settings"),
     [

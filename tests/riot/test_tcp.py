@@ -37,6 +37,7 @@ def host(network):
     return made
 
 
+@pytest.mark.board
 @pytest.mark.parametrize("board", [BOARD, "microbit"])
 def test_sock_contract(board):
     assert "SUCCESS" in App("tests/riot/tcp_sock", board).test()

@@ -53,7 +53,7 @@ static int _count_read(void *context, uint32_t slot, uint8_t item, void *buf, si
     return _storage.get(context, slot, item, buf, size);
 }
 
-static void _start(unsigned sensors)
+static void _start_directory(unsigned sensors)
 {
     static torpor_rd_registration_t registrations[REGISTRATIONS];
     static torpor_rd_fetch_t fetches[1];
@@ -119,7 +119,7 @@ TEST(a_registration_lasts_its_lifetime_from_the_last_update)
 {
     char location[32];
 
-    _start(0);
+    _start_directory(0);
     CHECK_EQ(_register(_peer(1), "ep=default"), TORPOR_COAP_CREATED);
     CHECK_EQ(_register(_peer(1), "ep=short&lt=60"), TORPOR_COAP_CREATED);
     snprintf(location, sizeof(location), "rd/%s", _rd.location);
@@ -138,7 +138,7 @@ TEST(a_registration_lasts_its_lifetime_from_the_last_update)
 
 TEST(a_full_table_keeps_what_it_has_and_leaves_sensors_listed)
 {
-    _start(1);
+    _start_directory(1);
     CHECK_EQ(_register(_peer(1), "ep=a"), TORPOR_COAP_CREATED);
     CHECK_EQ(_register(_peer(1), "ep=b&lt=5"), TORPOR_COAP_CREATED);
     CHECK_EQ(_register(_peer(1), "ep=c"), TORPOR_COAP_FORBIDDEN);
@@ -153,7 +153,7 @@ TEST(a_weaker_claim_does_not_change_a_registration)
 {
     torpor_peer_t client = _peer(1);
 
-    _start(0);
+    _start_directory(0);
     client.proven = true;
     CHECK_EQ(_register(client, "ep=proven"), TORPOR_COAP_CREATED);
     CHECK_EQ(_register(_peer(1), "ep=proven"), TORPOR_COAP_FORBIDDEN);
@@ -174,7 +174,7 @@ TEST(a_link_local_endpoint_shows_only_on_its_link)
 {
     torpor_peer_t neighbour = { .endpoint = { { 0xfe, 0x80, [15] = 1 }, 5683, 7 } };
 
-    _start(0);
+    _start_directory(0);
     CHECK_EQ(_register(neighbour, "ep=near"), TORPOR_COAP_CREATED);
     CHECK(_sees(neighbour, "base=coap://[fe80::1]"));
     neighbour.endpoint.zone++;
@@ -183,7 +183,7 @@ TEST(a_link_local_endpoint_shows_only_on_its_link)
 
 TEST(a_silent_simple_registrant_gets_three_times_what_it_sent)
 {
-    _start(0);
+    _start_directory(0);
     CHECK_EQ(_send(_peer(1), _request(TORPOR_COAP_POST, ".well-known/rd", "ep=a")),
              TORPOR_COAP_CHANGED);
     for (unsigned i = 0; i < 60; i++, _stage->now++) {
@@ -201,7 +201,7 @@ TEST(requests_like_those_of_cord_lc_get_whole_answers_without_echo)
     static const char *const paths[] = { "resourcedirectory/endpoint-lookup",
                                          "resourcedirectory/resource-lookup" };
 
-    _start(1);
+    _start_directory(1);
     _send(_peer(1), _request(TORPOR_COAP_GET, ".well-known/core", "rt=core.rd-lookup-*"));
     CHECK_EQ(torpor_coap_get_uint(&_response, TORPOR_COAP_BLOCK2), TORPOR_COAP_ABSENT);
     for (unsigned i = 0; i < 2; i++) {
@@ -218,7 +218,7 @@ TEST(paging_reads_each_record_a_few_times_and_a_name_reads_one)
     torpor_peer_t client = _peer(1);
     char query[64] = "ep=";
 
-    _start(STAGE_TOPICS);
+    _start_directory(STAGE_TOPICS);
     client.proven = true;
     torpor_identity_text(query + strlen(query), _stage->slots[STAGE_TOPICS - 1].identity);
     _send(client, _request(TORPOR_COAP_GET, "rd-lookup/res", query));
@@ -233,7 +233,7 @@ TEST(paging_reads_each_record_a_few_times_and_a_name_reads_one)
 
 TEST(strangers_cannot_keep_the_storage_busy)
 {
-    _start(5);
+    _start_directory(5);
     _config.read_rate = 1;
     CHECK_EQ(_send(_peer(1), _request(TORPOR_COAP_GET, "rd-lookup/res", "rt=a")),
              TORPOR_COAP_CONTENT);
@@ -277,7 +277,7 @@ TEST(the_registrar_refreshes_at_half_the_lifetime_and_after_a_restart)
                                             .base = "coap://b",
                                             .lifetime = 3600 };
 
-    _start(3);
+    _start_directory(3);
     registrar.broker = &_stage->broker;
     CHECK_EQ(_play_directory(&registrar, 1790, false), 3);
     CHECK_EQ(_play_directory(&registrar, 60, false), 3);

@@ -1,0 +1,2 @@
+#define main handover_driver
+#include "core/dtls/handover_driver.c"

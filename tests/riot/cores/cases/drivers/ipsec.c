@@ -1,0 +1,2 @@
+#define main ipsec_driver
+#include "core/ipsec/ipsec_driver.c"
