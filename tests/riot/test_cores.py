@@ -2,6 +2,7 @@
 
 import re
 import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -13,6 +14,7 @@ from support.riot import App
 
 APP = "tests/riot/cores"
 CASE_SECONDS = 300
+NEWLIB_ERRNO = SimpleNamespace(EBADMSG=77, ENOTSUP=134)
 VERDICT = r"verdict: ([\w, ]+)"
 # Each repeats its work for every write or byte, which is too slow on an emulated Cortex-M0.
 SWEEPS = {
@@ -84,6 +86,7 @@ def emulated_drivers(elf, tmp_path, monkeypatch):
 
     for module in (ipsec, test_handover):
         monkeypatch.setattr(module, "built", built)
+    monkeypatch.setattr(test_codec, "errno", NEWLIB_ERRNO)
 
 
 @pytest.fixture
