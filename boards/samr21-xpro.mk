@@ -8,3 +8,6 @@ TORPOR_SENSORS ?= saul_gpio
 TORPOR_WAKE_SOURCE ?= ztimer_periph_rtt
 TORPOR_BOOT_BLOCKS ?= SAMD21_PM_STANDBY
 TORPOR_SUPPLY ?= internal
+
+# What a border router's 32 KiB of RAM hold
+TORPOR_NODES ?= 8

@@ -26,7 +26,7 @@ endif
 TAP ?= tap0
 IPV6_PREFIX ?= 2001:db8::/$(if $(filter dhcpv6 auto_subnets,$(PREFIX_CONF)),32,64)
 IPV6_ADDR ?= 2001:db8:1::1
-NODES ?= $(if $(filter samr21-xpro,$(BOARD)),8,32)
+NODES ?= $(or $(TORPOR_NODES),32)
 
 USEMODULE += auto_init_gnrc_netif
 USEMODULE += gnrc_icmpv6_echo

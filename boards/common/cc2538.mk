@@ -8,3 +8,6 @@ endif
 TORPOR_WAKE_SOURCE ?= ztimer_periph_rtt
 TORPOR_BOOT_BLOCKS ?= 2,3
 TORPOR_WATCHDOG_NEEDS_FEEDING := 1
+
+# What a border router's 32 KiB of RAM hold
+TORPOR_NODES ?= 8

@@ -9,3 +9,6 @@ TORPOR_SUPPLY ?= -DCONFIG_TORPOR_POWER_SUPPLY_LINE=$(TORPOR_REFERENCE_LINE) \
 
 # These boards have no radio. Wire one to SPI_DEV(0), and set the AT86RF2XX_PARAM_ pins.
 TORPOR_RADIO ?= at86rf233
+
+# What a border router's 32 KiB of RAM hold
+TORPOR_NODES ?= 8

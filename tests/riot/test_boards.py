@@ -1,19 +1,63 @@
 """The applications link for real boards, and the package builds outside the checkout."""
 
+import re
 import shutil
 import subprocess
 
 import pytest
 
+from support import boards
 from support.paths import ROOT
 from support.riot import App
 
 
+def symbols(app):
+    listing = subprocess.check_output(["readelf", "-sW", app.build()], text=True)
+    rows = (line.split() for line in listing.splitlines())
+    return {row[7]: row[1] for row in rows if len(row) == 8}
+
+
+@pytest.mark.parametrize("board", boards.BOARDS)
+def test_the_sensor_links_with_a_place_for_its_store(board):
+    names = symbols(boards.app("sleepy_sensor", board))
+    assert "torpor_store_eeprom_open" in names or int(names["_slot_aux_len"], 16) >= 0x4000
+
+
 @pytest.mark.parametrize("board", ["samr21-xpro", "nrf52840dk"])
-@pytest.mark.parametrize("app", ["sleepy_sensor", "border_router", "pubsub_client"])
-def test_links_with_the_store_in_reserved_flash(app, board):
-    symbols = subprocess.check_output(["nm", App(f"apps/{app}", board).build()], text=True)
-    assert " torpor_store_flashpage_ops" in symbols
+@pytest.mark.parametrize("app", ["border_router", "pubsub_client"])
+def test_router_and_client_link_with_the_store_in_reserved_flash(app, board):
+    assert "torpor_store_flashpage_ops" in symbols(boards.app(app, board))
+
+
+@pytest.mark.parametrize(
+    ("board", "settings", "function"),
+    [
+        ("samr30-xpro", {"USEMODULE": "torpor_power_off"}, "rtc_mem_write"),
+        ("iotlab-m3", {"USEMODULE": "torpor_power_off"}, "torpor_power_off"),
+        ("sipeed-longan-nano", {"USEMODULE": "torpor_power_off"}, "torpor_power_off"),
+        ("firefly", {"WATCHDOG": 1}, "wdt_kick"),
+    ],
+)
+def test_the_power_options_link(board, settings, function):
+    assert function in symbols(boards.app("sleepy_sensor", board, **settings))
+
+
+def test_a_board_without_the_memory_says_how_much_it_lacks():
+    router = boards.app("border_router", "samr21-xpro", NODES=32)
+    assert re.fullmatch(r"lacks [\d,]+ B of RAM", boards.shortage(router))
+
+
+@pytest.mark.parametrize(
+    ("board", "settings", "cause"),
+    [
+        ("openmote-b", {}, "no storage is known on openmote-b"),
+        ("atmega256rfr2-xpro", {"ALGORITHM": "ed25519"}, "arch_32bit"),
+        ("nrf52840dk", {"USEMODULE": "torpor_power_off"}, "has no mode without RAM"),
+    ],
+)
+def test_a_board_that_cannot_do_it_says_why(board, settings, cause):
+    result = App("apps/sleepy_sensor", board, **settings).make("all", check=False)
+    assert result.returncode != 0 and cause in result.stdout
 
 
 @pytest.mark.parametrize(
@@ -23,6 +67,9 @@ def test_links_with_the_store_in_reserved_flash(app, board):
         ("border_router", {"PREFIX_CONF": "guess"}, "PREFIX_CONF is `guess`"),
         ("sleepy_sensor", {"ALGORITHM": "rsa"}, "ALGORITHM is `rsa`"),
         ("sleepy_sensor", {"USEMODULE": "gnrc_rpl"}, "cannot route"),
+        ("sleepy_sensor", {"NETWORK": "lwip"}, "NETWORK is `lwip`"),
+        ("sleepy_sensor", {"NETWORK": "onehop", "BROKER": "2001:db8::1"}, "only link-local"),
+        ("sleepy_sensor", {"NETWORK": "onehop", "USEMODULE": "gnrc_ipv6"}, "takes the place of"),
     ],
 )
 def test_a_wrong_setting_stops_the_build(app, settings, cause):

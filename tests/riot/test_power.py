@@ -84,9 +84,10 @@ def test_no_timer_ticks_between_wake_ups(air, kind):
     sensor.expect("confirmed")
     # A frame on the air would wake the host's process, though not a real radio.
     router.kill()
-    time.sleep(2)
+    # GNRC's reassembly timer ends 3 s after the fragments of the reply to the registration.
+    time.sleep(5)
     before = times_woken(sensor)
-    # Past GNRC's reassembly timeout, the watchdog's period and the router's lifetime
+    # Past the watchdog's period and the router's lifetime
     time.sleep(32)
     # The first sleep is cut short at random, so one run in 2,500 sees a reading.
     assert times_woken(sensor) == before or sensor.output.count("reading") > 1

@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives.asymmetric import ec, ed25519
 from support import samr21, site, store_image, zep
 from support.riot import App
 from support.samr21 import survey
-from support.samr21.survey import wake
+from support.samr21.survey import assert_headroom, wake
 from torpor.signed.keys import PublicKey
 from torpor.signed.orders import Order
 
@@ -22,8 +22,6 @@ PATIENCE = 120
 SAFE_VOLTS = 2.0
 RECORD_KEY, RECORD_CONTROLLER = 0x0400, 0x0403
 POWER_ON, WATCHDOG = 1, 4
-# For what these runs do not reach, and for another compiler's frames
-HEADROOM = 64
 
 FIRMWARE = {
     "ed25519": {"HEALTH": 1},
@@ -170,12 +168,6 @@ def test_below_the_safe_voltage_it_writes_no_flash_and_repeats_no_counter(air, r
     assert min(change.volts for change in chip.flash.writes + chip.flash.erases) > SAFE_VOLTS
     client = site.start_client(air, CLIENT, identity)
     client.expect(rf"{identity}/button #{counters(chip)[-1]} .*: verified")
-
-
-def assert_headroom(stacks):
-    print(stacks)
-    assert {"main_stack", "isr_stack", "_at86rf2xx_stacks"} <= stacks.keys()
-    assert all(needed + HEADROOM <= size for needed, size in stacks.values())
 
 
 @pytest.mark.parametrize("name", ["ed25519", "es256"])

@@ -4,6 +4,8 @@
 
 /* The sleep that loses RAM. */
 
+#include <stddef.h> /* periph/eeprom.h needs it first */
+
 #include "internal.h"
 #include "modules.h"
 #include "periph/pm.h"

@@ -5,6 +5,7 @@
 /* Internal EEPROM, treated as flash: the log then spreads its wear and survives power cuts. */
 
 #include <errno.h>
+#include <stddef.h> /* periph/eeprom.h needs it first */
 
 #include "periph/eeprom.h"
 #include "region.h"

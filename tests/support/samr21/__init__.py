@@ -5,7 +5,8 @@
         chip.run_until(lambda: chip.radio.received)
         chip.run(seconds=600)
         chip.sleeps, chip.resets, chip.flash.writes, chip.flash.erases, chip.radio.sent
-        chip.stacks()["main_stack"].needed, chip.store(), chip.console
+        chip.stacks()["main_stack"].needed, chip.store()
+        chip.type("help"), chip.expect("reboot")                  # the console
         chip.volts = 1.9
         chip.radio.jam()                                          # its driver then spins for ever
         chip.reset("brown-out")

@@ -2,6 +2,7 @@
 
 import collections
 import os
+import re
 from dataclasses import dataclass
 
 import unicorn
@@ -42,7 +43,7 @@ class Chip:
         self.firmware = Firmware(elf)
         self.eui64 = zep.eui64(number)
         self.volts = volts
-        self.console = bytearray()
+        self.console, self._seen = bytearray(), 0
         self.sleeps, self.resets = [], []
         self.sleep = None  # the one that lasts
         self.clock = Clock()
@@ -62,6 +63,7 @@ class Chip:
         self.flash = flash.Flash(self, 0x4100_4000)
         self.adc = adc.Adc(self, 0x4200_4000)
         self.rtc = timers.Rtc(self, 0x4000_1400)
+        self._uart = sercom.Uart(self, 0x4200_0800)
         self._counters = [
             self.rtc,
             timers.Wdt(self, 0x4000_1000),
@@ -73,7 +75,7 @@ class Chip:
             system.Sysctrl(self, 0x4000_0800),
             system.Pac(self, 0x4100_0000),
             *(pins.Port(self, PORT, group) for group in (pins.PA, pins.PB, pins.PC)),
-            sercom.Uart(self, 0x4200_0800),
+            self._uart,
             sercom.I2c(self, 0x4200_1400),
             sercom.Spi(self, 0x4200_1800),
             sercom.Sercom(self, 0x4200_1C00),
@@ -157,8 +159,20 @@ class Chip:
 
     def seed(self, records=()):
         """Replaces the store with one that holds a random seed, and these keys and values."""
-        image = seeded_store(len(self.store()), os.urandom(32), records)
+        self.load_store(seeded_store(len(self.store()), os.urandom(32), records))
+
+    def load_store(self, image):
         self.flash.load(self._store.start, image)
+
+    def expect(self, pattern, seconds=600):
+        """The match of the first line on the console that fits, after the one matched before."""
+        line = re.compile(f"(?:{pattern}).*\n".encode())
+        match = self.run_until(lambda: line.search(bytes(self.console), self._seen), seconds)
+        self._seen = match.end()
+        return re.match(pattern, match[0].decode())
+
+    def type(self, line):
+        self._uart.type(f"{line}\n".encode())
 
     def reset(self, cause):
         """Resets the chip at the core's next branch. system.RESET_CAUSES names the causes."""

@@ -1,5 +1,8 @@
 """The serial units as samr21-xpro uses them: console, SPI to the radio, I2C to the debugger."""
 
+import collections
+
+from support.samr21.clock import MICROSECOND
 from support.samr21.registers import Peripheral, field, layout
 
 SWRST, ENABLE = 1, 2
@@ -36,8 +39,25 @@ class Sercom(Peripheral):
 
 
 class Uart(Sercom):
+    irq = 9
+    BYTE_TIME = 87 * MICROSECOND  # at 115,200 baud
+
+    def reset(self):
+        super().reset()
+        self._typed = collections.deque()
+
+    def type(self, data):
+        self._typed.extend(data)
+        self.chip.clock.after(self.BYTE_TIME, self._arrive)
+
+    def _arrive(self):
+        if self._typed:
+            self.values["data"] = self._typed.popleft()
+            self.flag(RXC)
+            self.chip.clock.after(self.BYTE_TIME, self._arrive)
+
     def read_intflag(self):
-        return DRE | TXC
+        return DRE | TXC | self.values["intflag"]
 
     def transfer(self, byte):
         self.chip.console.append(byte)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from support.cortex import RAM
 from support.samr21.registers import Fault
 
-NAME = re.compile(r"_stacks?(\.|$)")
+NAME = re.compile(r"(^|_)stacks?(\.|$)")
 ISR_STACK = "isr_stack"
 # The CPU pushes 32 bytes and may align them; to switch threads RIOT pushes nine more registers.
 EXCEPTION_FRAME = 32 + 4
@@ -41,11 +41,11 @@ class Stacks:
     def __init__(self, firmware, engine):
         self._engine = engine
         self._painted = False
-        self._stacks = [
-            Stack(name, address, size)
-            for name, address, size in firmware.objects
-            if NAME.search(name) and address >= RAM
-        ]
+        self._stacks = []
+        for name, address, size in firmware.objects:
+            if NAME.search(name) and address >= RAM:
+                taken = any(stack.name == name for stack in self._stacks)
+                self._stacks.append(Stack(f"{name}@{address:x}" if taken else name, address, size))
 
     def holding(self, sp):
         for stack in self._stacks:

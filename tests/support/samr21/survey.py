@@ -7,6 +7,8 @@ from support import samr21, site, zep
 SENSOR = 2
 RECORD_APPLICATION = 0x8000
 BOOTS_MAX = 10
+# For what these runs do not reach, and for another compiler's frames
+HEADROOM = 64
 
 
 def wake(chip, times=1):
@@ -30,3 +32,9 @@ def stacks(elf):
                 chip.reset("pin")
                 wake(chip)
             return chip.stack_use()
+
+
+def assert_headroom(use):
+    print(use)
+    assert {"main_stack", "isr_stack"} <= use.keys()
+    assert all(needed + HEADROOM <= size for needed, size in use.values()), use

@@ -26,3 +26,8 @@ def test_links_lead_somewhere(page):
         target = page.parent / path if path else page
         assert target.exists(), path
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_every_module_has_a_page():
+    listed = set(re.findall(r"`(torpor_\w+)`", (ROOT / "doc/modules.md").read_text()))
+    assert listed == {folder.name for folder in (ROOT / "modules").glob("torpor_*")}

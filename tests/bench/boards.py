@@ -1,0 +1,50 @@
+"""Prints what the applications take on each board, and what was done with the sensor there."""
+
+import tempfile
+
+from support import boards, samr21, site, zep
+from support.riot import RIOTBASE
+from support.samr21 import survey
+
+APPS = {"sleepy_sensor": "Sensor", "border_router": "Router", "pubsub_client": "Client"}
+SENSOR = 2
+
+
+def row(*cells):
+    print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def size(app):
+    return boards.shortage(app) or "{:,} / {:,}".format(*app.size())
+
+
+def done_with(sensor):
+    if boards.shortage(sensor):
+        return "nothing"
+    if sensor.board != samr21.BOARD:
+        return "linked"
+    survey.assert_headroom(survey.stacks(sensor.build()))
+    return "emulated"
+
+
+def run_on_native():
+    with tempfile.TemporaryDirectory() as folder, zep.Air(folder) as air:
+        site.start_router(air)
+        site.start_sensor(air, SENSOR).expect("confirmed")
+    return "run"
+
+
+def main():
+    row("Board", *APPS.values(), "Sensor was")
+    row(*["---"] * (len(APPS) + 2))
+    row("native64", *[""] * len(APPS), run_on_native())
+    for board in boards.BOARDS:
+        apps = [boards.app(name, board) for name in APPS]
+        row(board, *map(size, apps), done_with(apps[0]))
+
+
+if __name__ == "__main__":
+    if RIOTBASE:
+        main()
+    else:
+        print("boards: RIOTBASE is not set, so nothing is measured")

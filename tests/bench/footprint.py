@@ -1,0 +1,50 @@
+"""The smallest sensor on samr21-xpro, what each option adds, and the boards that it links for."""
+
+from support import boards, figures, samr21
+from support.riot import RIOTBASE
+from support.samr21 import survey
+
+MODULES = ["backlog", "commands", "jws", "rotation", "seal", "time"]
+CHANGES = {
+    **{name: {"USEMODULE": f"torpor_sensor_{name}"} for name in MODULES},
+    "both_algorithms": {"ALGORITHM": "ed25519 es256"},
+    "health": {"HEALTH": 1},
+    "gnrc": {"NETWORK": "gnrc"},
+    "no_lto": {"LTO": 0},
+    "no_watchdog": {"WATCHDOG": 0},
+    "no_standby": {"STANDBY": 0},
+}
+
+
+def sensor(**settings):
+    return boards.app("sleepy_sensor", samr21.BOARD, **settings)
+
+
+def measure():
+    found = {}
+    smallest = {"ed25519": sensor(), "es256": sensor(ALGORITHM="es256")}
+    for name, app in smallest.items():
+        found[f"sensor_flash_{name}"], found[f"sensor_ram_{name}"] = app.size()
+        use = survey.stacks(app.build())
+        survey.assert_headroom(use)
+        for stack, (needed, size) in use.items():
+            found[f"{name}_{stack.strip('_')}_needed"] = needed
+            found[f"{stack.strip('_')}_size"] = size
+    found["sensor_ram"] = max(found[f"sensor_ram_{name}"] for name in smallest)
+
+    for name, settings in CHANGES.items():
+        flash, ram = sensor(**settings).size()
+        found[f"{name}_adds_flash"] = flash - found["sensor_flash_ed25519"]
+        found[f"{name}_adds_ram"] = ram - found["sensor_ram_ed25519"]
+
+    found["boards_linked"] = sum(
+        boards.shortage(boards.app("sleepy_sensor", board)) is None for board in boards.BOARDS
+    )
+    return found
+
+
+if __name__ == "__main__":
+    if RIOTBASE:
+        figures.report("footprint", measure())
+    else:
+        print("footprint: RIOTBASE is not set, so nothing is measured")
