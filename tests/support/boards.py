@@ -7,6 +7,7 @@ from support.riot import App
 
 BOARDS = sorted(path.stem for path in (ROOT / "boards").glob("*.mk"))
 OVERFLOW = re.compile(r"region `(\w+)' overflowed by (\d+) bytes")
+MISSING = re.compile(r"unsatisfied feature requirements: (\w+)")
 
 
 def app(name, board, **settings):
@@ -16,10 +17,12 @@ def app(name, board, **settings):
 
 
 def shortage(application):
-    """None if it links, or the memory that it lacks. Any other failure is an error."""
+    """None if it links, or the memory or feature that it lacks. Any other failure is an error."""
     result = application.make("-j2", "all", check=False)
     if result.returncode == 0:
         return None
+    if missing := MISSING.search(result.stdout):
+        return f"lacks {missing[1]}"
     overflow = OVERFLOW.search(result.stdout)
     assert overflow, result.stdout[-6000:]
-    return f"lacks {int(overflow[2]):,} B of {overflow[1].upper()}"
+    return f"lacks {int(overflow[2]):,} B of {'RAM' if overflow[1] == 'ram' else 'flash'}"
