@@ -65,6 +65,8 @@ def test_a_board_that_cannot_do_it_says_why(board, settings, cause):
     [
         ("border_router", {"UPLINK": "pigeon"}, "UPLINK is `pigeon`"),
         ("border_router", {"PREFIX_CONF": "guess"}, "PREFIX_CONF is `guess`"),
+        ("relay", {"USEMODULE": "gnrc_neterr gnrc_tx_sync"}, "would block a sender"),
+        ("relay", {"USEMODULE": "torpor_ipsec gnrc_sixlowpan_frag_minfwd", "LTO": 1}, "Set LTO=0"),
         ("sleepy_sensor", {"ALGORITHM": "rsa"}, "ALGORITHM is `rsa`"),
         ("sleepy_sensor", {"USEMODULE": "gnrc_rpl"}, "cannot route"),
         ("sleepy_sensor", {"NETWORK": "lwip"}, "NETWORK is `lwip`"),
