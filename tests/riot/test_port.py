@@ -49,7 +49,7 @@ def attached(tmp_path, spawn):
     os.close(port)
 
 
-@pytest.mark.parametrize("name", ["cbor", "cores", "sign", "store", "tcp"])
+@pytest.mark.parametrize("name", ["cbor", "cores", "provision", "sign", "store", "tcp"])
 def test_the_board_tests_pass_over_a_serial_port(attached, tmp_path, name):
     options = ["-q", "-m", "board", "--basetemp", tmp_path / "inner", f"tests/riot/test_{name}.py"]
     command = [sys.executable, "-m", "pytest", *options]

@@ -14,6 +14,7 @@ from support.riot import BOARD, HARDWARE, App
 from support.site import start_client, start_router, start_sensor
 
 SENSOR, CLIENT = 2, 3
+STORE_SIZE = 65536
 
 
 @pytest.fixture
@@ -56,6 +57,9 @@ def test_the_identity_outlasts_a_reboot_but_not_a_reset(tmp_path):
             terminal.expect("provision: ready")
             terminal.sendline("store format --lose-keys")
             terminal.expect("formatted")
+            terminal.expect("provision: ready")
+            terminal.sendline("torpor reset")
+            terminal.expect(r"ok\r?\n")
 
     def identity_after(*lines):
         with app.terminal(tmp_path / "flash") as terminal:
@@ -67,6 +71,15 @@ def test_the_identity_outlasts_a_reboot_but_not_a_reset(tmp_path):
     first = identity_after(f"seed {os.urandom(32).hex()}")
     assert identity_after() == first
     assert identity_after("reset") != first
+
+
+def test_a_reset_erases_what_other_firmware_left_in_the_backlogs_flash(air):
+    (first,) = provision(air, "id")
+    image = air.flash(SENSOR).read_bytes()
+    air.flash(SENSOR).write_bytes(image[:STORE_SIZE].ljust(len(image), b"U"))
+    refused, reset, second = provision(air, "id", "reset", "id")
+    assert "the backlog's flash holds something else" in refused
+    assert reset == "ok" and second.startswith("identity") and second != first
 
 
 def test_bad_values_are_named_and_change_nothing(air):

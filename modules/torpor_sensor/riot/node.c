@@ -54,7 +54,8 @@ static int _ratchet(void *context)
 }
 #endif
 
-static int _open_stores(void)
+/* With `erase`, a backlog that cannot be read is formatted. */
+static int _open_stores(bool erase)
 {
     static torpor_store_mtd_t backlog;
 
@@ -66,6 +67,9 @@ static int _open_stores(void)
         return torpor_store_system_error();
     }
     int result = torpor_store_open_after_system(&backlog, CONFIG_TORPOR_SENSOR_BACKLOG_SIZE);
+    if (erase && result < 0 && backlog.flash.ops) {
+        result = torpor_store_format(&backlog.store, &backlog.flash);
+    }
     _config.backlog = result == 0 ? &backlog.store : NULL;
     _config.backlog_capacity = CONFIG_TORPOR_SENSOR_BACKLOG_CAPACITY;
     return result;
@@ -89,7 +93,7 @@ static int _load(void)
     if (_sensor.config || _setup_error) {
         return _setup_error;
     }
-    int result = _open_stores();
+    int result = _open_stores(false);
     if (result == 0) {
         result = torpor_sensor_open(&_sensor, &_config);
     }
@@ -253,22 +257,22 @@ int torpor_node_identity(uint8_t identity[TORPOR_IDENTITY_SIZE])
     return result;
 }
 
-int torpor_node_provision(int (*change)(torpor_store_t *store, torpor_bytes_t value),
-                          torpor_bytes_t value)
-{
-    mutex_lock(&_lock);
-    torpor_sensor_close(&_sensor);
-    int result = _open_stores();
-    result = result < 0 ? result : change(_config.store, value);
-    mutex_unlock(&_lock);
-    return result;
-}
-
 static int _reset(torpor_store_t *store, torpor_bytes_t nothing)
 {
     (void)store;
     (void)nothing;
     return torpor_sensor_reset(&_config);
+}
+
+int torpor_node_provision(int (*change)(torpor_store_t *store, torpor_bytes_t value),
+                          torpor_bytes_t value)
+{
+    mutex_lock(&_lock);
+    torpor_sensor_close(&_sensor);
+    int result = _open_stores(change == _reset);
+    result = result < 0 ? result : change(_config.store, value);
+    mutex_unlock(&_lock);
+    return result;
 }
 
 int torpor_node_reset(void)

@@ -46,6 +46,11 @@ static int _fail(const char *cause)
 
 static int _finish(int result)
 {
+    if (result == -EILSEQ) {
+        return _fail(torpor_store_system() ?
+                         "the backlog's flash holds something else; `torpor reset` erases it" :
+                         "the content is not a store; `store format --lose-keys` erases it");
+    }
     if (result < 0) {
         return _fail(torpor_node_result_text(result));
     }

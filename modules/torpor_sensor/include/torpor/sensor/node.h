@@ -124,7 +124,11 @@ const char *torpor_node_result_text(int result);
 /** Rotate the key; returns as @ref torpor_sensor_rotate */
 int torpor_node_rotate(void);
 
-/** Factory reset: the next reading has a new identity and new addresses. Returns 0 or an errno. */
+/**
+ * @brief   Factory reset: the next reading has a new identity and new addresses
+ *
+ * It also formats a backlog that cannot be opened. Returns 0 or an errno.
+ */
 int torpor_node_reset(void);
 
 #if !defined(MODULE_TORPOR_SENSOR_OFFLINE) || defined(DOXYGEN)
