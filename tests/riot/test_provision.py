@@ -135,9 +135,9 @@ def test_rotation_keeps_the_identity_and_a_reset_changes_every_address(air):
     client.expect(f"{reborn.identity}.* verified, first use")
     assert not air.frames(SENSOR, start)
     old = zep.eui64(SENSOR)
-    assert not any(
-        old in frame.data or old[::-1] in frame.data for frame in air.frames(start=start)
-    )
+    # The router may still probe the neighbour that it knew.
+    frames = [frame for frame in air.frames(start=start) if frame.destination != old]
+    assert not [frame for frame in frames if old in frame.data or old[::-1] in frame.data]
 
 
 def command(key, number, target, name, argument):

@@ -35,6 +35,5 @@ def stacks(elf):
 
 
 def assert_headroom(use):
-    print(use)
     assert {"main_stack", "isr_stack"} <= use.keys()
     assert all(needed + HEADROOM <= size for needed, size in use.values()), use

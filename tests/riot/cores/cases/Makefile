@@ -16,7 +16,7 @@ ifeq (1,$(ENLARGED))
   TESTS += dtls/software_sensor pubsub/site pubsub/test_sensor rd/test_directory
   TESTS += store/test_damage store/test_store store/test_wear_out
   TESTS += subscriber/stage subscriber/test_honest_broker subscriber/test_lying_broker
-  SRC += $(wildcard drivers/*.c) linux/database.c dist/linux/ipsec/node.c
+  SRC += $(wildcard drivers/*.c) linux/database.c dist/linux/ipsec/node.c dist/linux/system/words.c
 endif
 
 SRC += $(call core,$(CORES)) $(TESTS:%=tests/core/%.c) tests/support/check.c tests/support/hex.c
