@@ -15,7 +15,10 @@ from support.delegation import SENSOR, SENSOR_PREFIX, Site, Topology, inside
 from support.paths import ROOT
 from system.install.machine import Machine
 
-pytestmark = pytest.mark.skipif(not netns.available(), reason="network namespaces need root")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not netns.available(), reason="network namespaces need root"),
+]
 
 URI = "coap://[::1]"
 HOST = "2001:db8:3::1"

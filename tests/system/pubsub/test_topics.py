@@ -64,18 +64,21 @@ def test_an_observer_that_closes_its_dtls_session_frees_its_place(broker, client
     wire.publish(1)
     broker.secure("operator", "ipatch", f"/ps/{wire.hex}/temp", {MAX_SUBSCRIBERS: 1})
     login = ["-psk_identity", "bob", "-psk", SECRETS["bob"].encode().hex()]
-    request = client.encode("GET", wire.path(), observe=0, token=b"o")
     connect = ["openssl", "s_client", "-dtls1_2", "-connect", f"[::1]:{broker.coaps_port}"]
     observer = spawn(*connect, "-cipher", "PSK", *login)
-    observer.popen.stdin.buffer.write(request)
-    observer.popen.stdin.flush()
 
     def admitted():
         observing = client.request("GET", wire.path(), observe=0, token=b"o").opt.observe
         client.request("GET", wire.path(), observe=1, token=b"o")
         return observing is not None
 
-    eventually(lambda: not admitted())
+    def taken():
+        # It asks again each time, since `admitted` may hold the one place when it does.
+        observer.popen.stdin.buffer.write(client.encode("GET", wire.path(), observe=0, token=b"o"))
+        observer.popen.stdin.flush()
+        return not admitted()
+
+    eventually(taken)
     observer.popen.stdin.close()
     observer.wait()
     wire.publish(2)
