@@ -12,7 +12,7 @@ from pathlib import Path
 
 from scapy.layers.inet import TCP
 
-from support.process import PATIENCE
+from support.process import PATIENCE, eventually
 from support.tcp_engine import NODE, PEER, data_of, packed, parse, stream
 
 PORT = 5683
@@ -75,6 +75,8 @@ class Wire:
         self._tun = open_device(host, "tun0", IFF_TUN)
         host.ip("link set tun0 up mtu 1280")
         host.ip(f"address add {PEER}/64 dev tun0 nodad")
+        # The kernel adds this route a moment later, and an engine that stands still sends one SYN.
+        eventually(lambda: PEER in host.ip("-6 route show table local"))
 
     def __enter__(self):
         return self
