@@ -23,6 +23,11 @@ def test_the_sensor_links_with_a_place_for_its_store(board):
     assert "torpor_store_eeprom_open" in names or int(names["_slot_aux_len"], 16) >= 0x4000
 
 
+@pytest.mark.parametrize("board", ["atmega256rfr2-xpro", "firefly", "sipeed-longan-nano"])
+def test_the_provisioning_image_links_with_a_way_to_seed(board):
+    assert "torpor_seed_provision" in symbols(boards.app("provision", board))
+
+
 @pytest.mark.parametrize("board", ["samr21-xpro", "nrf52840dk"])
 @pytest.mark.parametrize("app", ["border_router", "pubsub_client"])
 def test_router_and_client_link_with_the_store_in_reserved_flash(app, board):
