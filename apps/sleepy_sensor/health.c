@@ -9,7 +9,7 @@
 #define EVERY 64
 #define MILLI (-3)
 
-const torpor_field_t health_fields[HEALTH_FIELDS] = { { "supply", "V" }, { "reset", NULL } };
+const torpor_field_t health_fields[HEALTH_FIELDS] = { { "battery", "V" }, { "reset", NULL } };
 
 void health_report(unsigned topic)
 {

@@ -135,7 +135,7 @@ def test_a_hang_ends_in_a_watchdog_reset_that_the_sensor_reports(air, router, ch
     identity = registered(router)
     client = site.start_client(air, CLIENT, identity)
     health = rf"{identity}/health #(\d+)"
-    client.expect(rf"{health} supply 3\.(299|300) V: verified")
+    client.expect(rf"{health} battery 3\.(299|300) V: verified")
     client.expect(rf"{health} reset {POWER_ON}: verified")
     before, rest = counters(chip), chip.sleep
 
