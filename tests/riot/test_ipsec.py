@@ -1,4 +1,5 @@
 import functools
+import select
 
 import pytest
 from scapy.layers.inet import UDP
@@ -264,7 +265,11 @@ def test_forwarded_fragments_do_not_pass_around_a_gateways_rule(forwarding_fragm
         return drops(gateway).get("discarded")
 
     eventually(discarded)
+    assert not select.select([server], [], [], 0)[0]
+
+    def arrives(timeout):
+        server.settimeout(timeout)
+        return server.recv(200) == b"allowed"
+
     gateway.run("ipsec delete rule 0")
-    far.run(f"say {HOST} allowed")
-    while (heard := server.recv(200)) != b"allowed":
-        assert not heard.startswith(b"forbidden")
+    insist(lambda: far.run(f"say {HOST} allowed"), arrives)
