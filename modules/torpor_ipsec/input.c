@@ -80,7 +80,7 @@ static torpor_ipsec_outcome_t _open(torpor_ipsec_t *ipsec, job_t *job, int proto
     }
     torpor_ipsec_peer_t *peer = &ipsec->peers[index];
     /* After IKE, either form must be accepted at any time (RFC 7296, section 2.23). */
-    if (WITH_UDP && !has_flag(&peer->settings, TORPOR_IPSEC_IKE) &&
+    if (TORPOR_ESP_IN_UDP && !has_flag(&peer->settings, TORPOR_IPSEC_IKE) &&
         peer->encapsulated != (protocol == TORPOR_PROTO_UDP)) {
         return TORPOR_IPSEC_MISMATCH;
     }
@@ -138,7 +138,7 @@ static torpor_ipsec_outcome_t _input(torpor_ipsec_t *ipsec, torpor_packet_t *pac
         return TORPOR_IPSEC_MALFORMED;
     }
     int protocol = torpor_packet_payload(packet, &job.place);
-    if (WITH_UDP && protocol == TORPOR_PROTO_UDP &&
+    if (TORPOR_ESP_IN_UDP && protocol == TORPOR_PROTO_UDP &&
         torpor_udp_is_esp(flow.transport, flow.transport_len)) {
         torpor_packet_splice(packet, job.place.at, TORPOR_UDP_SIZE, 0);
     }

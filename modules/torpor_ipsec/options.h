@@ -52,16 +52,11 @@
 #else
 #  define WITH_ESN 0
 #endif
-#if !defined(RIOT_VERSION) || defined(MODULE_TORPOR_SIXLOWPAN_SEC_UDP)
-#  define WITH_UDP 1
-#else
-#  define WITH_UDP 0
-#endif
 
 /* Flags that a peer cannot have in this build */
 #define FLAGS_LEFT_OUT                                                                             \
     ((WITH_TUNNEL ? 0 : TORPOR_IPSEC_TUNNEL) | (WITH_ESN ? 0 : TORPOR_IPSEC_ESN) |                 \
-     (WITH_UDP ? 0 : TORPOR_IPSEC_UDP))
+     (TORPOR_ESP_IN_UDP ? 0 : TORPOR_IPSEC_UDP))
 
 /* False at compile time for what is left out, so that its code is too */
 static inline bool has_flag(const torpor_ipsec_settings_t *peer, unsigned flags)

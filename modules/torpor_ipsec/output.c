@@ -69,7 +69,7 @@ static torpor_ipsec_outcome_t _seal(torpor_ipsec_t *ipsec, torpor_ipsec_peer_t *
     }
     len += is_ah(job.suite) ? torpor_ah_growth(job.suite) :
                               torpor_esp_growth(job.suite, len - job.place.at);
-    len += WITH_UDP && peer->encapsulated ? TORPOR_UDP_SIZE : 0;
+    len += TORPOR_ESP_IN_UDP && peer->encapsulated ? TORPOR_UDP_SIZE : 0;
     if (len > ipsec->mtu || len > packet->size) {
         return TORPOR_IPSEC_TOO_BIG;
     }
@@ -86,7 +86,7 @@ static torpor_ipsec_outcome_t _seal(torpor_ipsec_t *ipsec, torpor_ipsec_peer_t *
     if (outcome != TORPOR_IPSEC_SEALED) {
         return outcome;
     }
-    if (WITH_UDP && peer->encapsulated) {
+    if (TORPOR_ESP_IN_UDP && peer->encapsulated) {
         torpor_udp_encapsulate(packet, &job.place, TORPOR_PORT_ENCAPSULATION);
     }
     if (!has_flag(&peer->settings, TORPOR_IPSEC_STANDARD)) {

@@ -120,7 +120,8 @@ bool torpor_ipsec_is_control(const torpor_ipsec_t *ipsec, const flow_t *flow)
                type == ICMP_LISTENER_REPORT_2 ||
                (type == ICMP_RPL && _is_on_link(flow->local) && _is_on_link(flow->remote));
     }
-    if (!WITH_UDP || flow->protocol != TORPOR_PROTO_UDP || flow->local_port != flow->remote_port) {
+    if (!TORPOR_ESP_IN_UDP || flow->protocol != TORPOR_PROTO_UDP ||
+        flow->local_port != flow->remote_port) {
         return false;
     }
     for (unsigned i = 0; i < ipsec->peer_count; i++) {

@@ -180,7 +180,8 @@ int torpor_sixlowpan_sec_compress(torpor_packet_t *packet)
     if (result == TORPOR_PROTO_ESP) {
         result = _compress_esp(packet, &place, 0);
     }
-    else if (WITH_UDP && result == TORPOR_PROTO_UDP && _is_plain_encapsulation(packet, place.at)) {
+    else if (TORPOR_ESP_IN_UDP && result == TORPOR_PROTO_UDP &&
+             _is_plain_encapsulation(packet, place.at)) {
         result = _compress_esp(packet, &place, TORPOR_UDP_SIZE);
     }
     else if (WITH_AH && result == TORPOR_PROTO_AH) {

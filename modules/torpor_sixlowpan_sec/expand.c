@@ -183,7 +183,7 @@ static bool _is_known(uint8_t control)
         return WITH_AH;
     }
     return !(control & ESP_RESERVED) && (control & ESP_IV_MASK) != ESP_IV_MASK &&
-           (WITH_UDP || !(control & ESP_IN_UDP));
+           (TORPOR_ESP_IN_UDP || !(control & ESP_IN_UDP));
 }
 
 /* Replaces the control byte at `at`, and the bytes that it announces, by `size` bytes of fields. */
@@ -235,7 +235,7 @@ int torpor_sixlowpan_sec_expand(torpor_packet_t *packet)
         _expand_ah(&cursor, control);
         error = cursor.error;
     }
-    else if (WITH_UDP && control & ESP_IN_UDP) {
+    else if (TORPOR_ESP_IN_UDP && control & ESP_IN_UDP) {
         /* Without an SPI it would expand to an IKE message. */
         error = torpor_be_get(packet->data + place.at, WORD) ?
                     torpor_udp_encapsulate(packet, &place, TORPOR_PORT_ENCAPSULATION) :

@@ -15,12 +15,6 @@
 #  define WITH_AH 0
 #endif
 
-#if !defined(RIOT_VERSION) || defined(MODULE_TORPOR_SIXLOWPAN_SEC_UDP)
-#  define WITH_UDP 1
-#else
-#  define WITH_UDP 0
-#endif
-
 /* The control byte */
 #define IS_AH         0x80
 #define LONG_SPI      0x04

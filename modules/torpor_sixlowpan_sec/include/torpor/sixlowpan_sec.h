@@ -27,6 +27,13 @@ extern "C" {
 #  define CONFIG_TORPOR_SIXLOWPAN_SEC_PROTOCOL 253
 #endif
 
+/** Whether this build takes ESP in UDP */
+#if !defined(RIOT_VERSION) || defined(MODULE_TORPOR_SIXLOWPAN_SEC_UDP)
+#  define TORPOR_ESP_IN_UDP 1
+#else
+#  define TORPOR_ESP_IN_UDP 0
+#endif
+
 /** Most bytes that expansion adds */
 #define TORPOR_SIXLOWPAN_SEC_GROWTH_MAX 54
 
