@@ -257,19 +257,12 @@ int torpor_node_identity(uint8_t identity[TORPOR_IDENTITY_SIZE])
     return result;
 }
 
-static int _reset(torpor_store_t *store, torpor_bytes_t nothing)
-{
-    (void)store;
-    (void)nothing;
-    return torpor_sensor_reset(&_config);
-}
-
 int torpor_node_provision(int (*change)(torpor_store_t *store, torpor_bytes_t value),
                           torpor_bytes_t value)
 {
     mutex_lock(&_lock);
     torpor_sensor_close(&_sensor);
-    int result = _open_stores(change == _reset);
+    int result = _open_stores(false);
     result = result < 0 ? result : change(_config.store, value);
     mutex_unlock(&_lock);
     return result;
@@ -277,5 +270,10 @@ int torpor_node_provision(int (*change)(torpor_store_t *store, torpor_bytes_t va
 
 int torpor_node_reset(void)
 {
-    return torpor_node_provision(_reset, (torpor_bytes_t){ NULL, 0 });
+    mutex_lock(&_lock);
+    torpor_sensor_close(&_sensor);
+    int result = _open_stores(true);
+    result = result < 0 ? result : torpor_sensor_reset(&_config);
+    mutex_unlock(&_lock);
+    return result;
 }
