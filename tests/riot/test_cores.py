@@ -1,5 +1,6 @@
 """The tests of tests/core, as Cortex-M0 code on QEMU and, as far as they fit, on a real board."""
 
+import inspect
 import re
 import sys
 from types import SimpleNamespace
@@ -100,8 +101,10 @@ def with_emulated_drivers(module, *fixtures):
     members = {
         name: staticmethod(member)
         for name, member in vars(module).items()
-        if name in fixtures or (name.startswith("test_") and callable(member))
+        if name.startswith("test_") and callable(member)
     }
+    for name in fixtures:
+        members[name] = pytest.fixture(staticmethod(inspect.unwrap(getattr(module, name))))
     return pytest.mark.usefixtures("emulated_drivers")(type("Test", (), members))
 
 
