@@ -3,7 +3,7 @@
 import tempfile
 
 from support import boards, samr21, site, zep
-from support.riot import RIOTBASE
+from support.riot import RIOTBASE, size
 from support.samr21 import survey
 
 APPS = {"sleepy_sensor": "Sensor", "border_router": "Router", "pubsub_client": "Client"}
@@ -14,16 +14,10 @@ def row(*cells):
     print("| " + " | ".join(cells) + " |", flush=True)
 
 
-def size(app):
-    return boards.shortage(app) or "{:,} / {:,}".format(*app.size())
-
-
 def done_with(sensor):
-    if boards.shortage(sensor):
-        return "nothing"
     if sensor.board != samr21.BOARD:
         return "linked"
-    survey.assert_headroom(survey.stacks(sensor.build()))
+    survey.checked_stacks(sensor.elf)
     return "emulated"
 
 
@@ -40,7 +34,12 @@ def main():
     row("native64", *[""] * len(APPS), run_on_native())
     for board in boards.BOARDS:
         apps = [boards.app(name, board) for name in APPS]
-        row(board, *map(size, apps), done_with(apps[0]))
+        shortages = [boards.shortage(app) for app in apps]
+        sizes = [
+            shortage or "{:,} / {:,}".format(*size(app.elf))
+            for app, shortage in zip(apps, shortages, strict=True)
+        ]
+        row(board, *sizes, "nothing" if shortages[0] else done_with(apps[0]))
 
 
 if __name__ == "__main__":

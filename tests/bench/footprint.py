@@ -20,18 +20,12 @@ def sensor(**settings):
     return boards.app("sleepy_sensor", samr21.BOARD, **settings)
 
 
-def measured_stacks(app):
-    use = survey.stacks(app.build())
-    survey.assert_headroom(use)
-    return use
-
-
 def measure():
     found = {}
     smallest = {"ed25519": sensor(), "es256": sensor(ALGORITHM="es256")}
     for name, app in smallest.items():
         found[f"sensor_flash_{name}"], found[f"sensor_ram_{name}"] = app.size()
-        for stack, (needed, size) in measured_stacks(app).items():
+        for stack, (needed, size) in survey.checked_stacks(app.build()).items():
             found[f"{name}_{stack.strip('_')}_needed"] = needed
             found[f"{stack.strip('_')}_size"] = size
     found["sensor_ram"] = max(found[f"sensor_ram_{name}"] for name in smallest)
@@ -42,7 +36,7 @@ def measure():
         found[f"{name}_adds_flash"] = flash - found["sensor_flash_ed25519"]
         found[f"{name}_adds_ram"] = ram - found["sensor_ram_ed25519"]
         if name != "no_standby":  # the survey counts stays in STANDBY
-            found[f"{name}_main_stack_needed"] = measured_stacks(app)["main_stack"][0]
+            found[f"{name}_main_stack_needed"] = survey.checked_stacks(app.build())["main_stack"][0]
 
     found["boards_linked"] = sum(
         boards.shortage(boards.app("sleepy_sensor", board)) is None for board in boards.BOARDS

@@ -8,30 +8,28 @@ import pytest
 
 from support import boards
 from support.paths import ROOT
-from support.riot import App
+from support.riot import App, symbols
 
 
-def symbols(app):
-    listing = subprocess.check_output(["readelf", "-sW", app.build()], text=True)
-    rows = (line.split() for line in listing.splitlines())
-    return {row[7]: row[1] for row in rows if len(row) == 8}
+def linked(app):
+    return symbols(app.build())
 
 
 @pytest.mark.parametrize("board", boards.BOARDS)
 def test_the_sensor_links_with_a_place_for_its_store(board):
-    names = symbols(boards.app("sleepy_sensor", board))
-    assert "torpor_store_eeprom_open" in names or int(names["_slot_aux_len"], 16) >= 0x4000
+    names = linked(boards.app("sleepy_sensor", board))
+    assert "torpor_store_eeprom_open" in names or names["_slot_aux_len"] >= 0x4000
 
 
 @pytest.mark.parametrize("board", ["atmega256rfr2-xpro", "firefly", "sipeed-longan-nano"])
 def test_the_provisioning_image_links_with_a_way_to_seed(board):
-    assert "torpor_seed_provision" in symbols(boards.app("provision", board))
+    assert "torpor_seed_provision" in linked(boards.app("provision", board))
 
 
 @pytest.mark.parametrize("board", ["samr21-xpro", "nrf52840dk"])
 @pytest.mark.parametrize("app", ["border_router", "pubsub_client"])
 def test_router_and_client_link_with_the_store_in_reserved_flash(app, board):
-    assert "torpor_store_flashpage_ops" in symbols(boards.app(app, board))
+    assert "torpor_store_flashpage_ops" in linked(boards.app(app, board))
 
 
 @pytest.mark.parametrize(
@@ -44,7 +42,7 @@ def test_router_and_client_link_with_the_store_in_reserved_flash(app, board):
     ],
 )
 def test_the_power_options_link(board, settings, function):
-    assert function in symbols(boards.app("sleepy_sensor", board, **settings))
+    assert function in linked(boards.app("sleepy_sensor", board, **settings))
 
 
 def test_a_board_without_the_memory_says_how_much_it_lacks():

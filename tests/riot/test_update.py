@@ -13,7 +13,7 @@ import pytest
 from support import netns, site, suit, zep
 from support.operator_host import Operator
 from support.process import eventually
-from support.riot import App
+from support.riot import App, symbols
 
 SENSOR = 2
 COMPONENT = "/nvm0/firmware"
@@ -185,11 +185,6 @@ def test_the_new_firmware_keeps_identity_and_counters_and_refuses_older_ones(fie
     assert_refused(field, url, "not newer")
     assert_refused(field, field.server.publish(9, SMALL_IMAGE, COMPONENT), "not newer")
     assert field.slot.read_bytes() == image
-
-
-def symbols(elf):
-    lines = map(str.split, subprocess.check_output(["nm", elf], text=True).splitlines())
-    return {words[2]: int(words[0], 16) for words in lines if len(words) == 3}
 
 
 def store_region(found):

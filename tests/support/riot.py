@@ -9,6 +9,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from elftools.elf.elffile import ELFFile
+
 from support.paths import ROOT
 from support.process import PATIENCE
 
@@ -16,6 +18,20 @@ RIOTBASE = os.environ.get("RIOTBASE")
 BOARD = os.environ.get("BOARD", "native64")
 # Without a PORT, the micro:bit is QEMU's.
 HARDWARE = not BOARD.startswith("native") and (BOARD != "microbit" or "PORT" in os.environ)
+
+
+def symbols(elf):
+    """{name: address} of a linked file, for any architecture."""
+    with elf.open("rb") as file:
+        table = ELFFile(file).get_section_by_name(".symtab")
+        return {symbol.name: symbol["st_value"] for symbol in table.iter_symbols()}
+
+
+def size(elf):
+    """Bytes of flash and of RAM."""
+    listing = subprocess.check_output(["size", elf], text=True)
+    text, data, bss = map(int, listing.splitlines()[1].split()[:3])
+    return text + data, data + bss
 
 
 class App:
@@ -69,11 +85,16 @@ class App:
         with self._alone():
             return self._make(targets, check)
 
+    @property
+    def elf(self):
+        (linked,) = (self.output / self.board).glob("*.elf")
+        return linked
+
     def build(self):
         """A copy of the linked ELF file, which stays whole while another test links it again."""
         with self._alone():
             self._make(["-j2", "all"], check=True)
-            (elf,) = (self.output / self.board).glob("*.elf")
+            elf = self.elf
             return Path(shutil.copy(elf, elf.with_suffix(".new"))).replace(elf.with_suffix(".run"))
 
     def test(self):
@@ -99,7 +120,4 @@ class App:
             yield terminal
 
     def size(self):
-        """Bytes of flash and of RAM."""
-        listing = subprocess.check_output(["size", self.build()], text=True)
-        text, data, bss = map(int, listing.splitlines()[1].split()[:3])
-        return text + data, data + bss
+        return size(self.build())

@@ -37,3 +37,9 @@ def stacks(elf):
 def assert_headroom(use):
     assert {"main_stack", "isr_stack"} <= use.keys()
     assert all(needed + HEADROOM <= size for needed, size in use.values()), use
+
+
+def checked_stacks(elf):
+    use = stacks(elf)
+    assert_headroom(use)
+    return use
