@@ -21,6 +21,22 @@ uint64_t torpor_linux_now_ms(void)
     return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
 }
 
+int torpor_linux_option(int argc, char **argv, const struct option *known, const char *help)
+{
+    int option = getopt_long(argc, argv, "h", known, NULL);
+    if (option == 'h') {
+        fputs(help, stdout);
+        exit(EXIT_SUCCESS);
+    }
+    if (option == '?') {
+        errx(TORPOR_EXIT_USAGE, "see --help");
+    }
+    if (option == -1 && optind < argc) {
+        errx(TORPOR_EXIT_USAGE, "unexpected argument '%s'; see --help", argv[optind]);
+    }
+    return option;
+}
+
 uint64_t torpor_linux_number(const char *flag, const char *text, uint64_t min, uint64_t max)
 {
     char *end;

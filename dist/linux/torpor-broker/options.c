@@ -131,11 +131,6 @@ static void _apply(options_t *options, int option)
     case 'N':
         options->no_directory = true;
         break;
-    case 'h':
-        fputs(_help, stdout);
-        exit(EXIT_SUCCESS);
-    case '?':
-        errx(TORPOR_EXIT_USAGE, "see --help");
     default:
         if (options->action != ACTION_SERVE) {
             errx(TORPOR_EXIT_USAGE, "give only one of the options that replace serving");
@@ -157,11 +152,8 @@ options_t options_parse(int argc, char **argv)
         .directory_lifetime = 3600,
     };
 
-    for (int option; (option = getopt_long(argc, argv, "h", _options, NULL)) != -1;) {
+    for (int option; (option = torpor_linux_option(argc, argv, _options, _help)) != -1;) {
         _apply(&options, option);
-    }
-    if (optind < argc) {
-        errx(TORPOR_EXIT_USAGE, "unexpected argument '%s'; see --help", argv[optind]);
     }
     if (!options.state || !*options.state) {
         errx(TORPOR_EXIT_USAGE, "--state DIR is required; see --help");

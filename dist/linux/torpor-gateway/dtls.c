@@ -202,9 +202,6 @@ static void _take_option(settings_t *settings, int option)
     case 'T':
         _parse_rate(&settings->limits.sensor_datagrams, "--sensor-datagrams", optarg);
         break;
-    default:
-        fputs(usage, option == 'h' ? stdout : stderr);
-        exit(option == 'h' ? EXIT_SUCCESS : TORPOR_EXIT_USAGE);
     }
 }
 
@@ -247,11 +244,8 @@ static settings_t _parse(int argc, char **argv)
                             .lease_sec = TORPOR_DTLS_LINK_LEASE_SEC,
                             .limits = TORPOR_DTLS_LIMITS_DEFAULT };
 
-    for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
+    for (int option; (option = torpor_linux_option(argc, argv, options, usage)) != -1;) {
         _take_option(&settings, option);
-    }
-    if (optind < argc) {
-        errx(TORPOR_EXIT_USAGE, "unexpected argument '%s'", argv[optind]);
     }
     _check(&settings);
     return settings;

@@ -149,7 +149,7 @@ static int _run(int argc, char **argv)
     const char *host = "::1";
     uint16_t port = TORPOR_DTLS_LINK_PORT;
 
-    for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
+    for (int option; (option = torpor_linux_option(argc, argv, options, usage)) != -1;) {
         switch (option) {
         case 's':
             state = optarg;
@@ -160,13 +160,7 @@ static int _run(int argc, char **argv)
         case 'p':
             port = (uint16_t)torpor_linux_number("--port", optarg, 1, UINT16_MAX);
             break;
-        default:
-            fputs(usage, option == 'h' ? stdout : stderr);
-            return option == 'h' ? EXIT_SUCCESS : TORPOR_EXIT_USAGE;
         }
-    }
-    if (optind < argc) {
-        errx(TORPOR_EXIT_USAGE, "unexpected argument '%s'", argv[optind]);
     }
     if (!state) {
         errx(TORPOR_EXIT_USAGE, "--state is required; see --help");

@@ -55,7 +55,7 @@ static void _parse(int argc, char **argv)
         { "help", no_argument, NULL, 'h' },          { 0 },
     };
 
-    for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
+    for (int option; (option = torpor_linux_option(argc, argv, known, _usage)) != -1;) {
         switch (option) {
         case 's':
             _options.state = optarg;
@@ -67,15 +67,7 @@ static void _parse(int argc, char **argv)
         case 'm':
             _options.mtu = torpor_linux_number("--mtu", optarg, IPV6_MTU_MIN, UINT16_MAX);
             break;
-        case 'h':
-            fputs(_usage, stdout);
-            exit(EXIT_SUCCESS);
-        default:
-            exit(TORPOR_EXIT_USAGE);
         }
-    }
-    if (optind < argc) {
-        errx(TORPOR_EXIT_USAGE, "unexpected argument '%s'", argv[optind]);
     }
     if (!_options.state || !_options.devices[TORPOR_INSIDE] != !_options.devices[TORPOR_OUTSIDE]) {
         errx(TORPOR_EXIT_USAGE,

@@ -63,7 +63,7 @@ static void _parse(options_t *options, int argc, char **argv)
         { "help", no_argument, NULL, 'h' },           { 0 },
     };
 
-    for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
+    for (int option; (option = torpor_linux_option(argc, argv, known, _usage)) != -1;) {
         switch (option) {
         case 't':
             options->tun = optarg;
@@ -77,15 +77,7 @@ static void _parse(options_t *options, int argc, char **argv)
         case 'o':
             options->mtu = torpor_linux_number("--mtu", optarg, IPV6_MTU_MIN, UINT16_MAX);
             break;
-        case 'h':
-            fputs(_usage, stdout);
-            exit(EXIT_SUCCESS);
-        default:
-            exit(TORPOR_EXIT_USAGE);
         }
-    }
-    if (optind < argc) {
-        errx(TORPOR_EXIT_USAGE, "unexpected argument '%s'", argv[optind]);
     }
     if (!options->tun || !options->mesh_count) {
         errx(TORPOR_EXIT_USAGE, "ipsec needs --tun and --mesh");

@@ -76,7 +76,7 @@ static options_t _parse(int argc, char **argv)
     };
     options_t options = { .baud = BAUD_DEFAULT };
 
-    for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
+    for (int option; (option = torpor_linux_option(argc, argv, known, _usage)) != -1;) {
         switch (option) {
         case 'd':
             options.device = optarg;
@@ -90,15 +90,7 @@ static options_t _parse(int argc, char **argv)
         case 'c':
             options.console = optarg;
             break;
-        case 'h':
-            fputs(_usage, stdout);
-            exit(EXIT_SUCCESS);
-        default:
-            exit(TORPOR_EXIT_USAGE);
         }
-    }
-    if (optind < argc) {
-        errx(TORPOR_EXIT_USAGE, "unexpected argument '%s'", argv[optind]);
     }
     if (!options.device || !*options.device || !options.tun) {
         errx(TORPOR_EXIT_USAGE, "serial needs --device and --tun");

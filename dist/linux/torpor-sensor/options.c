@@ -150,11 +150,6 @@ static void _apply(options_t *options, int option)
     case 'R':
         options->reset = true;
         break;
-    case 'h':
-        fputs(_help, stdout);
-        exit(EXIT_SUCCESS);
-    default:
-        errx(TORPOR_EXIT_USAGE, "see --help");
     }
 }
 
@@ -162,11 +157,8 @@ options_t options_parse(int argc, char **argv)
 {
     options_t options = { .curve = TORPOR_CURVE_25519, .confirm_every = 10 };
 
-    for (int option; (option = getopt_long(argc, argv, "h", _options, NULL)) != -1;) {
+    for (int option; (option = torpor_linux_option(argc, argv, _options, _help)) != -1;) {
         _apply(&options, option);
-    }
-    if (optind < argc) {
-        errx(TORPOR_EXIT_USAGE, "unexpected argument '%s'; see --help", argv[optind]);
     }
     if (!options.state || !*options.state) {
         errx(TORPOR_EXIT_USAGE, "--state DIR is required; see --help");

@@ -14,6 +14,7 @@
  * @file
  */
 
+#include <getopt.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -24,6 +25,9 @@
 
 /** Milliseconds on a clock that never goes back and counts through a suspend */
 uint64_t torpor_linux_now_ms(void);
+
+/** The next option as getopt_long() gives it, or -1. Option 'h' prints @p help and ends the program. */
+int torpor_linux_option(int argc, char **argv, const struct option *known, const char *help);
 
 /** The value of a command-line @p flag that takes a whole number */
 uint64_t torpor_linux_number(const char *flag, const char *text, uint64_t min, uint64_t max);
