@@ -1,7 +1,6 @@
 """Reading certificates and keys, and writing files that hold secrets."""
 
 import contextlib
-import fcntl
 import os
 import tempfile
 from collections.abc import Callable, Iterator
@@ -14,6 +13,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from torpor.errors import Unusable
+from torpor.site.files import locked_folder
 
 SIZE_MAX = 16 << 20
 PEM_MARK = b"-----BEGIN "
@@ -54,17 +54,13 @@ def write(path: Path, data: bytes, mode: int = 0o600) -> None:
 @contextlib.contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Creates the folder if need be, and makes other editors of it wait."""
-    try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    except OSError as error:
-        raise Unusable(f"cannot use folder {folder}: {error.strerror}") from error
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
+    with contextlib.ExitStack() as stack:
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            stack.enter_context(locked_folder(folder))
+        except OSError as error:
+            raise Unusable(f"cannot use folder {folder}: {error.strerror}") from error
         yield
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 def _load(path: Path, what: str, pem: Callable[[bytes], T], der: Callable[[bytes], T]) -> T:

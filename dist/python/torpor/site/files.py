@@ -50,7 +50,14 @@ def locked(path: Path) -> Iterator[None]:
     """One editor at a time. The lock is on the folder, since the file itself gets replaced."""
     folder = path.resolve().parent
     folder.mkdir(parents=True, exist_ok=True)
-    descriptor = os.open(folder, os.O_RDONLY)
+    with locked_folder(folder):
+        yield
+
+
+@contextlib.contextmanager
+def locked_folder(folder: Path) -> Iterator[None]:
+    """Makes other editors wait, and makes the renames in the folder durable at the end."""
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX)
         yield
