@@ -46,6 +46,11 @@ def forwarding_fragments():
     return App("tests/riot/ipsec", "native64", USEMODULE="gnrc_sixlowpan_frag_minfwd").build()
 
 
+@pytest.fixture(scope="module")
+def reporting():
+    return App("tests/riot/ipsec", "native64", USEMODULE="gnrc_neterr").build()
+
+
 @pytest.fixture
 def mesh(programs, network, tmp_path):
     with zep.Air(tmp_path, LINKS, network.host()) as air:
@@ -197,11 +202,15 @@ def test_neighbours_and_a_tunnel_that_ends_at_a_6lowpan_router(mesh):
     assert not any(b"reading" in frame.data for frame in mesh.air.frames(4))
 
 
+def protect_by_ike(node):
+    node.run(f"ipsec peer 0 {HOST} ccm8 ike tunnel")
+    node.run("ipsec rule 0 protect 0 udp")
+
+
 def test_ike_with_strongswan(mesh, spawn, tmp_path):
     node, server = mesh.node(2), udp(mesh.host, HOST)
     swan = StrongSwan(mesh.host, spawn, tmp_path)
-    node.run(f"ipsec peer 0 {HOST} ccm8 ike tunnel")
-    node.run("ipsec rule 0 protect 0 udp")
+    protect_by_ike(node)
     node.run(f"say {HOST} early")
     node.run(NODE_SETTINGS)
     assert server.recv(100) == b"early"
@@ -220,6 +229,15 @@ def test_ike_with_strongswan(mesh, spawn, tmp_path):
     swan.daemon.kill()
     swan.start()
     check("host-rebooted")
+
+
+def test_ike_where_gnrc_reports_on_every_packet(reporting, mesh, spawn, tmp_path):
+    node, server = mesh.node(2, program=reporting), udp(mesh.host, HOST)
+    StrongSwan(mesh.host, spawn, tmp_path)
+    protect_by_ike(node)
+    node.run(NODE_SETTINGS)
+    until_heard(lambda: node.run(f"say {HOST} reading"), server, b"reading")
+    assert counts(node.run("ipsec drops"))["sealed"] > 0
 
 
 def test_the_smallest_build_protects_and_checks(small, mesh):
