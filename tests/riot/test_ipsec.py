@@ -62,6 +62,17 @@ def drops(node):
     return {cause: n for cause, n in found.items() if cause not in ("bypassed", "sealed", "opened")}
 
 
+def deliver(wire, packet, node, pattern):
+    insist(lambda: wire.send(packet), hears(node, pattern))
+
+
+def assert_dropped(wire, packet, node, cause):
+    """Repeats the packet, since the node's radio is deaf while it sends."""
+    before = drops(node).get(cause, 0)
+    counted = functools.partial(eventually, lambda: drops(node).get(cause, 0) > before)
+    insist(lambda: wire.send(packet), counted)
+
+
 def test_every_suite_and_mode_through_a_stock_relay(mesh):
     mesh.relay()
     node, wire = mesh.node(4), Tap(mesh.host, "tap0")
@@ -106,8 +117,7 @@ def test_only_checked_packets_reach_the_application(mesh):
     node, wire = mesh.node(2), Tap(mesh.host, "tap0")
     to_node = association("ah-sha1", SPI_IN, provision(node.run, "ah-sha1", rule="udp")[1])
     good = seal(to_node, datagram(HOST, NODE, b"first"))
-    wire.send(good)
-    node.expect("heard 5 bytes: first")
+    deliver(wire, good, node, "heard 5 bytes: first")
 
     clear = datagram(HOST, NODE, b"bad")
     genuine = seal(to_node, clear)
@@ -129,14 +139,12 @@ def test_only_checked_packets_reach_the_application(mesh):
                 / b"bad"
             ),
         ),
-        (None, repack(clear, 43, to_itself)),
         ("no rule", repack(clear, 6, bytes(20))),
     ]:
-        wire.send(packet)
-        eventually(lambda cause=cause: not cause or drops(node).get(cause) == 1)
-    wire.send(seal(to_node, datagram(HOST, NODE, b"last")))
-    node.expect("heard 4 bytes: last")
-    assert "bytes: bad" not in node.output
+        assert_dropped(wire, packet, node, cause)
+    wire.send(repack(clear, 43, to_itself))
+    deliver(wire, seal(to_node, datagram(HOST, NODE, b"last")), node, "heard 4 bytes: last")
+    assert "bytes: bad" not in node.output and node.output.count("bytes: first") == 1
 
 
 def test_numbers_and_keys_survive_a_power_cut(mesh):
@@ -145,8 +153,7 @@ def test_numbers_and_keys_survive_a_power_cut(mesh):
         association("ccm8", SPI_IN, provision(node.run, "ccm8", rule="udp")[1]),
         datagram(HOST, NODE),
     )
-    wire.send(command)
-    node.expect("heard")
+    deliver(wire, command, node, "heard")
     nonces = []
     for _ in range(2):
         node.run(f"say {HOST} reading")
@@ -154,8 +161,8 @@ def test_numbers_and_keys_survive_a_power_cut(mesh):
         node.kill()
         node = mesh.node(2)
     assert nonces[0] < nonces[1]
-    wire.send(command)
-    eventually(lambda: drops(node) == {"replayed": 1})
+    assert_dropped(wire, command, node, "replayed")
+    assert drops(node).keys() == {"replayed"} and "heard" not in node.output
 
 
 def pair_up(suite, *ends):
@@ -248,16 +255,14 @@ def test_the_smallest_build_protects_and_checks(small, mesh):
 
     to_node = association("ccm8", SPI_IN, key_in)
     command = seal(to_node, datagram(HOST, NODE, b"first"))
-    wire.send(command)
-    node.expect("heard 5 bytes: first")
+    deliver(wire, command, node, "heard 5 bytes: first")
     clear = datagram(HOST, NODE, b"bad")
     for cause, packet in [
         ("replayed", command),
         ("forged", seal(to_node, clear)[:-8] + bytes(8)),
         ("unprotected", clear),
     ]:
-        wire.send(packet)
-        eventually(lambda cause=cause: drops(node).get(cause) == 1)
+        assert_dropped(wire, packet, node, cause)
     assert "bytes: bad" not in node.output
 
 

@@ -102,7 +102,8 @@ def test_every_feature_with_the_kernel_and_a_cookie_across_a_reboot(network, tmp
 
 
 def test_engine_and_preset_fill_whole_frames_on_802_15_4(tmp_path):
-    engine = tcp_riot.node(features=["sack"], LINK_LAYER="zep").build()
+    # Segments and ACKs collide here, and RFC 6298's timer would keep doubling.
+    engine = tcp_riot.node(features=["sack", "cocoa"], LINK_LAYER="zep").build()
     stock = tcp_riot.node("gnrc", LINK_LAYER="zep", TORPOR_TCP_PROFILE="bulk").build()
     with zep.Air(tmp_path) as air:
         nodes = [air.start(number, elf, flash=False) for number, elf in ((1, engine), (2, stock))]
