@@ -14,3 +14,7 @@ EXTERNAL_BOARD_DIRS += $(TORPORBASE)/boards
 ifneq (,$(and $(filter native native64,$(BOARD)),$(filter x86_64,$(shell uname -m))))
   CFLAGS += -mno-red-zone
 endif
+
+ifneq (,$(filter native%,$(BOARD)))
+  DEFAULT_MODULE += torpor_native
+endif

@@ -1,0 +1,3 @@
+SRC := riot/idle.c
+
+include $(RIOTBASE)/Makefile.base

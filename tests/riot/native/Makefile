@@ -1,0 +1,5 @@
+include ../Makefile.tests_common
+
+USEMODULE += ztimer_msec
+
+include $(RIOTBASE)/Makefile.include
