@@ -102,7 +102,8 @@ def test_every_feature_with_the_kernel_and_a_cookie_across_a_reboot(network, tmp
 
 
 def test_engine_and_preset_fill_whole_frames_on_802_15_4(tmp_path):
-    # Segments and ACKs collide here, and RFC 6298's timer would keep doubling.
+    # Segments and ACKs collide here. At worst each segment waits for a timeout, which stays at
+    # some seconds with CoCoA and keeps doubling without.
     engine = tcp_riot.node(features=["sack", "cocoa"], LINK_LAYER="zep").build()
     stock = tcp_riot.node("gnrc", LINK_LAYER="zep", TORPOR_TCP_PROFILE="bulk").build()
     with zep.Air(tmp_path) as air:
@@ -116,7 +117,7 @@ def test_engine_and_preset_fill_whole_frames_on_802_15_4(tmp_path):
         peer = zep.address(2, "fe80::")
         nodes[1].send(f"serve {PORT} 8400 4200")
         nodes[1].expect("listening")
-        command(nodes[0], f"exchange [{peer}%{name}]:{PORT} 1 8400 4200")
+        command(nodes[0], f"exchange [{peer}%{name}]:{PORT} 1 8400 4200", timeout=240)
         nodes[0].send("tcp")
         retransmissions = int(nodes[0].expect(r"retransmissions (\d+)")[1])
         command(nodes[0], "disconnect")
