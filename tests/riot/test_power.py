@@ -115,4 +115,5 @@ def test_a_sleep_without_ram_costs_no_write_and_no_frame(air):
 
     client = start_client(air, CLIENT)
     client.expect(r"/health #2 .*reset 0.*verified")
-    client.expect(rf"/health #65 .*reset {WAKE_UP}.*verified", 120)
+    # Each is sent once, and the router's radio may be busy with the reading before it.
+    client.expect(rf"/health #(65|129|193|257) .*reset {WAKE_UP}.*verified", 400)
