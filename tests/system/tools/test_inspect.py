@@ -145,6 +145,16 @@ def test_a_flash_image_shows_no_secret(inspect, spawn, tmp_path):
     assert "blank" in inspect(b"\xff" * 4096)
 
 
+def test_an_unknown_option_is_shown_by_its_number(inspect):
+    # A GET with an ETag, then option 10, which is unassigned.
+    request = bytes.fromhex("40010001 41aa 61bb")
+    wrpcap(
+        "input", Ether(**MACS) / IPv6(src="::1", dst="::1") / UDP(sport=40000, dport=5683) / request
+    )
+    text = inspect(None)
+    assert "option Etag: aa" in text and "option 10: bb" in text
+
+
 def test_damaged_input_never_ends_in_a_traceback(talk):
     wrpcap("capture", list(packets(talk, Ether(**MACS) / IPv6(src="::1", dst="::1"))))
     rng = random.Random(1)

@@ -72,9 +72,9 @@ class Traffic:
         self._report.field("CoAP", f"{message.mtype} {summary}, message {message.mid}")
         for option in message.opt.option_list():
             if option.number not in (aiocoap.OptionNumber.URI_PATH, aiocoap.OptionNumber.URI_QUERY):
-                self._report.field(
-                    "option", f"{option.number.name_printable}: {option.encode().hex()}"
-                )
+                # aiocoap has no name for an option that it does not know.
+                name = getattr(option.number, "name_printable", int(option.number))
+                self._report.field("option", f"{name}: {option.encode().hex()}")
         if payload := self._whole_payload(datagram, message):
             try:
                 self._explain_payload(datagram, message, path, payload)
