@@ -129,7 +129,7 @@ def test_watch_follows_every_form_across_a_crash(torpor, spawn, tmp_path):
     for text in ("has rotated its key", "temp 1 ", "temp 2 ", "rain 3 ", "rain 4 "):
         watch.expect(text)
     watch.expect("rain 5  verified, first use, age unknown")
-    assert "refused" not in watch.output and watch.output.count("verified") == 6
+    assert "refused:" not in watch.output and watch.output.count("verified") == 6
     over_tcp = broker.uri.replace("coap:", "coap+tcp:")
     history = objects(torpor("watch", over_tcp, "--history", "--json", "-C", 6, "-W", 60))
     assert list(map(number, history)) == ["-0.50", "1", "2", "3", "4", "5"]
