@@ -102,22 +102,17 @@ def test_every_feature_with_the_kernel_and_a_cookie_across_a_reboot(network, tmp
 
 
 def test_engine_and_preset_fill_whole_frames_on_802_15_4(tmp_path):
-    # Segments and ACKs collide here. At worst each segment waits for a timeout, which stays at
-    # some seconds with CoCoA and keeps doubling without.
-    engine = tcp_riot.node(features=["sack", "cocoa"], LINK_LAYER="zep").build()
+    engine = tcp_riot.node(features=["sack"], LINK_LAYER="zep").build()
     stock = tcp_riot.node("gnrc", LINK_LAYER="zep", TORPOR_TCP_PROFILE="bulk").build()
-    with zep.Air(tmp_path) as air:
+    with zep.Air(tmp_path, lossless=True) as air:
         nodes = [air.start(number, elf, flash=False) for number, elf in ((1, engine), (2, stock))]
         for shell in nodes:
             shell.expect("ready")
             name, _ = tcp_riot.interface(shell)
-            # RIOT's emulated radio fails an assertion when frames cross its acknowledgements.
-            shell.send(f"ifconfig {name} -ack_req")
-            shell.expect("success")
         peer = zep.address(2, "fe80::")
         nodes[1].send(f"serve {PORT} 8400 4200")
         nodes[1].expect("listening")
-        command(nodes[0], f"exchange [{peer}%{name}]:{PORT} 1 8400 4200", timeout=240)
+        command(nodes[0], f"exchange [{peer}%{name}]:{PORT} 1 8400 4200")
         nodes[0].send("tcp")
         retransmissions = int(nodes[0].expect(r"retransmissions (\d+)")[1])
         command(nodes[0], "disconnect")
@@ -130,9 +125,9 @@ def test_engine_and_preset_fill_whole_frames_on_802_15_4(tmp_path):
     # The MSS allows for whole addresses. These are elided, so the last fragment is 32 bytes short.
     later = {len(frame.data) for frame in frames if frame.data[21] >> 3 == 0b11100}
     assert later == {21 + 5 + 96 + 2, 21 + 5 + 96 - 32 + 2}
-    # Were bursts not paced, the fragmenter would drop segments. One repeat may be the SYN.
+    # Were bursts not paced, the fragmenter would drop segments.
     begun = [f for f in frames if f.source == zep.eui64(1) and f.data[21] >> 3 == 0b11000]
-    assert len(begun) >= 8400 // 420 + retransmissions - 1
+    assert (len(begun), retransmissions) == (8400 // 420, 0)
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,9 @@
         ...
         air.frames(source=2)                        # what it has sent; air.save(path) for tshark
 
+A node misses frames while its radio is busy. With Air(tmp_path, lossless=True) it misses none
+unless its radio is off, provided that no node asks for link-layer acknowledgements.
+
 A node keeps its flash file when it is started again. For a router with an uplink, give Air a
 `host` from the `network` fixture, call `uplink(host)`, and start the router with "tap0".
 """
@@ -119,7 +122,7 @@ class Frame:
 class Air:
     """The dispatcher, a capture of all it carries, and the nodes. Without `links`, all hear all."""
 
-    def __init__(self, folder, links=None, host=None):
+    def __init__(self, folder, links=None, host=None, lossless=False):
         self.folder = Path(folder)
         self.host = host
         self.captured = []
@@ -129,6 +132,7 @@ class Air:
         self._listening = True
         self._reader = threading.Thread(target=self._capture, daemon=True)
         self._links = links
+        self._mode = {"TORPOR_LOSSLESS_RADIO": "1"} if lossless else {}
         self.port = process.free_port()
 
     def spawn(self, *args, **popen):
@@ -183,7 +187,7 @@ class Air:
             f"--eui64={eui64(number).hex(':')}",
             f"--id={number}",
             *(["--mtd", self.flash(number)] if flash else []),
-            env={**os.environ, **{name: str(value) for name, value in (env or {}).items()}},
+            env=os.environ | self._mode | {name: str(value) for name, value in (env or {}).items()},
             cwd=self.folder,
         )
         self._nodes.append(node)

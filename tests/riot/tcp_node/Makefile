@@ -11,7 +11,7 @@ USEMODULE += netdev_default shell sock_tcp sock_util ztimer_msec
 
 ifeq (zep,$(LINK_LAYER))
   USEMODULE += socket_zep socket_zep_hello
-  CFLAGS += -DCONFIG_GNRC_IPV6_NIB_NO_RTR_SOL=1
+  CFLAGS += -DCONFIG_GNRC_IPV6_NIB_NO_RTR_SOL=1 -DCONFIG_IEEE802154_DEFAULT_ACK_REQ=0
 endif
 
 ifeq (lwip,$(TCP))
