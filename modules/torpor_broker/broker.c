@@ -239,7 +239,7 @@ static bool _acceptable(call_t *call)
     return true;
 }
 
-bool torpor_broker_handle(torpor_broker_t *broker, const torpor_peer_t *peer,
+bool torpor_broker_handle(torpor_broker_t *broker, const torpor_broker_peer_t *peer,
                           const torpor_coap_t *request, torpor_coap_t *response, torpor_now_t now)
 {
     call_t call;

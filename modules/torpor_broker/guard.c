@@ -104,7 +104,7 @@ void torpor_call_challenge(call_t *call)
 bool torpor_call_verified(call_t *call)
 {
     torpor_broker_t *broker = call->broker;
-    const torpor_peer_t *peer = call->exchange.peer;
+    const torpor_broker_peer_t *peer = call->exchange.peer;
 
     if (peer->proven) {
         return true;

@@ -90,7 +90,7 @@ void torpor_observers_register(call_t *call, uint32_t slot, const properties_t *
 {
     torpor_broker_t *broker = call->broker;
     const torpor_coap_t *request = call->exchange.request;
-    const torpor_peer_t *peer = call->exchange.peer;
+    const torpor_broker_peer_t *peer = call->exchange.peer;
     uint32_t observe = torpor_coap_get_uint(request, TORPOR_COAP_OBSERVE);
     torpor_bytes_t token = { request->token, request->token_len };
 

@@ -17,11 +17,6 @@
 #define OPEN_MAP_KEY   (SIZE_MAX - 1)
 #define OPEN_MAP_VALUE (SIZE_MAX - 2)
 
-bool torpor_bytes_equal(torpor_bytes_t bytes, const void *data, size_t len)
-{
-    return bytes.len == len && (len == 0 || memcmp(bytes.data, data, len) == 0);
-}
-
 static torpor_bytes_t _take(torpor_cbor_reader_t *reader, size_t len)
 {
     reader->failed |= len > reader->left;

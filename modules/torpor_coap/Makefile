@@ -1,4 +1,4 @@
-SRC := $(wildcard *.c) riot/uptime.c
+SRC := $(wildcard *.c)
 SRC += $(if $(filter torpor_coap_udp,$(USEMODULE)),riot/datagram.c riot/client.c)
 
 include $(RIOTBASE)/Makefile.base

@@ -16,11 +16,6 @@
 #define FNV_BASIS 2166136261U
 #define FNV_PRIME 16777619U
 
-torpor_bytes_t torpor_text(const char *text)
-{
-    return (torpor_bytes_t){ (const uint8_t *)text, strlen(text) };
-}
-
 void torpor_body_init(torpor_body_t *body, uint8_t *block, size_t size, uint32_t block2)
 {
     *body = (torpor_body_t){ .block = block, .size = (uint32_t)size, .etag = FNV_BASIS };

@@ -9,11 +9,11 @@
 
 #define ALL_SEEN UINT64_MAX
 
-int torpor_peer_open(torpor_peer_t *peer, torpor_store_t *store, uint16_t key,
+int torpor_peer_open(torpor_fresh_peer_t *peer, torpor_store_t *store, uint16_t key,
                      const torpor_peer_policy_t *policy)
 {
     /* Flash does not say which late numbers had arrived, so all count as seen. */
-    *peer = (torpor_peer_t){
+    *peer = (torpor_fresh_peer_t){
         .highest = UINT64_MAX, .seen = ALL_SEEN, .store = store, .policy = policy, .key = key
     };
     if (policy->window > TORPOR_PEER_WINDOW_MAX) {
@@ -26,7 +26,7 @@ int torpor_peer_open(torpor_peer_t *peer, torpor_store_t *store, uint16_t key,
     return torpor_number_load(store, key, &peer->highest);
 }
 
-torpor_verdict_t torpor_peer_check(const torpor_peer_t *peer, uint64_t number)
+torpor_verdict_t torpor_peer_check(const torpor_fresh_peer_t *peer, uint64_t number)
 {
     uint64_t behind = peer->highest - number;
 
@@ -37,7 +37,7 @@ torpor_verdict_t torpor_peer_check(const torpor_peer_t *peer, uint64_t number)
     return torpor_fresh_order(peer->highest, number, peer->policy->max_jump);
 }
 
-static int _advance(torpor_peer_t *peer, uint64_t number)
+static int _advance(torpor_fresh_peer_t *peer, uint64_t number)
 {
     uint64_t jump = number - peer->highest;
 
@@ -59,7 +59,7 @@ static int _advance(torpor_peer_t *peer, uint64_t number)
     return 0;
 }
 
-int torpor_peer_accept(torpor_peer_t *peer, uint64_t number)
+int torpor_peer_accept(torpor_fresh_peer_t *peer, uint64_t number)
 {
     if (torpor_peer_check(peer, number) != TORPOR_FRESH) {
         return -EALREADY;
@@ -71,7 +71,7 @@ int torpor_peer_accept(torpor_peer_t *peer, uint64_t number)
     return result;
 }
 
-int torpor_peer_resynchronise(torpor_peer_t *peer, uint64_t number)
+int torpor_peer_resynchronise(torpor_fresh_peer_t *peer, uint64_t number)
 {
     int result = number > peer->highest ? _advance(peer, number) : 0;
 

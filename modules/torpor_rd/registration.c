@@ -22,7 +22,7 @@ static refusal_t _packed(int result, const char *malformed)
                                 REFUSED(BAD_REQUEST, malformed);
 }
 
-static torpor_rd_owner_t _owner(const torpor_peer_t *peer)
+static torpor_rd_owner_t _owner(const torpor_broker_peer_t *peer)
 {
     torpor_rd_owner_t owner = { .endpoint = peer->endpoint, .proven = peer->proven };
     uint8_t hash[TORPOR_SHA256_SIZE];
@@ -107,7 +107,7 @@ static refusal_t _add_query(const torpor_rd_t *rd, const torpor_coap_t *request,
     return refusal;
 }
 
-static refusal_t _add_source_as_base(const torpor_rd_t *rd, const torpor_peer_t *peer,
+static refusal_t _add_source_as_base(const torpor_rd_t *rd, const torpor_broker_peer_t *peer,
                                      torpor_rd_registration_t *draft)
 {
     torpor_endpoint_t local;

@@ -51,7 +51,7 @@ static torpor_rd_fetch_t *_fetch_for(const torpor_rd_t *rd, const torpor_endpoin
 
 refusal_t torpor_rd_register_simply(torpor_rd_t *rd, torpor_exchange_t *exchange)
 {
-    const torpor_peer_t *peer = exchange->peer;
+    const torpor_broker_peer_t *peer = exchange->peer;
     torpor_rd_fetch_t *fetch = _fetch_for(rd, &peer->endpoint);
     torpor_rd_fetch_t started = { .link = peer->link, .block2 = TORPOR_COAP_ABSENT };
     torpor_rd_registration_t *entry;

@@ -16,7 +16,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static const torpor_peer_t peer = { .principal = TORPOR_OPERATOR };
+static const torpor_broker_peer_t peer = { .principal = TORPOR_OPERATOR };
 static const torpor_now_t now = { 0, SITE_EPOCH };
 static site_t *site;
 static site_t pristine;

@@ -8,8 +8,10 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
+#include "torpor/base.h"
 #include "torpor/linux/system.h"
 
 static volatile sig_atomic_t _stopping;
@@ -21,8 +23,17 @@ uint64_t torpor_linux_now_ms(void)
     return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
 }
 
+void torpor_linux_print_version(void)
+{
+    printf("%s %s\n", program_invocation_short_name, TORPOR_VERSION_STRING);
+    exit(EXIT_SUCCESS);
+}
+
 int torpor_linux_option(int argc, char **argv, const struct option *known, const char *help)
 {
+    if (optind < argc && strcmp(argv[optind], "--version") == 0) {
+        torpor_linux_print_version();
+    }
     int option = getopt_long(argc, argv, "h", known, NULL);
     if (option == 'h') {
         fputs(help, stdout);

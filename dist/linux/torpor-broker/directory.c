@@ -22,7 +22,7 @@ static torpor_rd_config_t _config;
 static torpor_broker_service_t _service;
 static bool _outside;
 
-static const char *_reached(const torpor_peer_t *peer, torpor_endpoint_t *local)
+static const char *_reached(const torpor_broker_peer_t *peer, torpor_endpoint_t *local)
 {
     coap_proto_t protocol = coap_session_get_proto(peer->link);
 

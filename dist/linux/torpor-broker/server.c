@@ -162,7 +162,7 @@ static void _on_pong(coap_session_t *session, const coap_pdu_t *received, const 
 static void _on_request(coap_resource_t *resource, coap_session_t *session, const coap_pdu_t *in,
                         const coap_string_t *query, coap_pdu_t *out)
 {
-    torpor_peer_t peer = {
+    torpor_broker_peer_t peer = {
         .endpoint = server_endpoint(coap_session_get_addr_remote(session)),
         .principal = credentials_principal(session),
         .link = session,

@@ -16,7 +16,7 @@
 #include "net/gnrc/netreg.h"
 #include "thread.h"
 #include "time_units.h"
-#include "torpor/coap/uptime.h"
+#include "torpor/base/riot.h"
 #include "torpor/fresh/clock.h"
 #include "torpor/store/riot.h"
 #include "ztimer.h"
@@ -137,7 +137,7 @@ int torpor_broker_open_window(uint32_t seconds, uint32_t quota)
 static void _answer(torpor_datagram_t *datagram, const torpor_coap_t *request)
 {
     torpor_coap_t response;
-    torpor_peer_t peer = {
+    torpor_broker_peer_t peer = {
         .endpoint = torpor_endpoint_of(&datagram->remote),
         .link = torpor_notify_link(&datagram->local),
     };

@@ -27,7 +27,7 @@ static const void *_address_towards(const torpor_endpoint_t *remote)
     return own ? own : &ipv6_addr_unspecified;
 }
 
-static const char *_reached(const torpor_peer_t *peer, torpor_endpoint_t *local)
+static const char *_reached(const torpor_broker_peer_t *peer, torpor_endpoint_t *local)
 {
     const sock_udp_ep_t *own = peer->link;
 

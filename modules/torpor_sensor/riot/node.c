@@ -10,7 +10,7 @@
 #include "mutex.h"
 #include "random.h"
 #include "time_units.h"
-#include "torpor/coap/uptime.h"
+#include "torpor/base/riot.h"
 #include "torpor/fresh/clock.h"
 #include "torpor/store/riot.h"
 

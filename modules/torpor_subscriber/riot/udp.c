@@ -5,7 +5,7 @@
 #include "macros/utils.h"
 #include "random.h"
 #include "time_units.h"
-#include "torpor/coap/uptime.h"
+#include "torpor/base/riot.h"
 #include "torpor/crypto/rng.h"
 #include "torpor/fresh/clock.h"
 #include "torpor/subscriber/riot.h"

@@ -35,7 +35,7 @@ static void send_readings(emulated_flash_t *chip, uint64_t events, bool rebootin
 static void receive(emulated_flash_t *chip, uint64_t events)
 {
     static const torpor_peer_policy_t policy = { .max_jump = 1, .reserve = 0 };
-    torpor_peer_t peers[PEERS];
+    torpor_fresh_peer_t peers[PEERS];
 
     CHECK_EQ(torpor_store_open(&store, &chip->flash), 0);
     for (unsigned peer = 0; peer < PEERS; peer++) {

@@ -6,7 +6,7 @@
 
 #define KEY 1
 
-static torpor_peer_t peer;
+static torpor_fresh_peer_t peer;
 
 static void reboot(const torpor_peer_policy_t *policy)
 {

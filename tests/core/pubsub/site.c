@@ -118,7 +118,7 @@ void site_pass(site_t *site, uint32_t seconds)
 torpor_coap_t site_ask(site_t *site, torpor_coap_t *request, const char *prefix, const node_t *node,
                        const char *suffix)
 {
-    const torpor_peer_t peer = { .proven = true };
+    const torpor_broker_peer_t peer = { .proven = true };
     char identity[TORPOR_IDENTITY_HEX + 1];
     torpor_coap_t response;
 

@@ -45,7 +45,7 @@ typedef struct {
     /* Optional: hears each transmission; `first` is false for a retransmission. */
     void (*overhear)(void *context, const torpor_coap_t *request, bool first);
     void *overhear_context;
-    torpor_peer_t peer;
+    torpor_broker_peer_t peer;
     emulated_flash_t *flash;
     emulated_flash_t *backlog_flash; /* or NULL */
     torpor_store_t store;

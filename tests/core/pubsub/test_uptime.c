@@ -3,7 +3,7 @@
 #include "support/check.h"
 #include "support/seeded.h"
 
-#include "../modules/torpor_coap/riot/uptime.c" // NOLINT(bugprone-suspicious-include)
+#include "../modules/torpor_base/riot/uptime.c" // NOLINT(bugprone-suspicious-include)
 
 #define FIVE_YEARS_MS (UINT64_C(1826) * 24 * 3600 * MS_PER_SEC)
 

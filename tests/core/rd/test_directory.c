@@ -24,13 +24,13 @@ static torpor_now_t _now(void)
     return (torpor_now_t){ .ms = (uint64_t)_stage->now * 1000 };
 }
 
-static torpor_peer_t _peer(uint8_t number)
+static torpor_broker_peer_t _peer(uint8_t number)
 {
-    return (torpor_peer_t){ .endpoint = { { 0x20, 0x01, [15] = number }, 5683, 0 } };
+    return (torpor_broker_peer_t){ .endpoint = { { 0x20, 0x01, [15] = number }, 5683, 0 } };
 }
 
 /* The longest address there is */
-static const char *_reached(const torpor_peer_t *peer, torpor_endpoint_t *local)
+static const char *_reached(const torpor_broker_peer_t *peer, torpor_endpoint_t *local)
 {
     (void)peer;
     *local = (torpor_endpoint_t){ .port = 5683 };
@@ -95,7 +95,7 @@ static torpor_coap_t _request(uint8_t method, const char *path, const char *quer
     return request;
 }
 
-static uint8_t _send(torpor_peer_t peer, torpor_coap_t request)
+static uint8_t _send(torpor_broker_peer_t peer, torpor_coap_t request)
 {
     _request_size = torpor_coap_size(&request);
     CHECK(torpor_broker_handle(&_stage->broker, &peer, &request, &_response, _now()));
@@ -103,12 +103,12 @@ static uint8_t _send(torpor_peer_t peer, torpor_coap_t request)
     return _response.code;
 }
 
-static uint8_t _register(torpor_peer_t peer, const char *query)
+static uint8_t _register(torpor_broker_peer_t peer, const char *query)
 {
     return _send(peer, _request(TORPOR_COAP_POST, "rd", query));
 }
 
-static bool _sees(torpor_peer_t peer, const char *query)
+static bool _sees(torpor_broker_peer_t peer, const char *query)
 {
     peer.proven = true;
     CHECK_EQ(_send(peer, _request(TORPOR_COAP_GET, "rd-lookup/ep", query)), TORPOR_COAP_CONTENT);
@@ -151,7 +151,7 @@ TEST(a_full_table_keeps_what_it_has_and_leaves_sensors_listed)
 
 TEST(a_weaker_claim_does_not_change_a_registration)
 {
-    torpor_peer_t client = _peer(1);
+    torpor_broker_peer_t client = _peer(1);
 
     _start_directory(0);
     client.proven = true;
@@ -172,7 +172,7 @@ TEST(a_weaker_claim_does_not_change_a_registration)
 
 TEST(a_link_local_endpoint_shows_only_on_its_link)
 {
-    torpor_peer_t neighbour = { .endpoint = { { 0xfe, 0x80, [15] = 1 }, 5683, 7 } };
+    torpor_broker_peer_t neighbour = { .endpoint = { { 0xfe, 0x80, [15] = 1 }, 5683, 7 } };
 
     _start_directory(0);
     CHECK_EQ(_register(neighbour, "ep=near"), TORPOR_COAP_CREATED);
@@ -215,7 +215,7 @@ TEST(requests_like_those_of_cord_lc_get_whole_answers_without_echo)
 
 TEST(paging_reads_each_record_a_few_times_and_a_name_reads_one)
 {
-    torpor_peer_t client = _peer(1);
+    torpor_broker_peer_t client = _peer(1);
     char query[64] = "ep=";
 
     _start_directory(STAGE_TOPICS);

@@ -46,7 +46,7 @@ static int take(uint16_t key, bool flood)
 static int accept_number(uint16_t key, uint64_t number)
 {
     static const torpor_peer_policy_t policy = { .max_jump = UINT64_MAX };
-    torpor_peer_t peer;
+    torpor_fresh_peer_t peer;
     int result = torpor_peer_open(&peer, store, key, &policy);
 
     return result < 0 ? result : torpor_peer_accept(&peer, number);

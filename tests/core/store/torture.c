@@ -28,7 +28,7 @@ typedef struct {
 typedef struct {
     torpor_store_t store;
     torpor_counter_t counter;
-    torpor_peer_t peer;
+    torpor_fresh_peer_t peer;
     expected_t records[DATA_KEYS];
     uint64_t handed_out;
     uint64_t accepted; /* the highest */

@@ -91,7 +91,7 @@ SHELL_COMMAND(show, "show the long value", show);
 static int receive(int argc, char **argv)
 {
     static const torpor_peer_policy_t policy = { .max_jump = 100 };
-    torpor_peer_t peer;
+    torpor_fresh_peer_t peer;
     int result = usable(argc, 2);
 
     if (result == 0) {

@@ -50,26 +50,19 @@ extern "C" {
 #define TORPOR_BROKER_JUMP_MAX 16384      /**< how far a counter may lie past the highest seen */
 #define TORPOR_OPERATOR        "operator" /**< the principal who may change any topic */
 
-/** A moment */
-typedef struct {
-    uint64_t ms;   /**< on a steady clock */
-    uint64_t time; /**< seconds since 1970, or 0 if unknown */
-} torpor_now_t;
-
-/** Where a message comes from */
-typedef struct {
-    uint8_t address[16]; /**< IPv6, or IPv4 mapped into it */
-    uint16_t port;       /**< its port */
-    uint16_t zone;       /**< the interface of a link-local address, else 0 */
-} torpor_endpoint_t;
-
 /** Who sent a request */
 typedef struct {
     torpor_endpoint_t endpoint; /**< the address */
     bool proven;                /**< the transport rules out a spoofed address */
     const char *principal;      /**< the name it authenticated as, or NULL */
     void *link;                 /**< the adapter's handle for the connection, or NULL */
-} torpor_peer_t;
+} torpor_broker_peer_t;
+
+#ifndef TORPOR_PEER_T_TAKEN
+/** Two headers once named a type `torpor_peer_t`. The one that is included first keeps that name. */
+#  define TORPOR_PEER_T_TAKEN
+typedef torpor_broker_peer_t torpor_peer_t; /**< @deprecated its earlier name */
+#endif
 
 /** What the operator's list says of an identity */
 typedef enum {
@@ -103,7 +96,7 @@ typedef struct {
 /** An observation. The adapter supplies a zeroed table. */
 typedef struct {
     torpor_endpoint_t endpoint;           /**< the client */
-    void *link;                           /**< as in @ref torpor_peer_t */
+    void *link;                           /**< as in @ref torpor_broker_peer_t */
     uint32_t slot;                        /**< what it observes */
     uint32_t check_at;                    /**< second of its next confirmable notification */
     uint32_t check_every;                 /**< seconds; 0 marks a free entry */
@@ -116,7 +109,7 @@ typedef struct {
 
 /** A request and the answer being made */
 typedef struct {
-    const torpor_peer_t *peer;    /**< who asks */
+    const torpor_broker_peer_t *peer;    /**< who asks */
     const torpor_coap_t *request; /**< what */
     torpor_coap_t *response;      /**< receives the code and options */
     torpor_body_t body;           /**< receives the payload */
@@ -237,7 +230,7 @@ int torpor_broker_open(torpor_broker_t *broker, const torpor_broker_config_t *co
  *
  * @return  whether to send @p response. If not, a confirmable request gets an empty ACK.
  */
-bool torpor_broker_handle(torpor_broker_t *broker, const torpor_peer_t *peer,
+bool torpor_broker_handle(torpor_broker_t *broker, const torpor_broker_peer_t *peer,
                           const torpor_coap_t *request, torpor_coap_t *response, torpor_now_t now);
 
 /** Commit, notify and expire what is due; returns the milliseconds until it must be called again */

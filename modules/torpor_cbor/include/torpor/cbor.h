@@ -19,9 +19,7 @@
  * @file
  */
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "torpor/base.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -49,12 +47,6 @@ typedef enum {
 #define TORPOR_CBOR_TRUE  21 /**< the simple value true */
 #define TORPOR_CBOR_NULL  22 /**< the simple value null */
 
-/** Bytes or text that lie in someone else's buffer */
-typedef struct {
-    const uint8_t *data; /**< first byte */
-    size_t len;          /**< number of bytes */
-} torpor_bytes_t;
-
 /** A writer; start it with @ref torpor_cbor_writer */
 typedef struct {
     uint8_t *buf; /**< output */
@@ -69,9 +61,6 @@ typedef struct {
     size_t left;         /**< unread bytes */
     bool failed;         /**< something was malformed or unexpected; callers may set it too */
 } torpor_cbor_reader_t;
-
-/** Whether @p bytes are exactly the @p len bytes at @p data; not for secrets */
-bool torpor_bytes_equal(torpor_bytes_t bytes, const void *data, size_t len);
 
 /** Start writing to @p buf */
 static inline torpor_cbor_writer_t torpor_cbor_writer(void *buf, size_t size)

@@ -55,7 +55,7 @@ typedef struct {
 /** A simple registration whose links are being fetched. The adapter supplies a zeroed table. */
 typedef struct {
     torpor_rd_registration_t draft;       /**< its parameters; the text received follows them */
-    void *link;                           /**< as in @ref torpor_peer_t */
+    void *link;                           /**< as in @ref torpor_broker_peer_t */
     uint64_t send_at;                     /**< when to ask again, in ms */
     uint32_t block2;                      /**< the block to ask for */
     uint16_t received;                    /**< bytes of text */
@@ -77,7 +77,7 @@ typedef struct {
     uint32_t read_rate; /**< optional: sensors' records read a second for unproven addresses */
     const char *base;   /**< optional: the broker's URI, if not the one that a client reached */
     /** Give the address at which @p peer reached the broker, and return the URI scheme it used */
-    const char *(*reached)(const torpor_peer_t *peer, torpor_endpoint_t *local);
+    const char *(*reached)(const torpor_broker_peer_t *peer, torpor_endpoint_t *local);
 } torpor_rd_config_t;
 
 /** Where a lookup stood, so that its next block or page does not start over */

@@ -16,7 +16,7 @@
  * @file
  */
 
-#include "torpor/sixlowpan_sec/packet.h"
+#include "torpor/ip.h"
 
 #ifdef __cplusplus
 extern "C" {

@@ -11,7 +11,7 @@ TESTS := fresh/test_clock fresh/test_counter sign/test_keys store/emulated_flash
 TESTS += subscriber/test_links tcp/test_coap_frames
 
 ifeq (1,$(ENLARGED))
-  CORES += dtls_gateway dtls_sensor ike ipsec rd sixlowpan_sec
+  CORES += dtls_gateway dtls_sensor ike ip ipsec rd sixlowpan_sec
   TESTS += crypto/test_seed dtls/test_access fresh/test_receiver
   TESTS += dtls/software_sensor pubsub/site pubsub/test_sensor rd/test_directory
   TESTS += store/test_damage store/test_store store/test_wear_out

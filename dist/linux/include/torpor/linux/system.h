@@ -26,7 +26,10 @@
 /** Milliseconds on a clock that never goes back and counts through a suspend */
 uint64_t torpor_linux_now_ms(void);
 
-/** The next option as getopt_long() gives it, or -1. Option 'h' prints @p help and ends the program. */
+/** Print the program's name and version, and end it */
+void torpor_linux_print_version(void);
+
+/** The next option as getopt_long() gives it, or -1. Answers option 'h' and `--version` itself. */
 int torpor_linux_option(int argc, char **argv, const struct option *known, const char *help);
 
 /** The value of a command-line @p flag that takes a whole number */

@@ -46,9 +46,6 @@ typedef struct {
     size_t count;                         /**< entries in attributes */
 } torpor_link_t;
 
-/** The bytes of @p text, without its NUL */
-torpor_bytes_t torpor_text(const char *text);
-
 /**
  * @brief   Start a body for the block that a Block2 value asks for
  *

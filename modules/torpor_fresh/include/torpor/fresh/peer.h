@@ -38,7 +38,13 @@ typedef struct {
     const torpor_peer_policy_t *policy; /**< how it is treated */
     uint16_t key;                       /**< its name in the store */
     uint16_t covered;                   /**< numbers after the highest that flash covers */
-} torpor_peer_t;
+} torpor_fresh_peer_t;
+
+#ifndef TORPOR_PEER_T_TAKEN
+/** Two headers once named a type `torpor_peer_t`. The one that is included first keeps that name. */
+#  define TORPOR_PEER_T_TAKEN
+typedef torpor_fresh_peer_t torpor_peer_t; /**< @deprecated its earlier name */
+#endif
 
 /**
  * @brief   Open the peer named @p key; @p policy must outlive it. This writes nothing.
@@ -50,17 +56,17 @@ typedef struct {
  * @retval  -EINVAL     the window is wider than @ref TORPOR_PEER_WINDOW_MAX
  * @retval  -EBADMSG    the record is not a peer
  */
-int torpor_peer_open(torpor_peer_t *peer, torpor_store_t *store, uint16_t key,
+int torpor_peer_open(torpor_fresh_peer_t *peer, torpor_store_t *store, uint16_t key,
                      const torpor_peer_policy_t *policy);
 
 /** The highest number that is refused; @ref torpor_fresh_recover takes it */
-static inline uint64_t torpor_peer_highest(const torpor_peer_t *peer)
+static inline uint64_t torpor_peer_highest(const torpor_fresh_peer_t *peer)
 {
     return peer->highest;
 }
 
 /** Judge @p number. This changes nothing, so it may come before authentication. */
-torpor_verdict_t torpor_peer_check(const torpor_peer_t *peer, uint64_t number);
+torpor_verdict_t torpor_peer_check(const torpor_fresh_peer_t *peer, uint64_t number);
 
 /**
  * @brief   Record the number of an authentic message
@@ -68,7 +74,7 @@ torpor_verdict_t torpor_peer_check(const torpor_peer_t *peer, uint64_t number);
  * @retval  0           flash covers it: act on the message
  * @retval  -EALREADY   it is not fresh
  */
-int torpor_peer_accept(torpor_peer_t *peer, uint64_t number);
+int torpor_peer_accept(torpor_fresh_peer_t *peer, uint64_t number);
 
 /**
  * @brief   Refuse all numbers up to @p number, however far ahead it lies
@@ -77,7 +83,7 @@ int torpor_peer_accept(torpor_peer_t *peer, uint64_t number);
  *
  * @retval  0           on success
  */
-int torpor_peer_resynchronise(torpor_peer_t *peer, uint64_t number);
+int torpor_peer_resynchronise(torpor_fresh_peer_t *peer, uint64_t number);
 
 #ifdef __cplusplus
 }

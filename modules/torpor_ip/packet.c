@@ -5,29 +5,12 @@
 #include <errno.h>
 #include <string.h>
 
-#include "torpor/sixlowpan_sec/packet.h"
+#include "torpor/ip.h"
 
 #define IP_VERSION       6
 #define EXTENSION_UNIT   8
 #define EXTENSION_LENGTH 1
 #define SEGMENTS_LEFT    3
-
-uint32_t torpor_be_get(const uint8_t *bytes, size_t width)
-{
-    uint32_t value = 0;
-    while (width--) {
-        value = value << 8 | *bytes++;
-    }
-    return value;
-}
-
-void torpor_be_put(uint8_t *bytes, size_t width, uint32_t value)
-{
-    while (width--) {
-        bytes[width] = (uint8_t)value;
-        value >>= 8;
-    }
-}
 
 int torpor_packet_skip(const torpor_packet_t *packet, torpor_place_t *place)
 {
@@ -123,11 +106,12 @@ static uint32_t _sum(const uint8_t *bytes, size_t len)
     return sum;
 }
 
-uint16_t torpor_ip_checksum(const uint8_t ip[TORPOR_IP_SIZE], uint8_t protocol,
-                            const uint8_t *segment, size_t len)
+uint16_t torpor_ip_checksum_between(const uint8_t source[TORPOR_ADDRESS_SIZE],
+                                    const uint8_t destination[TORPOR_ADDRESS_SIZE],
+                                    uint8_t protocol, const uint8_t *segment, size_t len)
 {
-    uint32_t sum =
-        _sum(ip + TORPOR_IP_SOURCE, 2 * TORPOR_ADDRESS_SIZE) + protocol + len + _sum(segment, len);
+    uint32_t sum = _sum(source, TORPOR_ADDRESS_SIZE) + _sum(destination, TORPOR_ADDRESS_SIZE) +
+                   protocol + len + _sum(segment, len);
     while (sum > UINT16_MAX) {
         sum = (sum & UINT16_MAX) + (sum >> 16);
     }

@@ -2,9 +2,8 @@
  * SPDX-License-Identifier: MIT
  */
 
-#include "torpor/coap/uptime.h"
-#include "irq.h"
 #include "time_units.h"
+#include "torpor/base/riot.h"
 #include "ztimer.h"
 
 uint32_t torpor_uptime(uint16_t *ms)
@@ -28,4 +27,11 @@ uint32_t torpor_uptime(uint16_t *ms)
         *ms = elapsed % MS_PER_SEC;
     }
     return now;
+}
+
+uint64_t torpor_now_ms(void)
+{
+    uint16_t ms;
+    uint64_t seconds = torpor_uptime(&ms);
+    return seconds * MS_PER_SEC + ms;
 }

@@ -1,0 +1,5 @@
+SRC := bytes.c $(if $(filter ztimer_msec,$(USEMODULE)),riot/uptime.c)
+
+LTOFLAGS += $(TORPOR_LTO)
+
+include $(RIOTBASE)/Makefile.base

@@ -1,0 +1,112 @@
+/*
+ * SPDX-License-Identifier: MIT
+ */
+
+#pragma once
+
+/**
+ * @defgroup    torpor_base Base
+ * @ingroup     torpor
+ * @brief       What all modules share: version, bytes, byte order, hex, endpoint, time, back-off
+ *
+ * All members are public. Nothing here keeps state, so any thread or interrupt may call.
+ * @{
+ *
+ * @file
+ */
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** A release as one number, for comparisons in `#if` */
+#define TORPOR_VERSION_NUM(major, minor, patch) (1000000UL * (major) + 1000UL * (minor) + (patch))
+
+#define TORPOR_VERSION_CODE   TORPOR_VERSION_NUM(0, 1, 0) /**< this release */
+#define TORPOR_VERSION_STRING "0.1.0"                     /**< the same as text */
+
+#define TORPOR_MS_PER_SECOND UINT32_C(1000) /**< milliseconds in a second */
+
+/** Bytes or text that lie in someone else's buffer */
+typedef struct {
+    const uint8_t *data; /**< first byte */
+    size_t len;          /**< number of bytes */
+} torpor_bytes_t;
+
+/** Where a message comes from or goes to */
+typedef struct {
+    uint8_t address[16]; /**< IPv6, or IPv4 mapped into it */
+    uint16_t port;       /**< its port */
+    uint16_t zone;       /**< the interface of a link-local address, else 0 */
+} torpor_endpoint_t;
+
+/**
+ * @brief   A moment
+ *
+ * Cores are told the time in milliseconds on a steady clock. One that needs the date too takes this
+ * struct. One that waits less than 24 days may take only the low 32 bits of `ms`, and compares them
+ * with @ref torpor_time_left.
+ */
+typedef struct {
+    uint64_t ms;   /**< on a steady clock */
+    uint64_t time; /**< seconds since 1970, or 0 if unknown */
+} torpor_now_t;
+
+/** The bytes of a C string, without its NUL */
+torpor_bytes_t torpor_text(const char *text);
+
+/** Whether @p bytes are exactly the @p len bytes at @p data; not for secrets */
+bool torpor_bytes_equal(torpor_bytes_t bytes, const void *data, size_t len);
+
+/**
+ * @brief   Take the part before the first @p separator off @p rest, and drop that separator
+ *
+ * Parts may be empty. After the last part, `rest->data` is NULL.
+ */
+torpor_bytes_t torpor_bytes_cut(torpor_bytes_t *rest, char separator);
+
+/** Read a big-endian number of up to four bytes */
+uint32_t torpor_be_get(const uint8_t *bytes, size_t width);
+
+/** Write the low @p width bytes of @p value, big-endian */
+void torpor_be_put(uint8_t *bytes, size_t width, uint32_t value);
+
+/** The value of a hex digit of either case, or -1 */
+int torpor_hex_digit(int character);
+
+/** Write 2 × @p len lower-case hex digits and a NUL */
+void torpor_hex_encode(char *text, const void *data, size_t len);
+
+/**
+ * @brief   Read hex digits of either case into @p out, which may be where @p text lies
+ *
+ * @return  the number of bytes
+ * @retval  -EINVAL     @p text is not pairs of hex digits; @p out may have changed
+ * @retval  -ENOBUFS    it holds more than @p size bytes
+ */
+int torpor_hex_decode(void *out, size_t size, torpor_bytes_t text);
+
+/** The time from @p now until @p deadline on a clock that wraps, or 0 once that has come */
+static inline uint32_t torpor_time_left(uint32_t now, uint32_t deadline)
+{
+    return deadline - now <= INT32_MAX ? deadline - now : 0;
+}
+
+/** The pause that follows @p previous: @p first after 0, then twice as long, but at most @p max */
+static inline uint32_t torpor_backoff(uint32_t previous, uint32_t first, uint32_t max)
+{
+    if (previous == 0) {
+        return first < max ? first : max;
+    }
+    return previous <= max / 2 ? 2 * previous : max;
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+/** @} */

@@ -1,0 +1,3 @@
+LTOFLAGS += $(TORPOR_LTO)
+
+include $(RIOTBASE)/Makefile.base
