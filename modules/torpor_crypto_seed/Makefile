@@ -1,1 +1,3 @@
+SRC := seed.c riot/fallback.c
+
 include $(RIOTBASE)/Makefile.base

@@ -12,9 +12,6 @@
 #include "periph/hwrng.h"
 #include "torpor/crypto/rng.h"
 
-#if IS_USED(MODULE_TORPOR_CRYPTO_SEED)
-#  include "torpor/crypto/seed.h"
-#endif
 #ifdef CPU_NATIVE
 #  include "native_internal.h"
 #endif
@@ -60,22 +57,17 @@ static int seed_from_hardware(void)
     return 0;
 }
 
-static int seed_generator(void)
+__attribute__((weak)) int torpor_rng_fallback(torpor_rng_t *rng)
 {
-    int result = seed_from_hardware();
-#if IS_USED(MODULE_TORPOR_CRYPTO_SEED)
-    if (result < 0 && torpor_store_system()) {
-        result = torpor_seed_start(torpor_store_system(), &generator);
-    }
-#endif
-    return result;
+    (void)rng;
+    return -ENODEV;
 }
 
 static int read_locked(torpor_rng_t *handle, void *out, size_t len)
 {
     (void)handle;
     mutex_lock(&lock);
-    int result = generator.read ? 0 : seed_generator();
+    int result = generator.read || seed_from_hardware() == 0 ? 0 : torpor_rng_fallback(&generator);
     if (result == 0) {
         result = torpor_rng_read(&generator, out, len);
     }

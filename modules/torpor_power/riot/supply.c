@@ -6,6 +6,7 @@
 
 #include "cpu.h"
 #include "irq.h"
+#include "modules.h"
 #include "periph_cpu.h"
 #include "torpor/power.h"
 
@@ -91,3 +92,9 @@ bool torpor_power_may_write(void)
 {
     return torpor_power_supply() >= CONFIG_TORPOR_POWER_WRITE_MIN;
 }
+
+#if IS_USED(MODULE_TORPOR_STORE)
+#  include "torpor/store/riot.h"
+
+TORPOR_STORE_CONSENT(torpor_power_may_write);
+#endif

@@ -4,18 +4,16 @@
 
 /* The veto that an application may replace. It has a file of its own, which stays out of LTO. */
 
-#include "modules.h"
 #include "torpor/store/riot.h"
 
-#if IS_USED(MODULE_TORPOR_POWER_SUPPLY)
-#  include "torpor/power.h"
-#endif
+XFA_INIT_CONST(torpor_store_consent_t, torpor_store_consents);
 
 __attribute__((weak)) bool torpor_store_may_write(void)
 {
-#if IS_USED(MODULE_TORPOR_POWER_SUPPLY)
-    return torpor_power_may_write();
-#else
+    for (size_t i = 0; i < XFA_LEN(torpor_store_consent_t, torpor_store_consents); i++) {
+        if (!torpor_store_consents[i]()) {
+            return false;
+        }
+    }
     return true;
-#endif
 }

@@ -10,7 +10,7 @@
 static const torpor_field_t _field = { "temperature", "Cel" };
 static const torpor_topic_t _topics[] = { { "climate", &_field, 1 }, { "door", &_field, 1 } };
 static const torpor_broker_peer_t _proven = { .endpoint = { { 0x20, 0x01, [15] = 1 }, 1, 0 },
-                                       .proven = true };
+                                              .proven = true };
 static const torpor_broker_peer_t _remote = { .endpoint = { { 0x20, 0x01, [15] = 2 }, 2, 0 } };
 
 static torpor_now_t _now(const stage_t *stage)

@@ -109,11 +109,11 @@ typedef struct {
 
 /** A request and the answer being made */
 typedef struct {
-    const torpor_broker_peer_t *peer;    /**< who asks */
-    const torpor_coap_t *request; /**< what */
-    torpor_coap_t *response;      /**< receives the code and options */
-    torpor_body_t body;           /**< receives the payload */
-    torpor_now_t now;             /**< when */
+    const torpor_broker_peer_t *peer; /**< who asks */
+    const torpor_coap_t *request;     /**< what */
+    torpor_coap_t *response;          /**< receives the code and options */
+    torpor_body_t body;               /**< receives the payload */
+    torpor_now_t now;                 /**< when */
 } torpor_exchange_t;
 
 /** A service beside the broker's own resources, such as a directory */

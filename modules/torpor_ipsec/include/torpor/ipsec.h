@@ -143,7 +143,7 @@ typedef struct {
     uint64_t sequence; /**< last sent, or highest received */
     union {
         torpor_counter_t counter;                              /**< outbound, with a static key */
-        torpor_fresh_peer_t window;                                  /**< inbound */
+        torpor_fresh_peer_t window;                            /**< inbound */
     } fresh;                                                   /**< its numbers */
     uint32_t spi;                                              /**< 0 while there is none */
     torpor_aes_t aes;                                          /**< ESP's key */

@@ -32,6 +32,12 @@ typedef struct torpor_rng {
  */
 torpor_rng_t *torpor_rng_system(void);
 
+/**
+ * On RIOT, seeds that generator where no hardware can; returns 0 or a negative errno. The default
+ * fails, and `torpor_crypto_seed` replaces it at link time.
+ */
+int torpor_rng_fallback(torpor_rng_t *rng);
+
 /** Start a generator of your own. The same seed gives the same bytes. */
 void torpor_rng_init(torpor_rng_t *rng, const void *seed, size_t len);
 

@@ -16,6 +16,7 @@
 #include "mtd.h"
 #include "mutex.h"
 #include "torpor/store.h"
+#include "xfa.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -83,11 +84,19 @@ int torpor_store_system_error(void);
 /** Format the system store, which nothing may be using; returns as @ref torpor_store_format */
 int torpor_store_system_format(void);
 
+/** Tells whether flash may be written now */
+typedef bool (*torpor_store_consent_t)(void);
+
+/** Register a module's @p function, which then can veto flash writes */
+#define TORPOR_STORE_CONSENT(function)                                                             \
+    XFA_CONST(torpor_store_consent_t, torpor_store_consents, 0) function##_entry = (function)
+
 /**
  * @brief   Define this in the application to veto flash writes, as when the battery is low
  *
  * Every store asks before each change, and when it opens, which for the system
- * store is before `main`. It must not use a store. It takes the place of `torpor_power_supply`'s veto.
+ * store is before `main`. It must not use a store. It takes the place of the
+ * registered vetoes, such as that of `torpor_power_supply`.
  */
 bool torpor_store_may_write(void);
 
