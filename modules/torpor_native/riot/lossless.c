@@ -7,6 +7,9 @@
  * the socket and are taken one at a time when the node has nothing else to do. A radio that is
  * switched off still hears nothing. */
 
+/* First, since the host's headers make macros of names that RIOT's byteorder.h defines. */
+#include "socket_zep.h"
+
 #include "native_internal.h"
 
 #include <poll.h>
@@ -15,7 +18,6 @@
 #include <sys/socket.h>
 
 #include "auto_init_utils.h"
-#include "socket_zep.h"
 
 /* After idle.c, and before the radio starts */
 #define AUTO_INIT_PRIO_TORPOR_LOSSLESS 1002
