@@ -1,28 +1,48 @@
 """Kinds of argument that several commands take."""
 
 import re
+import time
 from pathlib import Path
 from typing import Any
 
 import click
 
+from torpor.cost.quantity import TIME, YEAR
+from torpor.signed.readings import NAME
 from torpor.site.files import UTF8
+from torpor.text import parse_moment
 
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 INPUT = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
 FILE = click.Path(dir_okay=False, path_type=Path)
 
-UNIT_SECONDS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
+DURATION_MAX = 100 * YEAR
+TOPIC_NAMES = "a name has up to 48 letters, digits and :._-; repeat the option for several"
 LOOPBACK = "127.0.0.1"
 PORT_MAX = 65535
 
 
 def seconds(text: Any) -> float:
-    """90, 0.5s, 10m, 2h or 1d."""
-    match = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) *([a-z]*)", str(text).strip().lower())
-    if not match or match[2] not in UNIT_SECONDS:
-        raise ValueError(f"{text!a} is not a duration such as 90s, 10m, 2h or 1d")
-    return float(match[1]) * UNIT_SECONDS[match[2]]
+    """A duration: 90, 0.5s, 10m, 2 h or 3 days."""
+    return TIME.within(str(text), 0, DURATION_MAX)
+
+
+def moment(text: Any) -> float:
+    return parse_moment(str(text))
+
+
+def past_moment(text: Any) -> float:
+    if not 0 <= (value := moment(text)) <= time.time() + 1:
+        raise ValueError(f"{text!a} is not between 1970 and now; a time without an offset is UTC")
+    return value
+
+
+def topic_pattern(text: Any) -> str:
+    """A shell pattern that some topic's name could match."""
+    pattern = re.sub(r"\[.+?\]|\?", "a", str(text))
+    if not any(NAME.fullmatch(pattern.replace("*", filler)) for filler in ("", "a")):
+        raise ValueError(f"no topic can match {text!a}: {TOPIC_NAMES}")
+    return str(text)
 
 
 def endpoint(text: Any) -> tuple[str, int]:

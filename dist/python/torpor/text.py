@@ -1,6 +1,7 @@
 """Writes values, times and other people's text for terminals, JSON and spreadsheets."""
 
 import json
+import re
 import time
 from datetime import datetime, timezone
 from decimal import Decimal
@@ -9,6 +10,9 @@ import click
 
 FORMULA_STARTS = ("=", "+", "-", "@")
 PROGRESS_SECONDS = 3
+MOMENT = re.compile(
+    r"(\d{4}-\d\d?-\d\d?)(?:[T ](\d\d?:\d\d)(:\d\d)?(\.\d+)? ?(Z|UTC|[+-]\d\d:?\d\d)?)?", re.ASCII
+)
 
 
 def printable(text: str) -> str:
@@ -34,6 +38,18 @@ def digits(number: Decimal) -> str:
 
 def timestamp(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def parse_moment(text: str) -> float:
+    """An ISO 8601 date with an optional time, which is UTC unless it gives an offset."""
+    if not (match := MOMENT.fullmatch(text.strip().upper())):
+        raise ValueError(f"{text!a} is not a time such as 2026-03-31 or 2026-03-31T14:00+02:00")
+    day, minute, second, fraction, zone = match.groups()
+    whole = f"{day} {minute or '00:00'}{second or ':00'}{'Z' if zone in (None, 'UTC') else zone}"
+    try:
+        return datetime.strptime(whole, "%Y-%m-%d %H:%M:%S%z").timestamp() + float(fraction or 0)
+    except ValueError:
+        raise ValueError(f"{text!a} is no day or time of the calendar") from None
 
 
 def duration(seconds: float) -> str:

@@ -8,6 +8,7 @@ import click
 
 from torpor.delegation.authority import Authority
 from torpor.errors import Unusable
+from torpor.parameters import moment
 
 PATH = click.Path(path_type=Path)
 DAYS = click.IntRange(1, 36500)
@@ -37,22 +38,23 @@ def init(folder: Path, name: str, days: int) -> None:
 )
 @click.option("--address", type=IPv6Address, multiple=True, help="Also valid for this address.")
 @click.option("--days", type=DAYS, default=825, show_default=True)
-@click.option("--start", type=click.DateTime(), help="Valid from then, in UTC.  [default: now]")
+@click.option("--start", type=moment, metavar="TIME", help="Valid from then.  [default: now]")
 def issue(
     folder: Path,
     name: str,
     out: Path | None,
     address: tuple[IPv6Address, ...],
     days: int,
-    start: datetime | None,
+    start: float | None,
 ) -> None:
     """Make a P-256 key and a certificate for NAME, be it a sensor, a client or a server."""
     if out is None and "/" in name:
         raise Unusable(f"{name!r} cannot name a file here; give --out")
-    if start and start.year not in YEARS:
+    begins = None if start is None else datetime.fromtimestamp(start, timezone.utc)
+    if begins and begins.year not in YEARS:
         raise Unusable(f"--start must lie in the years {YEARS[0]} to {YEARS[-1]}")
     stem = out or Path(name)
-    Authority(folder).issue(name, stem, days, start and start.replace(tzinfo=timezone.utc), address)
+    Authority(folder).issue(name, stem, days, begins, address)
     click.echo(f"wrote {stem}.pem and {stem}.key")
 
 

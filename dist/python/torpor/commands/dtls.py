@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from torpor.cost.quantity import TIME, Quantity
 from torpor.delegation import edits, files, listing
 from torpor.delegation.database import (
     COAPS_PORT,
@@ -196,9 +197,9 @@ def show(state: Path) -> None:
 @state_option
 @click.option(
     "--pause",
-    type=click.FloatRange(0, 60),
-    default=0,
-    metavar="SECONDS",
+    type=Quantity(TIME, 0, 60),
+    default="0s",
+    metavar="DURATION",
     help="Wait after each line, for a shell that has no flow control.",
 )
 def export(state: Path, pause: float) -> None:

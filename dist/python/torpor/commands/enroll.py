@@ -1,10 +1,12 @@
 """`torpor enroll`"""
 
+import math
+import time
 from pathlib import Path
 
 import click
 
-from torpor.parameters import INPUT, allow_option, encoding_option
+from torpor.parameters import INPUT, allow_option, encoding_option, past_moment
 from torpor.signed.kit import Kit
 from torpor.site.allow import AllowFile
 from torpor.site.files import locked
@@ -18,8 +20,23 @@ from torpor.text import counted, say
 @allow_option
 @click.option("--kit", "as_kit", is_flag=True, help="Admit the list as one kit, with one line.")
 @click.option("--reinstate", is_flag=True, help="Admit revoked sensors again.")
+@click.option(
+    "--since",
+    type=past_moment,
+    metavar="TIME",
+    help="When the changed names and places began.  [default: now]",
+)
+@click.option("--correct", is_flag=True, help="The old names were wrong: change the past too.")
 @encoding_option
-def command(path: Path, allow: Path, as_kit: bool, reinstate: bool, encoding: str) -> None:
+def command(
+    path: Path,
+    allow: Path,
+    as_kit: bool,
+    reinstate: bool,
+    since: float | None,
+    correct: bool,
+    encoding: str,
+) -> None:
     """Admit the sensors of a list to the broker.
 
     LIST has one identity a line, or the columns identity, name and location; - is standard
@@ -29,13 +46,21 @@ def command(path: Path, allow: Path, as_kit: bool, reinstate: bool, encoding: st
     Example:
       torpor enroll sensors.csv --allow allow.txt
     """
+    if correct and since is not None:
+        raise click.UsageError("give --since or --correct, not both")
     sensors = read_sheet(path, encoding)
     kit = Kit.of(sensors).identity if as_kit else ""
     with locked(allow):
         file = AllowFile(allow)
+        # Rounded up, because the readings' times are whole seconds.
+        now = math.ceil(time.time())
+        if since is None and not correct:
+            since = now
         if reinstate:
             file.reinstate({*sensors, kit})
         barred = file.revoked & {*sensors, kit}
+        for identity in {*sensors, kit} - barred:
+            file.names.resume_trust(identity, now - 1)
         wanted = [kit] if kit else list(sensors)
         new = [i for i in wanted if i not in file.listed and i not in barred]
         for identity in new:
@@ -45,8 +70,7 @@ def command(path: Path, allow: Path, as_kit: bool, reinstate: bool, encoding: st
             label = Label(
                 given.name or known.name, given.location or known.location, kit or known.kit
             )
-            if label != known:
-                file.labels[identity] = label
+            file.names.relabel(identity, label, since)
         file.save()
     for identity in new:
         click.echo(identity)

@@ -72,7 +72,7 @@ _LONG_TIMES_AND_PLURALS = {
 }
 _TIMES = {"us": 1e-6, "ms": 1e-3, "s": 1, "min": 60, "h": HOUR, "days": DAY, "years": YEAR}
 LIFETIME = Kind("time", _TIMES, {**_LONG_TIMES_AND_PLURALS, "sec": 1, "d": DAY, "y": YEAR})
-TIME = Kind("time", _TIMES, {**LIFETIME.aliases, "": 1})
+TIME = Kind("time", _TIMES, {**LIFETIME.aliases, "": 1, "m": 60})
 SIZE = Kind("size", {"B": 1}, {"": 1, "bytes": 1, "kB": 1e3, "KiB": 2**10, "MB": 1e6, "MiB": 2**20})
 CURRENT = Kind("current", {"nA": 1e-9, "uA": 1e-6, "mA": 1e-3, "A": 1}, {})
 CHARGE = Kind("capacity", {"mAh": 3.6}, {"Ah": 3600})

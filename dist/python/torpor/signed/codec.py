@@ -15,11 +15,43 @@ UINT64_MAX = 2**64 - 1
 MAJOR_MAP = 5
 INDEFINITE = 31
 BREAK = b"\xff"
+MAJOR_BYTES, MAJOR_TEXT, MAJOR_TAG = 2, 3, 6
+ARGUMENT_SIZES = {24: 1, 25: 2, 26: 4, 27: 8}
+ITEMS_MAX = 16_384
+BIG_NUMBER_TAGS = (2, 3)
+BIG_NUMBER_MAX = 512
+# cbor2 evaluates these, at a cost that the data's size does not bound.
+COSTLY_TAGS = {25: "reference", 29: "reference", 30: "fraction", 35: "pattern", 36: "MIME message"}
+MAYBE_COSTLY_TAG = re.compile(b"[\xd8\x00][" + re.escape(bytes(COSTLY_TAGS)) + b"]")
+ALWAYS_CHEAP_SIZE = 2048
 HEX_DECORATION = re.compile(r"0[xX]|[\s:,]")
 
 
 def is_uint(item: object, limit: int = UINT64_MAX) -> TypeGuard[int]:
     return type(item) is int and 0 <= item <= limit
+
+
+def _check_cost(data: bytes) -> None:
+    """Looks at each item's head. What is malformed is left for cbor2 to name."""
+    if len(data) <= ALWAYS_CHEAP_SIZE and not MAYBE_COSTLY_TAG.search(data):
+        return
+    at, tag = 0, None
+    for _ in range(ITEMS_MAX + 1):
+        if at >= len(data):
+            return
+        major, info = divmod(data[at], 32)
+        size = ARGUMENT_SIZES.get(info, 0)
+        argument = int.from_bytes(data[at + 1 : at + 1 + size], "big") if size else info
+        at += 1 + size
+        if major == MAJOR_TAG and argument in COSTLY_TAGS:
+            raise Unusable(f"a CBOR {COSTLY_TAGS[argument]} (tag {argument}) is not supported")
+        if major in (MAJOR_BYTES, MAJOR_TEXT):
+            if tag in BIG_NUMBER_TAGS and (info == INDEFINITE or argument > BIG_NUMBER_MAX):
+                raise Unusable(f"a CBOR number may have at most {BIG_NUMBER_MAX} bytes")
+            at += 0 if info == INDEFINITE else argument
+        if major != MAJOR_TAG or tag not in BIG_NUMBER_TAGS:
+            tag = argument if major == MAJOR_TAG else None
+    raise Unusable(f"more than {ITEMS_MAX:,} CBOR items")
 
 
 def _next_item(stream: io.BytesIO) -> Any:
@@ -37,6 +69,7 @@ def _expect_end(stream: io.BytesIO) -> None:
 
 
 def from_cbor(data: bytes) -> Any:
+    _check_cost(data)
     stream = io.BytesIO(data)
     item = _next_item(stream)
     _expect_end(stream)
@@ -44,6 +77,7 @@ def from_cbor(data: bytes) -> Any:
 
 
 def from_cbor_sequence(data: bytes) -> list[Any]:
+    _check_cost(data)
     stream = io.BytesIO(data)
     items = []
     while stream.tell() < len(data):

@@ -1,75 +1,126 @@
-"""The broker's allow file, as doc/broker.md specifies. Edits keep every other line."""
+"""The broker's allow file, as doc/broker.md specifies. Edits keep every other line.
 
+The broker has its own parser, in allow_list.c. Both work on bytes, and a test holds them together.
+"""
+
+import re
 from collections.abc import Callable, Collection
 from pathlib import Path
 
 from torpor.errors import Unusable
 from torpor.site import files
 from torpor.site.identity import parse_identity
-from torpor.site.names import format_names, names_path, read_names
+from torpor.site.names import Label, Names, format_names, names_path, read_names
+
+BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+LINE_MAX = 65535
+NUMBER = re.compile(r"[0-9]{1,12}")
+QUOTA_MAX = 2**32 - 1
+SHAPES = "expected an identity, `revoked <id>` or `open <until> <quota>`"
 
 
-def _words(line: str) -> list[str]:
-    return line.partition("#")[0].lower().split()
+def _words(line: bytes) -> list[str]:
+    if len(line) > LINE_MAX or b"\0" in line:
+        raise Unusable(f"not text, or longer than {LINE_MAX:,} bytes")
+    words = re.findall(rb"[^ \t]+", line.removeprefix(BYTE_ORDER_MARK).partition(b"#")[0])
+    return [word.lower().decode(errors="replace") for word in words]
+
+
+def _identity(word: str) -> str:
+    identity = parse_identity(word)
+    if not re.fullmatch(r"'?(0x)?[0-9a-f:-]+", word):
+        raise Unusable(f"{word!a} has an invisible character")
+    return identity
 
 
 class AllowFile:
-    def __init__(self, path: Path) -> None:
+    """A `tolerant` one gathers what is wrong in `faults`, so that nothing holds up a revocation."""
+
+    def __init__(self, path: Path, *, tolerant: bool = False) -> None:
         self.path = path
         self.listed: dict[str, None] = {}  # a set that keeps the file's order
         self.revoked: set[str] = set()
-        self.labels = read_names(path)
-        self._saved_labels = dict(self.labels)
-        self._lines = files.read_text(path).splitlines() if path.exists() else []
-        for number, line in enumerate(self._lines, 1):
+        self.faults: list[str] = []
+        self._lines: list[tuple[bytes, str, str]] = []  # each with its kind and its identity
+        data = files.read_bytes(path) if path.exists() else b""
+        for number, line in enumerate(data.splitlines(), 1):
             try:
-                self._read(_words(line))
+                self._lines.append((line, *self._read(_words(line))))
             except Unusable as error:
-                raise Unusable(f"{path}, line {number}: {error.message}") from None
+                self._lines.append((line, "", ""))
+                self.faults = self.faults or [f"{path}, line {number}: {error.message}"]
+        self.names_usable = True
+        try:
+            self.names = read_names(path)
+        except Unusable as error:
+            self.names, self.names_usable = Names(), False
+            self.faults.append(error.message)
+        if self.faults and not tolerant:
+            raise Unusable(self.faults[0])
 
-    def _read(self, words: list[str]) -> None:
+    @property
+    def labels(self) -> dict[str, Label]:
+        return self.names.labels
+
+    def _read(self, words: list[str]) -> tuple[str, str]:
         match words:
             case []:
-                pass
-            case ["open", until, quota] if until.isdecimal() and quota.isdecimal():
-                pass
-            case ["revoked", identity]:
-                self.revoked.add(parse_identity(identity))
-            case [identity]:
-                self.listed[parse_identity(identity)] = None
-            case _:
-                raise Unusable("expected an identity, `revoked <id>` or `open <until> <quota>`")
+                return "", ""
+            case ["open", until, quota] if NUMBER.fullmatch(until) and NUMBER.fullmatch(quota):
+                if int(quota) <= QUOTA_MAX:
+                    return "open", ""
+            case ["revoked", word, *rest]:
+                self.revoked.add(identity := _identity(word))  # even with a slip after it
+                if not rest:
+                    return "revoked", identity
+            case [word]:
+                self.listed[identity := _identity(word)] = None
+                return "listed", identity
+        raise Unusable(SHAPES)
+
+    def revoker(self, identity: str) -> str | None:
+        """Whose `revoked` line bars the sensor. Its own lines come before its kit's."""
+        if identity in self.revoked:
+            return identity
+        kit = self.names.label(identity).kit
+        return kit if kit in self.revoked and identity not in self.listed else None
+
+    def admits(self, identity: str) -> bool:
+        listed = identity in self.listed or self.names.label(identity).kit in self.listed
+        return listed and self.revoker(identity) is None
 
     def add(self, identity: str) -> None:
         if identity not in self.listed:
             self.listed[identity] = None
-            self._lines.append(identity)
+            self._lines.append((identity.encode(), "listed", identity))
 
     def revoke(self, identities: Collection[str]) -> None:
         doomed = set(identities)
-        self._drop(lambda words: len(words) == 1 and parse_identity(words[0]) in doomed)
-        self._lines += [f"revoked {i}" for i in dict.fromkeys(identities) if i not in self.revoked]
-        self.listed = {identity: None for identity in self.listed if identity not in doomed}
+        self._drop(lambda kind, identity: kind == "listed" and identity in doomed)
+        for identity in dict.fromkeys(identities):
+            self.listed.pop(identity, None)
+            if identity not in self.revoked:
+                self._lines.append((f"revoked {identity}".encode(), "revoked", identity))
         self.revoked |= doomed
 
     def reinstate(self, identities: set[str]) -> None:
-        self._drop(lambda words: words[0] == "revoked" and parse_identity(words[1]) in identities)
+        self._drop(lambda kind, identity: kind == "revoked" and identity in identities)
         self.revoked -= identities
 
     def close_window(self) -> None:
-        self._drop(lambda words: words[0] == "open")
+        self._drop(lambda kind, _: kind == "open")
 
     def open_window(self, until: int, quota: int) -> None:
         self.close_window()
-        self._lines.append(f"open {until} {quota}")
+        self._lines.append((f"open {until} {quota}".encode(), "open", ""))
 
-    def _drop(self, doomed: Callable[[list[str]], bool]) -> None:
-        self._lines = [line for line in self._lines if not (_words(line) and doomed(_words(line)))]
+    def _drop(self, doomed: Callable[[str, str], bool]) -> None:
+        self._lines = [line for line in self._lines if not doomed(*line[1:])]
 
     def save(self) -> None:
         """The caller has held `files.locked` since it read the file."""
-        contents = {}
-        if self.labels != self._saved_labels:
-            contents[names_path(self.path)] = format_names(self.labels)
-        contents[self.path] = "".join(line + "\n" for line in self._lines)
+        contents: dict[Path, str | bytes] = {}
+        if self.names_usable and self.names != read_names(self.path):
+            contents[names_path(self.path)] = format_names(self.names)
+        contents[self.path] = b"".join(line + b"\n" for line, _, _ in self._lines)
         files.replace(contents)

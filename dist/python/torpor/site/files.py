@@ -5,7 +5,7 @@ import fcntl
 import os
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from torpor.errors import Unusable
@@ -24,16 +24,16 @@ def read_bytes(path: Path, limit: int = FILE_MAX) -> bytes:
     return data
 
 
-def read_text(path: Path, encoding: str = UTF8) -> str:
+def read_text(path: Path, encoding: str | None = None) -> str:
+    """Only a command that has the option --encoding passes `encoding`."""
     try:
-        return read_bytes(path).decode(encoding)
+        return read_bytes(path).decode(encoding or UTF8)
     except LookupError:
         raise Unusable(f"{encoding!a} is not an encoding") from None
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise Unusable(
-            f"{path}, line {line}: not {error.encoding} text; save it as UTF-8, or give --encoding"
-        ) from None
+        advice = "save it as UTF-8" + (", or give --encoding" if encoding else "")
+        raise Unusable(f"{path}, line {line}: not {error.encoding} text; {advice}") from None
 
 
 @contextlib.contextmanager
@@ -66,15 +66,15 @@ def locked_folder(folder: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
-def replace(contents: dict[Path, str]) -> None:
+def replace(contents: Mapping[Path, str | bytes]) -> None:
     """Writes every draft before it renames the first. The caller holds `locked`."""
     drafts = {}
     try:
         for path, text in contents.items():
             target = path.resolve()
             draft = drafts[target] = target.with_name(f".{target.name}.new")
-            with draft.open("w", encoding="utf-8", newline="") as file:
-                file.write(text)
+            with draft.open("wb") as file:
+                file.write(text.encode() if isinstance(text, str) else text)
                 file.flush()
                 os.fsync(file.fileno())
             if target.exists():

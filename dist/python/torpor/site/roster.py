@@ -1,94 +1,163 @@
-"""Whom the operator trusts, and what the sensors are called, as the files stand now."""
+"""Whom the operator trusts, and what the sensors are called, now and in the past."""
 
 import time
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from torpor.errors import Refused, Unusable
 from torpor.site.allow import AllowFile
-from torpor.site.identity import bare, is_identity, parse_identity
-from torpor.site.names import Label, names_path
-from torpor.text import say
+from torpor.site.identity import is_identity, parse_identity
+from torpor.site.names import NO_LABEL, Label, Revocation, names_path
+from torpor.site.selector import Selector, texts_of
+from torpor.text import say, timestamp
 
 CHECK_SECONDS = 1
-PREFIX_MIN = 4
-NO_LABEL = Label()
 
 
 class Roster:
     """An allow file that is read again when it changes. If `strict`, it bars all others."""
 
-    def __init__(self, path: Path | None = None, *, strict: bool = False) -> None:
+    def __init__(
+        self, path: Path | None = None, *, strict: bool = False, tolerant: bool = False
+    ) -> None:
         self._path = path
         self._strict = strict
         self._check_at = time.monotonic() + CHECK_SECONDS
         self._stamps = self._stat()
-        self._file = AllowFile(path) if path else None
+        self._file = AllowFile(path, tolerant=tolerant) if path else None
+        self._selectors: dict[str, Selector] = {}
 
     @property
     def enrolled(self) -> list[str]:
         """The sensors, with a kit's members in place of the kit."""
         file = self._current()
-        if file is None:
-            return []
-        kits = {label.kit for label in file.labels.values()}
-        members = [i for i, label in file.labels.items() if label.kit in file.listed]
-        return list({*file.listed, *members} - kits - file.revoked)
+        return [i for i in self._sensors() if file.admits(i)] if file else []
 
-    def label(self, identity: str) -> Label:
+    @property
+    def revoked(self) -> list[str]:
+        """Likewise."""
+        return [identity for identity in self._sensors() if self.is_revoked(identity)]
+
+    def label(self, identity: str, at: float | None = None) -> Label:
         file = self._current()
-        return file.labels.get(identity, NO_LABEL) if file else NO_LABEL
+        return file.names.label(identity, at) if file else NO_LABEL
 
     def is_revoked(self, identity: str) -> bool:
         file = self._current()
-        return file is not None and identity in file.revoked
+        return file is not None and file.revoker(identity) is not None
+
+    def trust_ended(self, identity: str) -> float | None:
+        """None if it is not revoked, or if nobody recorded the time."""
+        revocation = self._revocation(identity)
+        return revocation.since if revocation else None
 
     def vouches_for(self, identity: str) -> bool:
         if self._strict and not self._admits(identity):
             self._check_at = 0  # the broker may have read a new line before we did
         if self.is_revoked(identity):
             raise Refused(f"revoked in {self._path}")
-        admitted = self._admits(identity)
-        if self._strict and not admitted:
-            raise Refused(f"not listed in {self._path}")
-        return admitted
+        return self._vouch(self._admits(identity))
 
-    def _admits(self, identity: str) -> bool:
+    def vouched_at(self, identity: str, when: float | None) -> bool:
+        """As `vouches_for`, for what arrived at `when`. An unknown time proves nothing."""
         file = self._current()
-        if file is None or identity in file.revoked:
+        if file is None:
             return False
-        kit = self.label(identity).kit
-        return identity in file.listed or (kit in file.listed and kit not in file.revoked)
+        for key in (identity, self.label(identity).kit if identity not in file.listed else ""):
+            for past in file.names.revocations.get(key, ()):
+                if past.until and when is not None and past.since <= when < past.until:
+                    span = f"from {timestamp(past.since)} to {timestamp(past.until)}"
+                    raise Refused(f"revoked {span} in {self._path}")
+        if not self.is_revoked(identity):
+            return self._vouch(self._admits(identity))
+        revocation = self._revocation(identity)
+        if revocation is None:
+            raise Refused(
+                f"revoked in {self._path} at an unknown time; `torpor remove --since` records it"
+            )
+        if when is None or when >= revocation.since:
+            raise Refused(f"revoked since {timestamp(revocation.since)} in {self._path}")
+        return self._vouch(revocation.was_trusted)
 
     def resolve(self, word: str) -> str:
         """The identity that `word` spells or names."""
         file = self._current()
         if is_identity(word) or file is None:
             return parse_identity(word)
-        known = {*file.listed, *file.labels}
-        found = [i for i in known if self.label(i).name.casefold() == word.casefold() and word]
-        found = [i for i in found if i not in file.revoked] or found
+        name = word.strip().casefold()
+        found = [i for i, label in file.labels.items() if name and label.name.casefold() == name]
+        found = [i for i in found if not self.is_revoked(i)] or found
         if len(found) > 1:
             raise Unusable(f"{word!a} names several sensors: {', '.join(sorted(found))}")
         if not found:
             raise Unusable(f"{word!a} is neither an identity nor a name in {self._path}")
         return found[0]
 
-    def selects(self, identity: str, patterns: tuple[str, ...]) -> bool:
-        return not patterns or any(self._matches(identity, pattern) for pattern in patterns)
+    def selects(self, identity: str, patterns: tuple[str, ...], at: float | None = None) -> bool:
+        return not patterns or self._matches(identity, self.label(identity, at), patterns)
 
-    def _matches(self, identity: str, pattern: str) -> bool:
-        """By the start of the identity, or by a shell pattern for the name or place."""
-        label = self.label(identity)
-        texts = [text.casefold() for text in (label.name, label.location) if text]
-        wanted = pattern.casefold()
-        if any(text == wanted or fnmatchcase(text, wanted) for text in texts):
-            return True
-        return len(bare(pattern)) >= PREFIX_MIN and identity.startswith(bare(pattern))
+    def ever_selects(self, identity: str, patterns: tuple[str, ...]) -> bool:
+        file = self._current()
+        labels = file.names.every_label(identity) if file else [NO_LABEL]
+        return not patterns or any(self._matches(identity, label, patterns) for label in labels)
 
-    def _stat(self) -> list[tuple[int, int]]:
+    def check_selectors(self, patterns: tuple[str, ...]) -> None:
+        """Refuses a pattern that can match no sensor."""
+        for pattern in patterns:
+            selector = self._selector(pattern)
+            if selector.is_identity_start:
+                if self._strict and not any(i.startswith(selector.text) for i in self._sensors()):
+                    raise Unusable(f"--sensor {pattern!a} starts no identity in {self._path}")
+            elif selector.text != "*" and not any(map(selector.matches_text, self._texts())):
+                names = f"in {self._path}" if self._path else "without --allow or --trust"
+                raise Unusable(
+                    f"--sensor {pattern!a} matches no name or place {names}, and is not "
+                    "the first four or more digits of an identity"
+                )
+
+    def _vouch(self, admitted: bool) -> bool:
+        if self._strict and not admitted:
+            raise Refused(f"not listed in {self._path}")
+        return admitted
+
+    def _admits(self, identity: str) -> bool:
+        file = self._current()
+        return file is not None and file.admits(identity)
+
+    def _revocation(self, identity: str) -> Revocation | None:
+        """The earlier of its own and its kit's."""
+        file = self._current()
+        if file is None or not (revoker := file.revoker(identity)):
+            return None
+        own = file.names.open_revocation(revoker)
+        kit = self.label(identity).kit
+        of_kit = file.names.open_revocation(kit) if kit in file.revoked else None
+        return of_kit if own and of_kit and of_kit.since < own.since else own
+
+    def _sensors(self) -> set[str]:
+        file = self._current()
+        if file is None:
+            return set()
+        kits = {label.kit for label in file.labels.values()}
+        return {*file.listed, *file.labels, *file.revoked} - kits
+
+    def _texts(self) -> set[str]:
+        """Every name and place that any sensor has had."""
+        file = self._current()
+        labels = [old for i in file.labels for old in file.names.every_label(i)] if file else []
+        return {text for label in labels for text in texts_of(label)}
+
+    def _selector(self, pattern: str) -> Selector:
+        if pattern not in self._selectors:
+            self._selectors[pattern] = Selector.of(pattern, self._texts())
+        return self._selectors[pattern]
+
+    def _matches(self, identity: str, label: Label, patterns: tuple[str, ...]) -> bool:
+        return any(self._selector(pattern).matches(identity, label) for pattern in patterns)
+
+    def _stat(self) -> list[tuple[int, int, int]]:
         paths = [self._path, names_path(self._path)] if self._path else []
-        return [(p.stat().st_ino, p.stat().st_mtime_ns) for p in paths if p.exists()]
+        stats = [path.stat() for path in paths if path.exists()]
+        return [(stat.st_ino, stat.st_size, stat.st_mtime_ns) for stat in stats]
 
     def _current(self) -> AllowFile | None:
         if self._path and time.monotonic() > self._check_at:
@@ -96,7 +165,16 @@ class Roster:
             try:
                 if self._path.exists() and (stamps := self._stat()) != self._stamps:
                     self._stamps = stamps
-                    self._file = AllowFile(self._path)
+                    self._take(AllowFile(self._path, tolerant=True))
             except (Unusable, OSError) as error:
                 say(f"{error}; the previous list stays in force")
         return self._file
+
+    def _take(self, fresh: AllowFile) -> None:
+        if fresh.faults and self._file:
+            say(f"{fresh.faults[0]}; its revocations count, and else the previous list stays")
+            self._file.revoked |= fresh.revoked
+            self._file.names.revocations |= fresh.names.revocations
+        else:
+            self._file = fresh
+        self._selectors.clear()
