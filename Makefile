@@ -4,7 +4,7 @@
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all test test-programs bench doc clean
+.PHONY: all test test-programs bench figures doc clean
 
 # Folders may add flags and rules for their own files in a build.mk.
 FRAGMENTS := $(wildcard dist/linux/*/build.mk tests/*/*/build.mk)
@@ -35,6 +35,9 @@ bench: all $(BENCH_MAINS:%.c=build/%) build/setup/bench
 	  test -f tests/bench/$$suite.py || { echo "no benchmark suite named $$suite" >&2; exit 2; }; \
 	  PYTHONPATH=tests:dist/python $(VENV)/bin/python tests/bench/$$suite.py; \
 	done
+
+figures: build/setup/test
+	PYTHONPATH=tests $(VENV)/bin/python -m support.figures_page $(SUITE)
 
 doc: build/setup/doc
 	HEADER_FOLDERS='$(wildcard modules/*/include) dist/linux/include' doxygen doc/Doxyfile

@@ -45,12 +45,8 @@ def years(events, minutes_between):
     return round(events * minutes_between / MINUTES_PER_YEAR, 1)
 
 
-def print_years():
-    """Prints the table of doc/store.md, and returns its lives in events."""
+def events_until_worn():
     lives = {}
-    print(
-        "| Flash | Size | Workload | 10 s | 1 min | 10 min | 1 h |\n|---|---|---|---|---|---|---|"
-    )
     for geometry in ("nrf52", "samd21"):
         for size, workload, events, senders in [
             (8, "running", 50_000_000, 1),
@@ -61,10 +57,7 @@ def print_years():
             (64, "receiving", 500_000, PEERS),
         ]:
             life = events_per_life(geometry, size * KIB, workload, events) / senders
-            lives[geometry, size, workload] = life
-            spans = [years(life, minutes) for minutes in (1 / 6, 1, 10, 60)]
-            cells = [str(span) if span <= 100 else "> 100" for span in spans]
-            print(f"| {geometry} | {size} KiB | {workload} | {' | '.join(cells)} |")
+            lives[f"events_{geometry}_{size}_{workload}"] = round(life)
     return lives
 
 
@@ -83,13 +76,12 @@ def firmware_cost():
 
 
 def main():
-    figures = cut_power()
-    lives = print_years()
+    figures = cut_power() | events_until_worn()
     figures["erases_per_page_per_million"] = max(
         run("wear_bench", geometry, 16 * KIB, "running", 1_000_000) for geometry in SMALL
     )
-    figures["years_rebooting_every_minute"] = years(lives["nrf52", 16, "rebooting"], 1)
-    figures["years_receiver_32_peers"] = years(lives["nrf52", 64, "receiving"], 10)
+    figures["years_rebooting_every_minute"] = years(figures["events_nrf52_16_rebooting"], 1)
+    figures["years_receiver_32_peers"] = years(figures["events_nrf52_64_receiving"], 10)
     report("fresh", figures | (firmware_cost() if riot.RIOTBASE else {}))
     sys.exit(any(figures[fault] for fault in FAULTS))
 

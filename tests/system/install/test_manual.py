@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from support import figures_page
 from support.paths import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "doc").glob("*.md"))]
@@ -26,6 +27,17 @@ def test_links_lead_somewhere(page):
         target = page.parent / path if path else page
         assert target.exists(), path
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_the_figures_page_is_what_make_figures_writes():
+    assert figures_page.PAGE.read_text() == figures_page.page()
+
+
+def test_results_that_lack_a_figure_do_not_replace_the_recorded_ones(tmp_path):
+    (tmp_path / "broker.json").write_text("{}")
+    before = figures_page.page()
+    assert "undefined" in figures_page.record("broker", tmp_path)
+    assert figures_page.page() == before
 
 
 def test_every_module_has_a_page():
