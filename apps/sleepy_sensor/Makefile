@@ -58,6 +58,10 @@ ifeq (0,$(VERBOSE))
   LOG_LEVEL = LOG_NONE
 endif
 
+# A blank store waits for `torpor provision`.
+PROVISION ?= $(if $(NATIVE),0,1)
+USEMODULE += $(if $(filter 1,$(PROVISION)),torpor_sensor_provision)
+
 STANDBY ?= $(if $(EXTRAS)$(filter-out 1,$(SLEEPY))$(filter-out 0,$(VERBOSE)),0,1)
 WATCHDOG ?= $(if $(TORPOR_WAKE_SOURCE),$(if $(TORPOR_WATCHDOG_NEEDS_FEEDING),0,1),0)
 USEMODULE += $(if $(filter 1,$(STANDBY)),torpor_power_standby)

@@ -5,6 +5,8 @@ SRC += $(if $(filter torpor_sensor_offline,$(USEMODULE)),,riot/network.c $(ROUTE
 SRC += $(if $(filter torpor_sensor_offline torpor_sensor_transport,$(USEMODULE)),,riot/udp.c)
 SRC += $(if $(filter torpor_sensor_saul,$(USEMODULE)),riot/saul.c)
 SRC += $(if $(filter shell_cmd_torpor_sensor,$(USEMODULE)),riot/shell.c)
+SRC += $(if $(filter shell_cmd_torpor_sensor torpor_sensor_provision,$(USEMODULE)),riot/settings.c)
+SRC += $(if $(filter torpor_sensor_provision,$(USEMODULE)),riot/console.c riot/first_boot.c)
 
 # The core drops calls to absent modules by constant folding, which native's -Og does not do.
 ifneq (,$(filter -O0 -Og,$(CFLAGS)))

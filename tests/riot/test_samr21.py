@@ -76,7 +76,7 @@ def registered(router):
 
 def test_a_blank_store_makes_no_key_and_sends_nothing(air, router):
     with samr21.boot(firmware(), air, SENSOR, seeded=False) as chip:
-        wake(chip, 5)
+        chip.run(seconds=2 * PATIENCE)
     assert store_image.decode(chip.store()) == {}
     assert chip.radio.sent == []
     assert (chip.sleep.radio, causes(chip)) == ("SLEEP", ["power"])

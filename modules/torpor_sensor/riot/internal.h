@@ -34,6 +34,11 @@ void torpor_schedule_start(bool has_phase);
 uint32_t torpor_schedule_approach(uint32_t interval);
 void torpor_schedule_sleep(uint32_t ms);
 
+/* first_boot.c */
+
+/* Returns unless the store is blank; then it takes provisioning, and reboots. `load` makes the key. */
+void torpor_first_boot(int (*load)(void));
+
 /* node.c */
 
 /* Calls `change` on the store while nothing publishes; the sensor is loaded anew afterwards. */

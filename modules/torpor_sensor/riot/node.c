@@ -168,6 +168,9 @@ int torpor_node_open(const torpor_node_config_t *config)
         _setup_error =
             torpor_network_open(config->broker ? config->broker : CONFIG_TORPOR_SENSOR_BROKER);
     }
+    if (IS_USED(MODULE_TORPOR_SENSOR_PROVISION) && !_setup_error) {
+        torpor_first_boot(_load);
+    }
     int result = _load();
     torpor_schedule_start(_resume());
     mutex_unlock(&_lock);

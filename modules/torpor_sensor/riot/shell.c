@@ -8,35 +8,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "container.h"
-#include "fmt.h"
 #include "internal.h"
+#include "settings.h"
 #include "shell.h"
-#include "torpor/crypto/seed.h"
-#include "torpor/sign/lineage.h"
-
-typedef struct {
-    const char *name;
-    int (*change)(torpor_store_t *store, torpor_bytes_t value);
-    const char *wanted;
-} setting_t;
-
-static int _set_seed(torpor_store_t *store, torpor_bytes_t value)
-{
-    return value.len == TORPOR_SEED_SIZE ? torpor_seed_provision(store, value.data) : -EINVAL;
-}
-
-static int _set_broker(torpor_store_t *store, torpor_bytes_t value)
-{
-    return value.len == TORPOR_IDENTITY_SIZE ? torpor_provision_broker(store, value.data) : -EINVAL;
-}
-
-static const setting_t _settings[] = {
-    { "seed", _set_seed, "a seed is 64 random hex digits" },
-    { "broker", _set_broker, "a broker's identity is 32 hex digits, not all zero" },
-    { "controller", torpor_provision_controller, "a controller is a public COSE_Key in hex" },
-    { "kit", torpor_provision_kit, "a kit path is 1 to 8 times 32 hex digits" },
-};
+#include "torpor/crypto.h"
 
 static int _fail(const char *cause)
 {
@@ -58,19 +33,14 @@ static int _finish(int result)
     return 0;
 }
 
-static int _apply(const setting_t *setting, char *digits)
+static int _apply(const torpor_setting_t *setting, char *digits)
 {
-    uint8_t value[TORPOR_KIT_PATH_MAX];
-    size_t len = strlen(digits);
-    int result = -EINVAL;
+    uint8_t value[TORPOR_SETTING_MAX];
+    int result =
+        torpor_node_provision(setting->change, torpor_setting_decode(value, torpor_text(digits)));
 
-    if (len % 2 == 0 && len / 2 <= sizeof(value) &&
-        strspn(digits, "0123456789abcdefABCDEF") == len) {
-        torpor_bytes_t bytes = { value, fmt_hex_bytes(value, digits) };
-        result = torpor_node_provision(setting->change, bytes);
-    }
     torpor_wipe(value, sizeof(value));
-    torpor_wipe(digits, len);
+    torpor_wipe(digits, strlen(digits));
     return result == -EINVAL ? _fail(setting->wanted) : _finish(result);
 }
 
@@ -90,10 +60,10 @@ static int _show_identity(void)
 
 static int _command(int argc, char **argv)
 {
-    for (unsigned i = 0; argc == 3 && i < ARRAY_SIZE(_settings); i++) {
-        if (strcmp(argv[1], _settings[i].name) == 0) {
-            return _apply(&_settings[i], argv[2]);
-        }
+    const torpor_setting_t *setting = argc == 3 ? torpor_setting_find(torpor_text(argv[1])) : NULL;
+
+    if (setting) {
+        return _apply(setting, argv[2]);
     }
     const char *word = argc == 2 ? argv[1] : "";
     if (strcmp(word, "id") == 0) {

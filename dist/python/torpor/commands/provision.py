@@ -10,6 +10,7 @@ from torpor.parameters import EXISTING_FILE, FILE, seconds
 from torpor.signed.keyfile import read_keys
 from torpor.signed.kit import Kit
 from torpor.site import files
+from torpor.site.allow import AllowFile
 from torpor.site.identity import parse_identity
 from torpor.site.names import Label
 from torpor.site.sheet import parse_sheet, read_sheet, with_row
@@ -40,9 +41,28 @@ def _extended(path: Path, identity: str, label: Label) -> str | None:
     return extended
 
 
+def _record(identity: str, label: Label, sheet: Path | None, allow: Path | None) -> None:
+    if sheet:
+        with files.locked(sheet):
+            if extended := _extended(sheet, identity, label):
+                files.replace({sheet: extended})
+        say(f"added to {sheet}" if extended else f"already in {sheet}; its row is unchanged")
+    if allow:
+        with files.locked(allow):
+            file = AllowFile(allow)
+            if identity in file.revoked:
+                raise Refused(f"{identity} is revoked; `torpor enroll --reinstate` admits it again")
+            file.add(identity)
+            if label != Label():
+                file.labels.setdefault(identity, label)
+            file.save()
+        say(f"enrolled in {allow}")
+
+
 @click.command()
 @click.argument("port")
 @click.option("--list", "sheet", type=FILE, help="Append the device to this list.")
+@click.option("--allow", type=FILE, help="Enrol the device in this allow file of the broker.")
 @click.option("--name", default="", help="Its name on the list.")
 @click.option("--location", default="", help="Its place on the list.")
 @click.option("--broker", metavar="IDENTITY", help="The only broker that it will talk to.")
@@ -56,7 +76,7 @@ def _extended(path: Path, identity: str, label: Label) -> str | None:
 )
 @click.option("--reset", is_flag=True, help="First erase its key, and with it its identity.")
 @click.option("--seed/--no-seed", default=True, help="Give it 32 random bytes.  [default: seed]")
-@click.option("--baud", type=click.IntRange(1), default=115200, show_default=True)
+@click.option("--baud", type=click.IntRange(1), help="[default: tries those of RIOT's boards]")
 @click.option(
     "--timeout",
     type=seconds,
@@ -68,6 +88,7 @@ def _extended(path: Path, identity: str, label: Label) -> str | None:
 def command(
     port: str,
     sheet: Path | None,
+    allow: Path | None,
     name: str,
     location: str,
     broker: str | None,
@@ -75,10 +96,10 @@ def command(
     members: Path | None,
     reset: bool,
     seed: bool,
-    baud: int,
+    baud: int | None,
     timeout: float,
 ) -> None:
-    """Set up a device over its serial shell, and print its identity.
+    """Set up a device over its serial console, and print its identity.
 
     PORT is a serial device, or a URL that pyserial takes.
 
@@ -86,8 +107,8 @@ def command(
     Example:
       torpor provision /dev/ttyACM0 --controller controller.pub --list sensors.csv --name Cellar
     """
-    if (name or location) and not sheet:
-        raise click.UsageError("--name and --location need --list")
+    if (name or location) and not (sheet or allow):
+        raise click.UsageError("--name and --location need --list or --allow")
     if members and reset:
         raise click.UsageError("--reset gives the device a new identity, which is in no kit")
     # All input is checked before the device is touched.
@@ -102,8 +123,12 @@ def command(
         settings["controller"] = _controller_key(controller)
     if sheet:
         _extended(sheet, ANY_IDENTITY, label)
+    if allow:
+        AllowFile(allow)
 
     with open_shell(port, baud, timeout) as shell:
+        if shell.is_blank:
+            settings.pop("reset", None)
         if kit:
             if (member := shell.identity()) not in kit.paths:
                 raise Refused(f"the device, {member}, is not in {members}")
@@ -112,11 +137,9 @@ def command(
             shell.set(what, value)
             say(f"{what}: ok")
         identity = shell.identity()
-    click.echo(identity)
-    if kit:
-        say(f"it is a member of kit {kit.identity}")
-    if sheet:
-        with files.locked(sheet):
-            if extended := _extended(sheet, identity, label):
-                files.replace({sheet: extended})
-        say(f"added to {sheet}" if extended else f"already in {sheet}; its row is unchanged")
+        click.echo(identity)
+        if kit:
+            say(f"it is a member of kit {kit.identity}")
+        # A blank sensor can be asked again until it is told that all is done.
+        _record(identity, label, sheet, allow)
+        shell.finish()

@@ -1,9 +1,10 @@
-"""A device's provisioning commands, over RIOT's serial shell."""
+"""A device's provisioning commands, over RIOT's serial shell or a blank sensor's console."""
 
 import contextlib
+import itertools
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import serial  # type: ignore[import-untyped]
 
@@ -11,7 +12,9 @@ from torpor.errors import Refused, Unreachable
 from torpor.text import printable
 
 ANSWER = re.compile(rb"^(?:> )*(ok|identity [0-9a-f]{32}|error: .*|shell: .*?)\r*\n", re.MULTILINE)
-PROMPT = re.compile(rb"^> ", re.MULTILINE)
+PROMPT = re.compile(rb"^(blank)?> ", re.MULTILINE)
+# The console speeds of RIOT's boards, the most common first
+BAUD_RATES = (115200, 500000, 9600, 57600)
 OUTPUT_KEPT = 4096
 READ_SECONDS = 0.05
 KNOCK_SECONDS = 1
@@ -24,16 +27,28 @@ class Shell:
     def __init__(self, port: serial.SerialBase, timeout: float) -> None:
         self._port = port
         self._timeout = timeout
+        self.is_blank = False
 
-    def wake(self) -> None:
+    def wake(self, rates: Sequence[int]) -> None:
         """Waits for the prompt, since opening the port resets some boards."""
         deadline = time.monotonic() + self._timeout
-        self._port.reset_input_buffer()
-        while time.monotonic() < deadline:
+        for rate in itertools.cycle(rates):
+            self._port.baudrate = rate
+            self._port.reset_input_buffer()
             self._port.write(b"\n")
-            if self._read_until(PROMPT, KNOCK_SECONDS):
+            if prompt := self._read_until(PROMPT, KNOCK_SECONDS):
+                self.is_blank = bool(prompt[1])
                 return
-        raise Unreachable(f"no shell prompt on {self._port.name}; check the port and --baud")
+            if time.monotonic() > deadline:
+                raise Unreachable(
+                    f"no prompt on {self._port.name}; check the port and --baud. A sensor answers "
+                    "only while its store is blank: flash apps/provision to change or erase it"
+                )
+
+    def finish(self) -> None:
+        """A blank sensor closes its console for good, and starts its work."""
+        if self.is_blank:
+            self.set("done")
 
     def set(self, what: str, value: bytes = b"") -> None:
         if self._ask(what, value) != "ok":
@@ -69,13 +84,14 @@ class Shell:
 
 
 @contextlib.contextmanager
-def open_shell(port: str, baud: int, timeout: float) -> Iterator[Shell]:
+def open_shell(port: str, baud: int | None, timeout: float) -> Iterator[Shell]:
+    rates = [baud] if baud else BAUD_RATES
     try:
         with serial.serial_for_url(
-            port, baud, timeout=READ_SECONDS, write_timeout=timeout, exclusive=True
+            port, rates[0], timeout=READ_SECONDS, write_timeout=timeout, exclusive=True
         ) as opened:
             shell = Shell(opened, timeout)
-            shell.wake()
+            shell.wake(rates)
             yield shell
     except (serial.SerialException, ValueError) as error:
         raise Unreachable(f"{port}: {error}") from None

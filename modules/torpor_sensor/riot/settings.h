@@ -1,0 +1,24 @@
+/*
+ * SPDX-License-Identifier: MIT
+ */
+
+#pragma once
+
+/* What an installer can put into the store, for the shell command and for the first boot. */
+
+#include "torpor/sensor/provision.h"
+#include "torpor/sign/lineage.h"
+
+#define TORPOR_SETTING_MAX TORPOR_KIT_PATH_MAX
+
+typedef struct {
+    const char *name;
+    int (*change)(torpor_store_t *store, torpor_bytes_t value);
+    const char *wanted; /* the answer to a value that `change` calls invalid */
+} torpor_setting_t;
+
+/* NULL if there is none of that name */
+const torpor_setting_t *torpor_setting_find(torpor_bytes_t name);
+
+/* The bytes of hex digits, or none if they are anything else */
+torpor_bytes_t torpor_setting_decode(uint8_t value[TORPOR_SETTING_MAX], torpor_bytes_t digits);
