@@ -94,25 +94,10 @@ int torpor_value_parse(torpor_value_t *value, const char *text)
 void torpor_identity_text(char text[TORPOR_IDENTITY_HEX + 1],
                           const uint8_t identity[TORPOR_IDENTITY_SIZE])
 {
-    for (unsigned i = 0; i < TORPOR_IDENTITY_HEX; i++) {
-        text[i] = "0123456789abcdef"[identity[i / 2] >> (i % 2 ? 0 : 4) & 0xf];
-    }
-    text[TORPOR_IDENTITY_HEX] = '\0';
+    torpor_hex_encode(text, identity, TORPOR_IDENTITY_SIZE);
 }
 
 bool torpor_identity_parse(uint8_t identity[TORPOR_IDENTITY_SIZE], torpor_bytes_t text)
 {
-    if (text.len != (size_t)TORPOR_IDENTITY_HEX) {
-        return false;
-    }
-    for (unsigned i = 0; i < TORPOR_IDENTITY_HEX; i++) {
-        int c = text.data[i];
-        int letter = c | 0x20;
-        if (!_digit(c) && (letter < 'a' || letter > 'f')) {
-            return false;
-        }
-        int nibble = _digit(c) ? c - '0' : letter - 'a' + 10;
-        identity[i / 2] = (uint8_t)(i % 2 ? identity[i / 2] | nibble : nibble << 4);
-    }
-    return true;
+    return torpor_hex_decode(identity, TORPOR_IDENTITY_SIZE, text) == TORPOR_IDENTITY_SIZE;
 }

@@ -217,7 +217,7 @@ int torpor_backlog_add(torpor_sensor_t *sensor, const torpor_cbor_writer_t *entr
     if (result < 0 && sensor->backlog.accounted > 0) {
         /* After a reboot, readings sent without a copy must not be taken for skipped numbers. */
         memset(sensor->registration.described, 0, sizeof(sensor->registration.described));
-        torpor_sensor_save_registration(sensor);
+        torpor_registration_save(sensor->config->store, &sensor->registration);
     }
     sensor->backlog.accounted = result == 0 ? counter : 0;
     if (result == 0) {
@@ -261,6 +261,7 @@ static int _fill(torpor_sensor_t *sensor, torpor_batch_t *batch, todo_t *todo, u
     torpor_skipped_t skipped[SKIPPED_MAX];
     size_t skipped_count = 0;
     torpor_bytes_t form = { NULL, 0 };
+    size_t most = sensor->config->payload_max - (size_t)(TORPOR_ENVELOPE_SIZE + TORPOR_SEAL_SIZE);
     bool full = false;
 
     for (uint32_t i = _oldest(todo, SPAN); i < SPAN && !full; i++) {
@@ -274,7 +275,7 @@ static int _fill(torpor_sensor_t *sensor, torpor_batch_t *batch, todo_t *todo, u
             return result;
         }
         if (!form.data) {
-            torpor_batch_begin(batch, room.buf, _smaller(room.size, BATCH_MAX),
+            torpor_batch_begin(batch, room.buf, _smaller(room.size, _smaller(most, BATCH_MAX)),
                                sensor->key.public_key.curve, &entry.form, counter);
             if (batch->writer.failed) {
                 return -ENOBUFS;

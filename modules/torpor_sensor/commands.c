@@ -65,9 +65,12 @@ static torpor_command_result_t _act(torpor_sensor_t *sensor, const order_t *orde
     const torpor_sensor_config_t *config = sensor->config;
     torpor_cbor_reader_t argument = torpor_cbor_reader(order->argument.data, order->argument.len);
 
-    for (unsigned i = 0; i < config->command_count; i++) {
-        if (_named(order, config->commands[i].name)) {
-            return config->commands[i].run(config->context, &argument);
+    for (unsigned i = 0; i < config->command_count + (unsigned)config->builtin_count; i++) {
+        const torpor_command_t *command = i < config->command_count ?
+                                              &config->commands[i] :
+                                              &config->builtins[i - config->command_count];
+        if (_named(order, command->name)) {
+            return command->run(config->context, &argument);
         }
     }
     if (_named(order, "interval")) {

@@ -14,6 +14,7 @@
 
 #define EUI64_GROUP 0x01
 #define EUI64_LOCAL 0x02
+#define SLOTS       2U
 
 typedef struct {
     uint8_t rotations;
@@ -27,36 +28,67 @@ int torpor_sensor_get_record(torpor_store_t *store, uint16_t key, void *buf, siz
     return len == (int)size ? 0 : len >= 0 || len == -ENOBUFS ? -EBADMSG : len;
 }
 
-static int _save_key(const torpor_sensor_t *sensor, const torpor_key_t *key, uint8_t rotations)
+static int _create_in_store(const torpor_sensor_config_t *config, unsigned slot,
+                            torpor_curve_t curve, uint8_t saved[TORPOR_KEY_SAVED_SIZE])
 {
-    key_record_t record = { .rotations = rotations };
+    (void)slot;
+    torpor_key_t key;
+    int result = torpor_key_generate(&key, curve, config->rng);
 
-    memcpy(record.identity, sensor->identity, TORPOR_IDENTITY_SIZE);
-    int result = torpor_key_save(key, record.key);
-    if (result == 0) {
-        result = torpor_store_put(sensor->config->store, RECORD_KEY, &record, sizeof(record));
-    }
-    torpor_wipe(&record, sizeof(record));
+    result = result < 0 ? result : torpor_key_save(&key, saved);
+    torpor_key_wipe(&key);
     return result;
+}
+
+static const torpor_key_provider_t *_keys(const torpor_sensor_config_t *config)
+{
+    /* Purging the store destroys these keys. */
+    static const torpor_key_provider_t in_store = { _create_in_store, torpor_key_load, NULL };
+
+    return WITH_KEYS && config->keys ? config->keys : &in_store;
+}
+
+static int _create(const torpor_sensor_config_t *config, torpor_curve_t curve, key_record_t *record,
+                   torpor_key_t *key)
+{
+    int result = _keys(config)->create(config, record->rotations % SLOTS, curve, record->key);
+    return result < 0 ? result : _keys(config)->load(key, record->key);
 }
 
 int torpor_sensor_load_key(torpor_sensor_t *sensor)
 {
     const torpor_sensor_config_t *config = sensor->config;
-    key_record_t record;
+    key_record_t record = { 0 };
     int result = torpor_sensor_get_record(config->store, RECORD_KEY, &record, sizeof(record));
 
     if (result == 0) {
-        sensor->rotations = record.rotations;
-        memcpy(sensor->identity, record.identity, TORPOR_IDENTITY_SIZE);
-        result = record.rotations > 0 && !WITH_ROTATION ? -ENOTSUP :
-                                                          torpor_key_load(&sensor->key, record.key);
+        result = record.rotations > 0 && !WITH_ROTATION ?
+                     -ENOTSUP :
+                     _keys(config)->load(&sensor->key, record.key);
         result = result == -EINVAL ? -EBADMSG : result;
     }
     else if (result == -ENOENT &&
-             (result = torpor_key_generate(&sensor->key, config->curve, config->rng)) == 0) {
-        torpor_identity(sensor->identity, &sensor->key.public_key);
-        result = _save_key(sensor, &sensor->key, 0);
+             (result = _create(config, config->curve, &record, &sensor->key)) == 0) {
+        torpor_identity(record.identity, &sensor->key.public_key);
+        result = torpor_store_put(config->store, RECORD_KEY, &record, sizeof(record));
+    }
+    sensor->rotations = record.rotations;
+    memcpy(sensor->identity, record.identity, TORPOR_IDENTITY_SIZE);
+    torpor_wipe(&record, sizeof(record));
+    return result;
+}
+
+/* Destroys each key but the one that the store names. */
+static int _destroy_unused(const torpor_sensor_config_t *config, const torpor_key_provider_t *keys)
+{
+    key_record_t record;
+    int found = torpor_sensor_get_record(config->store, RECORD_KEY, &record, sizeof(record));
+    int result = found == -ENOENT ? 0 : found;
+
+    for (unsigned slot = 0; slot < SLOTS && result == 0; slot++) {
+        if (found < 0 || slot != record.rotations % SLOTS) {
+            result = keys->destroy(config, slot);
+        }
     }
     torpor_wipe(&record, sizeof(record));
     return result;
@@ -97,6 +129,7 @@ static int _forget_everything(const torpor_sensor_config_t *config)
 
 int torpor_sensor_finish_erasing(const torpor_sensor_config_t *config)
 {
+    const torpor_key_provider_t *keys = _keys(config);
     uint8_t unfinished;
     int result = torpor_sensor_get_record(config->store, RECORD_UNFINISHED, &unfinished, 1);
 
@@ -105,6 +138,9 @@ int torpor_sensor_finish_erasing(const torpor_sensor_config_t *config)
     }
     if (result == 0 && unfinished == UNFINISHED_RESET) {
         result = _forget_everything(config);
+    }
+    if (result == 0 && keys->destroy) {
+        result = _destroy_unused(config, keys);
     }
     result = result < 0 ? result : torpor_store_purge(config->store);
     return result < 0 ? result : torpor_store_delete(config->store, RECORD_UNFINISHED);
@@ -145,15 +181,18 @@ int torpor_sensor_rotate(torpor_sensor_t *sensor)
 {
     const torpor_sensor_config_t *config = sensor->config;
     uint8_t number = sensor->rotations + 1;
+    key_record_t record = { .rotations = number };
     torpor_key_t next;
 
     if (!WITH_ROTATION || number > TORPOR_SUCCESSIONS_MAX) {
         return WITH_ROTATION ? -EOVERFLOW : -ENOTSUP;
     }
-    int result = torpor_key_generate(&next, sensor->key.public_key.curve, config->rng);
+    memcpy(record.identity, sensor->identity, TORPOR_IDENTITY_SIZE);
+    int result = _create(config, sensor->key.public_key.curve, &record, &next);
     result = result < 0 ? result : _write_succession(sensor, &next, number);
     result = result < 0 ? result : _mark(config->store, RECORD_UNFINISHED, UNFINISHED_PURGE);
-    result = result < 0 ? result : _save_key(sensor, &next, number);
+    result =
+        result < 0 ? result : torpor_store_put(config->store, RECORD_KEY, &record, sizeof(record));
     if (result == 0) {
         sensor->key = next;
         sensor->rotations = number;
@@ -163,5 +202,6 @@ int torpor_sensor_rotate(torpor_sensor_t *sensor)
         torpor_sensor_finish_erasing(config);
     }
     torpor_key_wipe(&next);
+    torpor_wipe(&record, sizeof(record));
     return result;
 }

@@ -28,13 +28,18 @@
 #else
 #  define WITH_SEAL 0
 #endif
+#ifdef MODULE_TORPOR_SENSOR_KEYS
+#  define WITH_KEYS 1
+#else
+#  define WITH_KEYS 0
+#endif
 #ifdef MODULE_TORPOR_SENSOR_JWS
 #  define WITH_JWS 1
 #else
 #  define WITH_JWS 0
 #endif
 
-/* doc/sensor.md specifies these records. */
+/* doc/state.md specifies these records. */
 enum {
     RECORD_KEY = TORPOR_KEYS_SENSOR,
     RECORD_COUNTER,
@@ -61,11 +66,16 @@ int torpor_sensor_get_record(torpor_store_t *store, uint16_t key, void *buf, siz
 int torpor_sensor_finish_erasing(const torpor_sensor_config_t *config);
 int torpor_sensor_load_key(torpor_sensor_t *sensor);
 
+/* registration.c */
+
+/* Leaves `registration` as it is if the store has none. */
+int torpor_registration_load(torpor_store_t *store, torpor_registration_t *registration);
+int torpor_registration_save(torpor_store_t *store, const torpor_registration_t *registration);
+
 /* register.c */
 
 /* Checks the topics, and finds whether the registration covers them and the key. */
 int torpor_sensor_compare_registration(torpor_sensor_t *sensor);
-int torpor_sensor_save_registration(torpor_sensor_t *sensor);
 bool torpor_sensor_must_register(const torpor_sensor_t *sensor);
 /* Registers if that is needed and the back-off allows it. */
 int torpor_sensor_keep_registered(torpor_sensor_t *sensor, uint32_t now);

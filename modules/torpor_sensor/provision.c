@@ -18,22 +18,21 @@ int torpor_provision_broker(torpor_store_t *store, const uint8_t identity[TORPOR
         return -EINVAL;
     }
     memcpy(registration.pin, identity, TORPOR_IDENTITY_SIZE);
-    return torpor_store_put(store, RECORD_REGISTRATION, &registration, sizeof(registration));
+    return torpor_registration_save(store, &registration);
 }
 
 /* The broker must hear of the new value: no real interval matches the one left in its place. */
 static int _put_and_announce(torpor_store_t *store, uint16_t key, const void *value, size_t len)
 {
-    torpor_registration_t registration;
-    int result =
-        torpor_sensor_get_record(store, RECORD_REGISTRATION, &registration, sizeof(registration));
+    torpor_registration_t registration = { 0 };
+    int result = torpor_registration_load(store, &registration);
 
-    if (result == 0) {
+    if (result == 0 && registration.alias[0]) {
         memset(registration.interval, 0xff, sizeof(registration.interval));
-        result = torpor_store_put(store, RECORD_REGISTRATION, &registration, sizeof(registration));
+        result = torpor_registration_save(store, &registration);
     }
     torpor_wipe(&registration, sizeof(registration));
-    return result < 0 && result != -ENOENT ? result : torpor_store_put(store, key, value, len);
+    return result < 0 ? result : torpor_store_put(store, key, value, len);
 }
 
 int torpor_provision_controller(torpor_store_t *store, torpor_bytes_t cose_key)

@@ -68,12 +68,6 @@ int torpor_sensor_compare_registration(torpor_sensor_t *sensor)
     return result;
 }
 
-int torpor_sensor_save_registration(torpor_sensor_t *sensor)
-{
-    return torpor_store_put(sensor->config->store, RECORD_REGISTRATION, &sensor->registration,
-                            sizeof(sensor->registration));
-}
-
 /* How often the broker can expect to hear from the sensor. */
 static uint32_t _declared_interval(const torpor_sensor_t *sensor)
 {
@@ -253,7 +247,7 @@ static int _adopt(torpor_sensor_t *sensor, attempt_t *attempt, uint64_t counter)
     memcpy(next->described, hash, sizeof(next->described));
     _encode_interval(next->interval, _declared_interval(sensor));
 
-    int result = torpor_store_put(sensor->config->store, RECORD_REGISTRATION, next, sizeof(*next));
+    int result = torpor_registration_save(sensor->config->store, next);
     if (result == 0) {
         sensor->registration = *next;
         sensor->described = true;
@@ -283,11 +277,10 @@ static int _register(torpor_sensor_t *sensor)
 
 static void _back_off(torpor_sensor_t *sensor, uint32_t now)
 {
-    uint32_t wait = sensor->backoff > 0 ? 2 * sensor->backoff : sensor->interval;
+    uint32_t first = sensor->interval < BACKOFF_MIN ? BACKOFF_MIN : sensor->interval;
+    uint32_t wait = torpor_backoff(sensor->backoff, first, CONFIG_TORPOR_SENSOR_BACKOFF_MAX);
     uint32_t random = 0;
 
-    wait = wait < BACKOFF_MIN ? BACKOFF_MIN : wait;
-    wait = wait > CONFIG_TORPOR_SENSOR_BACKOFF_MAX ? CONFIG_TORPOR_SENSOR_BACKOFF_MAX : wait;
     /* Without the generator there is no jitter, and no registering either. */
     torpor_rng_read(sensor->config->rng, &random, sizeof(random));
     sensor->backoff = wait;

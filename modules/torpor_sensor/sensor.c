@@ -28,14 +28,8 @@ static int _load(torpor_sensor_t *sensor)
     result = result < 0 ? result : torpor_sensor_load_key(sensor);
     result =
         result < 0 ? result : torpor_counter_open(&sensor->counter, config->store, RECORD_COUNTER);
-    if (result == 0) {
-        result = torpor_sensor_get_record(config->store, RECORD_REGISTRATION, &sensor->registration,
-                                          sizeof(sensor->registration));
-        sensor->registration.alias[TORPOR_ALIAS_MAX] = '\0';
-    }
-    if (result == 0 || result == -ENOENT) {
-        result = torpor_sensor_compare_registration(sensor);
-    }
+    result = result < 0 ? result : torpor_registration_load(config->store, &sensor->registration);
+    result = result < 0 ? result : torpor_sensor_compare_registration(sensor);
     if (result == 0 && WITH_COMMANDS) {
         result = torpor_commands_load_interval(sensor);
     }
@@ -47,7 +41,7 @@ int torpor_sensor_open(torpor_sensor_t *sensor, const torpor_sensor_config_t *co
     *sensor = (torpor_sensor_t){ .config = config, .interval = config->interval };
 
     if ((config->seal && !WITH_SEAL) || (config->jws && !WITH_JWS) ||
-        (config->backlog && !WITH_BACKLOG)) {
+        (config->backlog && !WITH_BACKLOG) || (config->keys && !WITH_KEYS)) {
         return -ENOTSUP;
     }
     if (config->confirm_every == 0 || config->interval > TORPOR_INTERVAL_MAX ||

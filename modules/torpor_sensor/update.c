@@ -25,7 +25,7 @@ static void _set_misses(torpor_sensor_t *sensor, uint8_t misses)
 {
     if (misses != sensor->registration.misses && misses <= CONFIG_TORPOR_SENSOR_MISSES) {
         sensor->registration.misses = misses;
-        torpor_sensor_save_registration(sensor);
+        torpor_registration_save(sensor->config->store, &sensor->registration);
     }
 }
 

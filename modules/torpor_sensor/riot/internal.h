@@ -4,22 +4,13 @@
 
 #pragma once
 
+#include "torpor/base/riot.h"
+#include "torpor/sensor/link.h"
 #include "torpor/sensor/node.h"
-#include "torpor/sensor/provision.h"
 
 #ifdef MODULE_TORPOR_POWER
 #  include "torpor/power.h"
 #endif
-
-/* network.c */
-
-int torpor_network_open(const char *broker);
-/* Takes on a link-layer address and the IPv6 addresses that follow from it. */
-int torpor_network_rename(const uint8_t address[TORPOR_LINK_ADDRESS_SIZE]);
-/* Wakes the radio and finds a router, where that is needed, then calls torpor_node_exchange. */
-int torpor_network_exchange(void *context, const torpor_coap_t *request, torpor_coap_t *response);
-/* Ends a wake-up. */
-void torpor_network_rest(void);
 
 /* udp.c */
 

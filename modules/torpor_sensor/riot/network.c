@@ -56,7 +56,7 @@ static void _switch_radio(bool on)
     }
 }
 
-int torpor_network_exchange(void *context, const torpor_coap_t *request, torpor_coap_t *response)
+static int _exchange(void *context, const torpor_coap_t *request, torpor_coap_t *response)
 {
     (void)context;
     torpor_node_alive();
@@ -71,7 +71,7 @@ int torpor_network_exchange(void *context, const torpor_coap_t *request, torpor_
     return result;
 }
 
-void torpor_network_rest(void)
+static void _rest(void)
 {
     if (!IS_USED(MODULE_TORPOR_SENSOR_TRANSPORT)) {
         torpor_network_drop_response();
@@ -79,7 +79,7 @@ void torpor_network_rest(void)
     _switch_radio(false);
 }
 
-int torpor_network_rename(const uint8_t address[TORPOR_LINK_ADDRESS_SIZE])
+static int _rename(const uint8_t address[TORPOR_LINK_ADDRESS_SIZE])
 {
     /* Longer addresses than the link has are cut; the flag bits are in the first byte. */
     bool is_long = _netif->l2addr_len == TORPOR_LINK_ADDRESS_SIZE;
@@ -99,7 +99,7 @@ int torpor_network_rename(const uint8_t address[TORPOR_LINK_ADDRESS_SIZE])
     return result < 0 ? result : 0;
 }
 
-int torpor_network_open(const char *broker)
+static int _open(const char *broker)
 {
     _netif = gnrc_netif_iter(NULL);
     if (!_netif) {
@@ -111,9 +111,13 @@ int torpor_network_open(const char *broker)
         .port = CONFIG_TORPOR_SENSOR_BROKER_PORT,
     };
     _broker_is_router = *broker == '\0';
-    torpor_network_rest();
+    _rest();
     if (_broker_is_router || ipv6_addr_from_str((ipv6_addr_t *)&_broker.addr, broker)) {
         return 0;
     }
     return -EDESTADDRREQ;
 }
+
+const torpor_link_t torpor_node_link = {
+    .open = _open, .exchange = _exchange, .rest = _rest, .rename = _rename
+};

@@ -10,29 +10,30 @@
 #include "mutex.h"
 #include "random.h"
 #include "time_units.h"
-#include "torpor/base/riot.h"
 #include "torpor/fresh/clock.h"
 #include "torpor/store/riot.h"
 
 #if IS_USED(MODULE_TORPOR_CRYPTO_SEED)
 #  include "torpor/crypto/seed.h"
 #endif
-#if IS_USED(MODULE_TORPOR_SENSOR_SAUL) && IS_USED(MODULE_TORPOR_SENSOR_COMMANDS)
-#  include "torpor/sensor/saul.h"
-#  define WITH_SAUL_COMMAND 1
-#endif
-#if IS_USED(MODULE_TORPOR_UPDATE)
-#  include "torpor/update.h"
-#endif
 
-#define ONLINE       (!IS_USED(MODULE_TORPOR_SENSOR_OFFLINE))
-#define COMMANDS_MAX 8
+#define ONLINE   (!IS_USED(MODULE_TORPOR_SENSOR_OFFLINE))
+#define COMMANDS IS_USED(MODULE_TORPOR_SENSOR_COMMANDS)
+
+XFA_INIT_CONST(torpor_command_t, torpor_node_commands);
+XFA_INIT_CONST(torpor_node_hook_t, torpor_node_hooks);
 
 static mutex_t _lock = MUTEX_INIT;
 static torpor_sensor_t _sensor;
 static torpor_sensor_config_t _config;
 static uint8_t _buf[CONFIG_TORPOR_SENSOR_BUFFER_SIZE];
 static int _setup_error = -EINVAL;
+
+static void _enter(void)
+{
+    TORPOR_ASSERT_THREAD();
+    mutex_lock(&_lock);
+}
 
 static int _set_time(void *context, uint64_t time, bool commanded)
 {
@@ -80,9 +81,9 @@ static int _use_own_address(void)
     uint8_t address[TORPOR_LINK_ADDRESS_SIZE];
     int result = torpor_sensor_link_address(&_sensor, address);
 
-    if (result == 0) {
-        result = torpor_network_rename(address);
-        torpor_network_rest();
+    if (result == 0 && torpor_node_link.rename) {
+        result = torpor_node_link.rename(address);
+        torpor_node_link.rest();
     }
     return result == -ENOENT ? 0 : result;
 }
@@ -104,31 +105,6 @@ static int _load(void)
     return result;
 }
 
-static int _offer_commands(const torpor_node_config_t *config)
-{
-    _config.commands = config->commands;
-    _config.command_count = config->command_count;
-    _config.context = config->context;
-#if defined(WITH_SAUL_COMMAND) || IS_USED(MODULE_TORPOR_UPDATE)
-    static torpor_command_t commands[COMMANDS_MAX + IS_USED(MODULE_TORPOR_UPDATE)];
-
-    if (config->command_count >= COMMANDS_MAX) {
-        return -EINVAL;
-    }
-    for (unsigned i = 0; i < config->command_count; i++) {
-        commands[i] = config->commands[i];
-    }
-#  ifdef WITH_SAUL_COMMAND
-    commands[_config.command_count++] = (torpor_command_t){ "saul", torpor_saul_command };
-#  endif
-#  if IS_USED(MODULE_TORPOR_UPDATE)
-    commands[_config.command_count++] = (torpor_command_t){ "update", torpor_update_command };
-#  endif
-    _config.commands = commands;
-#endif
-    return 0;
-}
-
 /* Returns whether this boot is the end of a sleep. */
 static bool _resume(void)
 {
@@ -145,11 +121,13 @@ static bool _resume(void)
 int torpor_node_open(const torpor_node_config_t *config)
 {
     torpor_node_alive();
-    mutex_lock(&_lock);
+    _enter();
     torpor_sensor_close(&_sensor);
     _config = (torpor_sensor_config_t){
         .rng = torpor_rng_system(),
-        .client.exchange = ONLINE ? torpor_network_exchange : NULL,
+        .client.exchange = ONLINE ? torpor_node_link.exchange : NULL,
+        .payload_max = ONLINE ? torpor_node_link.payload_max : 0,
+        .keys = IS_USED(MODULE_TORPOR_SENSOR_KEYS) ? &torpor_node_keys : NULL,
         .topics = config->topics,
         .topic_count = config->topic_count,
         .buf = _buf,
@@ -163,11 +141,15 @@ int torpor_node_open(const torpor_node_config_t *config)
         .batch_size = CONFIG_TORPOR_SENSOR_BATCH,
         .set_time = IS_USED(MODULE_TORPOR_SENSOR_TIME) ? _set_time : NULL,
     };
-    _setup_error = _offer_commands(config);
-    if (ONLINE && !_setup_error) {
-        _setup_error =
-            torpor_network_open(config->broker ? config->broker : CONFIG_TORPOR_SENSOR_BROKER);
+    if (COMMANDS) {
+        _config.commands = config->commands;
+        _config.command_count = config->command_count;
+        _config.builtins = torpor_node_commands;
+        _config.builtin_count = XFA_LEN(torpor_command_t, torpor_node_commands);
     }
+    _config.context = config->context;
+    const char *broker = config->broker ? config->broker : CONFIG_TORPOR_SENSOR_BROKER;
+    _setup_error = ONLINE ? torpor_node_link.open(broker) : 0;
     if (IS_USED(MODULE_TORPOR_SENSOR_PROVISION) && !_setup_error) {
         torpor_first_boot(_load);
     }
@@ -184,15 +166,15 @@ int torpor_node_publish(unsigned topic, const torpor_value_t *values)
     if (IS_USED(MODULE_TORPOR_SENSOR_TIME) && torpor_clock_system_now(&time) < 0) {
         time = 0;
     }
-    mutex_lock(&_lock);
+    _enter();
     torpor_node_alive();
     int result = ONLINE ? _load() : -ENETDOWN;
     if (result == 0) {
         result = torpor_sensor_publish(&_sensor, topic, values, torpor_uptime(NULL), time);
-        torpor_network_rest();
-#if IS_USED(MODULE_TORPOR_UPDATE)
-        torpor_update_restart_if_installed();
-#endif
+        torpor_node_link.rest();
+        for (size_t i = 0; COMMANDS && i < XFA_LEN(torpor_node_hook_t, torpor_node_hooks); i++) {
+            torpor_node_hooks[i]();
+        }
     }
     mutex_unlock(&_lock);
     return result;
@@ -205,7 +187,7 @@ void torpor_node_sleep(void)
 
 #if IS_USED(MODULE_TORPOR_POWER_OFF)
     /* Never unlocked: no other thread may draw a number that the saved state calls unused. */
-    mutex_lock(&_lock);
+    _enter();
     torpor_power_off(ms, torpor_sensor_suspend(&_sensor, torpor_uptime(NULL) + ms / MS_PER_SEC));
 #else
     torpor_schedule_sleep(ms);
@@ -244,7 +226,7 @@ const char *torpor_node_result_text(int result)
 
 int torpor_node_rotate(void)
 {
-    mutex_lock(&_lock);
+    _enter();
     int result = _load();
     result = result < 0 ? result : torpor_sensor_rotate(&_sensor);
     mutex_unlock(&_lock);
@@ -253,7 +235,7 @@ int torpor_node_rotate(void)
 
 int torpor_node_identity(uint8_t identity[TORPOR_IDENTITY_SIZE])
 {
-    mutex_lock(&_lock);
+    _enter();
     int result = _load();
     memcpy(identity, _sensor.identity, TORPOR_IDENTITY_SIZE);
     mutex_unlock(&_lock);
@@ -263,7 +245,7 @@ int torpor_node_identity(uint8_t identity[TORPOR_IDENTITY_SIZE])
 int torpor_node_provision(int (*change)(torpor_store_t *store, torpor_bytes_t value),
                           torpor_bytes_t value)
 {
-    mutex_lock(&_lock);
+    _enter();
     torpor_sensor_close(&_sensor);
     int result = _open_stores(false);
     result = result < 0 ? result : change(_config.store, value);
@@ -273,7 +255,7 @@ int torpor_node_provision(int (*change)(torpor_store_t *store, torpor_bytes_t va
 
 int torpor_node_reset(void)
 {
-    mutex_lock(&_lock);
+    _enter();
     torpor_sensor_close(&_sensor);
     int result = _open_stores(true);
     result = result < 0 ? result : torpor_sensor_reset(&_config);

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "torpor/sensor/node.h"
 #include "torpor/sensor/saul.h"
 
 #define ITEMS_BEFORE_VALUES 2
@@ -57,3 +58,7 @@ torpor_command_result_t torpor_saul_command(void *context, torpor_cbor_reader_t 
     }
     return saul_reg_write(device, &data) > 0 ? TORPOR_COMMAND_DONE : TORPOR_COMMAND_FAILED;
 }
+
+#ifdef MODULE_TORPOR_SENSOR_COMMANDS
+TORPOR_NODE_COMMAND("saul", torpor_saul_command);
+#endif

@@ -8,7 +8,6 @@
 #include "macros/utils.h"
 #include "random.h"
 #include "time_units.h"
-#include "torpor/base/riot.h"
 #include "ztimer.h"
 
 #define JITTER_SHARE  32

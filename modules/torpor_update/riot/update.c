@@ -161,3 +161,6 @@ void torpor_update_restart_if_installed(void)
         pm_reboot();
     }
 }
+
+TORPOR_NODE_COMMAND("update", torpor_update_command);
+TORPOR_NODE_AFTER_COMMANDS(torpor_update_restart_if_installed);

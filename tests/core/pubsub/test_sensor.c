@@ -253,6 +253,89 @@ TEST(a_reset_is_whole_or_absent_after_a_cut)
     cut_everywhere(note_key, reset, check_reset);
 }
 
+/* A secure element: it keeps the keys, and each of its calls can be made to fail. */
+static torpor_key_t vault[2];
+static int calls_until_failure;
+
+static bool vault_fails(void)
+{
+    return calls_until_failure-- == 0;
+}
+
+static int vault_sign(const torpor_key_t *key, uint8_t *signature, const void *message, size_t len)
+{
+    return vault_fails() ? -EIO : torpor_sign(&vault[key->held.id], signature, message, len);
+}
+
+static int vault_create(const torpor_sensor_config_t *config, unsigned slot, torpor_curve_t curve,
+                        uint8_t *saved)
+{
+    saved[0] = (uint8_t)slot;
+    return vault_fails() ? -EIO : torpor_key_generate(&vault[slot], curve, config->rng);
+}
+
+static int vault_load(torpor_key_t *key, const uint8_t *saved)
+{
+    torpor_key_attach(key, &vault[saved[0]].public_key, vault_sign, saved[0]);
+    return vault_fails() ? -EIO : 0;
+}
+
+static int vault_destroy(const torpor_sensor_config_t *config, unsigned slot)
+{
+    (void)config;
+    if (vault_fails()) {
+        return -EIO;
+    }
+    torpor_key_wipe(&vault[slot]);
+    return 0;
+}
+
+TEST(a_key_provider_may_fail_in_any_call)
+{
+    static const torpor_key_provider_t keys = { vault_create, vault_load, vault_destroy };
+    int failing = 0;
+
+    for (bool failed = true; failed; failing++) {
+        start(TORPOR_CURVE_25519, 0);
+        node->config.keys = &keys;
+        calls_until_failure = failing;
+        torpor_sensor_reset(&node->config);
+        if (node_boot(node) == 0) {
+            rotate_and_publish();
+        }
+        failed = calls_until_failure < 0;
+        calls_until_failure = -1;
+        CHECK_EQ(node_boot(node), 0);
+        CHECK_EQ(node_publish(node, 0, 2), TORPOR_SENSOR_CONFIRMED);
+        const torpor_key_t *held = &vault[node->sensor.rotations];
+        CHECK(!emulated_flash_holds(node->flash, held->held.secret, TORPOR_SECRET_SIZE));
+        CHECK(node->sensor.rotations == 0 || !vault[0].signer);
+        CHECK_EQ(torpor_sensor_reset(&node->config), 0);
+        CHECK(!vault[0].signer && !vault[1].signer);
+        finish();
+    }
+    CHECK(failing > 10);
+}
+
+TEST(a_registration_without_a_version_opens_and_one_of_a_later_version_does_not)
+{
+    enum {
+        REGISTRATION = 0x0402
+    };
+    uint8_t record[85];
+
+    start(TORPOR_CURVE_25519, 0);
+    CHECK_EQ(torpor_store_get(&node->store, REGISTRATION, record, sizeof(record)), 85);
+    CHECK_EQ(torpor_store_put(&node->store, REGISTRATION, record + 1, 83), 0);
+    CHECK_EQ(node_boot(node), 0);
+    CHECK_EQ(node_publish(node, 0, 2), TORPOR_SENSOR_CONFIRMED);
+    CHECK_EQ(site->registrations, 1);
+    record[0]++;
+    CHECK_EQ(torpor_store_put(&node->store, REGISTRATION, record, sizeof(record)), 0);
+    CHECK_EQ(node_boot(node), -EBADMSG);
+    finish();
+}
+
 TEST(an_identity_has_32_rotations)
 {
     site = site_new(7, true);

@@ -11,6 +11,8 @@
  *
  * doc/readings.md specifies the forms. Sensor and broker both build the signed form with
  * @ref torpor_reading_begin, which is why they agree on every byte.
+ *
+ * All members are public. Nothing here keeps state, so any thread may call.
  * @{
  *
  * @file

@@ -11,7 +11,7 @@
  *
  * This is the portable core. It reaches the network through one blocking call,
  * @ref torpor_coap_client_t, and sets no timer: all its work is done inside
- * @ref torpor_sensor_publish. One thread at a time may use a sensor.
+ * @ref torpor_sensor_publish. One thread at a time may use a sensor, and no interrupt.
  *
  * | Optional module          | Adds                                                        |
  * |--------------------------|-------------------------------------------------------------|
@@ -77,8 +77,29 @@ typedef struct {
     torpor_command_result_t (*run)(void *context, torpor_cbor_reader_t *argument);
 } torpor_command_t;
 
-/** How a sensor is set up. It must outlive the sensor. Optional members may be zero. */
+/** How a sensor is set up */
+typedef struct torpor_sensor_config torpor_sensor_config_t;
+
+/**
+ * @brief   Whoever holds a sensor's private keys. Each call returns 0 or a negative errno.
+ *
+ * A sensor has a second key only while it rotates, so two slots, 0 and 1, are enough.
+ */
 typedef struct {
+    /** Make a key in place of any in @p slot, and describe it in @p saved, which the sensor stores */
+    int (*create)(const torpor_sensor_config_t *config, unsigned slot, torpor_curve_t curve,
+                  uint8_t saved[TORPOR_KEY_SAVED_SIZE]);
+    /**
+     * Fill in the @p key that @p saved describes. Its @ref torpor_key_t::signer is the provider's
+     * call to sign; see @ref torpor_key_attach. `-EINVAL` means that @p saved is damaged.
+     */
+    int (*load)(torpor_key_t *key, const uint8_t saved[TORPOR_KEY_SAVED_SIZE]);
+    /** Optional: erase the key in @p slot, which may be empty. It is repeated after a power cut. */
+    int (*destroy)(const torpor_sensor_config_t *config, unsigned slot);
+} torpor_key_provider_t;
+
+/** How a sensor is set up. It must outlive the sensor. Optional members may be zero. */
+struct torpor_sensor_config {
     torpor_store_t *store;        /**< holds the key, the counter and the registration */
     torpor_rng_t *rng;            /**< makes keys */
     torpor_coap_client_t client;  /**< reaches the broker */
@@ -108,9 +129,16 @@ typedef struct {
     /** Optional: makes the generator forget, during a factory reset; returns 0 or an errno */
     int (*ratchet)(void *context);
     void *context; /**< passed to these two and to commands */
-} torpor_sensor_config_t;
 
-/** A registration as it is stored */
+    /** Optional: holds the keys in place of the store; needs `torpor_sensor_keys` on RIOT */
+    const torpor_key_provider_t *keys;
+    const torpor_command_t *builtins; /**< optional: the commands of Torpor's other modules */
+    uint8_t builtin_count;            /**< entries in builtins */
+    uint16_t
+        payload_max; /**< optional: the largest payload that the client carries; bounds batches */
+};
+
+/** What a sensor keeps of its registration */
 typedef struct {
     uint8_t pin[TORPOR_IDENTITY_SIZE]; /**< the broker's identity, or zeros */
     torpor_session_keys_t keys;        /**< from the registration */
@@ -118,10 +146,12 @@ typedef struct {
     uint8_t interval[4];               /**< the interval that it declared, little-endian */
     char alias[TORPOR_ALIAS_MAX + 1];  /**< where updates go; empty before the first */
     uint8_t misses;                    /**< confirmable updates in a row without a reply */
+    uint8_t uncopied; /**< 1 if readings may have gone out since the backlog's newest */
 } torpor_registration_t;
 
 /**
- * A sensor. `identity`, `key.public_key`, `interval`, `last` and `registration.pin` may be read.
+ * A sensor. `identity`, `key.public_key`, `interval`, `last` and `registration.pin` may be read;
+ * the other members are private.
  *
  * It points only to its configuration, so it can be kept in retained RAM across a deep sleep.
  */
@@ -159,7 +189,7 @@ typedef struct {
  * @retval  -ENODEV     there is no key, and the generator has no seed
  * @retval  -ENOSPC     the backlog's store is too small for its capacity
  * @retval  -ENOTSUP    the stored key or the configuration needs a module that is not built in
- * @retval  -EBADMSG    a stored record is not this release's
+ * @retval  -EBADMSG    a stored record is damaged, or of a later release
  * @retval  <0          the store's error
  */
 int torpor_sensor_open(torpor_sensor_t *sensor, const torpor_sensor_config_t *config);

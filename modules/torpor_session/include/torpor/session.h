@@ -10,7 +10,7 @@
  * @brief       The keys from a registration, the broker's replies, and sealed updates
  *
  * doc/protocol.md specifies the messages. Applications use @ref torpor_sensor and
- * @ref torpor_broker instead.
+ * @ref torpor_broker instead. All members are public, and any thread may call.
  * @{
  *
  * @file

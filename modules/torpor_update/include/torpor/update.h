@@ -9,8 +9,8 @@
  * @ingroup     torpor
  * @brief       The command `update`, which gives a manifest's URL to RIOT's SUIT
  *
- * @ref torpor_sensor_node makes both calls itself, so an application only lists the module. The
- * download happens inside the command, which lets the receipt tell the outcome.
+ * Both calls register with @ref torpor_sensor_node, so an application only lists the module. One
+ * thread at a time may make them. The download happens inside the command, which lets the receipt tell the outcome.
  * @{
  *
  * @file

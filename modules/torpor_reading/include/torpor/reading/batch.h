@@ -28,7 +28,7 @@ typedef struct {
     uint64_t count; /**< how many */
 } torpor_skipped_t;
 
-/** A batch being written */
+/** A batch that one thread writes. `writer` and `count` may be read, and `reserve` raised. */
 typedef struct {
     torpor_cbor_writer_t writer; /**< holds the object */
     uint64_t counter;            /**< the batch's own */

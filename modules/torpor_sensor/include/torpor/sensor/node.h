@@ -10,15 +10,16 @@
  * @brief       The device's one sensor, on the system store and the first network interface
  *
  * It has no thread: each call does its work on the caller's stack, which the module enlarges for
- * `main`. Any thread may call. doc/riot.md lists the optional modules.
+ * `main`. Any thread may call, but no interrupt. doc/riot.md lists the optional modules.
  * @{
  *
  * @file
  */
 
 #include "torpor/sensor.h"
+#include "xfa.h"
 
-#ifndef MODULE_TORPOR_SENSOR_OFFLINE
+#if !defined(MODULE_TORPOR_SENSOR_OFFLINE) && !defined(MODULE_TORPOR_SENSOR_LINK)
 #  include "net/sock/udp.h"
 #endif
 
@@ -79,7 +80,7 @@ typedef struct {
     const char *broker;               /**< optional: in place of @ref CONFIG_TORPOR_SENSOR_BROKER */
     uint16_t confirm_every;           /**< optional: see @ref CONFIG_TORPOR_SENSOR_CONFIRM_EVERY */
     uint8_t command_count;            /**< entries in commands */
-    const torpor_command_t *commands; /**< optional: the application's own; at most 7 with SAUL */
+    const torpor_command_t *commands; /**< optional: the application's own */
     void *context;                    /**< passed to the commands */
 } torpor_node_config_t;
 
@@ -115,7 +116,7 @@ void torpor_node_sleep(void);
 /** Tell the watchdog, if there is one, that long work is going on. Publishing does so itself. */
 void torpor_node_alive(void);
 
-/** The sensor, to read its identity and its last counter */
+/** The sensor, to read its identity and its last counter while no other thread publishes */
 const torpor_sensor_t *torpor_node_sensor(void);
 
 /** A phrase for a result of these functions */
@@ -131,9 +132,24 @@ int torpor_node_rotate(void);
  */
 int torpor_node_reset(void);
 
-#if !defined(MODULE_TORPOR_SENSOR_OFFLINE) || defined(DOXYGEN)
+/** Holds the keys, if a module selects `torpor_sensor_keys` and defines this */
+extern const torpor_key_provider_t torpor_node_keys;
+
+/** Register a module's @p function as the command @p name; see @ref torpor_command_t */
+#define TORPOR_NODE_COMMAND(name, function)                                                        \
+    XFA_CONST(torpor_command_t, torpor_node_commands, 0) function##_entry = { name, function }
+
+/** A step at the end of a wake-up */
+typedef void (*torpor_node_hook_t)(void);
+
+/** Register a module's @p function, to be called once commands have had their receipts sent */
+#define TORPOR_NODE_AFTER_COMMANDS(function)                                                       \
+    XFA_CONST(torpor_node_hook_t, torpor_node_hooks, 0) function##_entry = (function)
+
+#if (!defined(MODULE_TORPOR_SENSOR_OFFLINE) && !defined(MODULE_TORPOR_SENSOR_LINK)) ||             \
+    defined(DOXYGEN)
 /**
- * @brief   The way to the broker; as @ref torpor_coap_client_t::exchange
+ * @brief   The default link's way to the broker; as @ref torpor_coap_client_t::exchange
  *
  * It is CoAP over UDP, unless another module selects `torpor_sensor_transport` and defines this.
  * The radio is on and a route is known when it is called.

@@ -11,6 +11,7 @@
  *
  * These need no network and no open sensor. A sensor that is open must be opened again afterwards.
  * Each returns 0 or the store's error, and `-EINVAL` for a value that cannot be used.
+ * Any thread may call while no other uses the sensor.
  * @{
  *
  * @file

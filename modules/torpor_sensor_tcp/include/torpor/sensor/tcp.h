@@ -10,7 +10,7 @@
  * @brief       Publishes over TCP (RFC 8323), for networks that block UDP
  *
  * Selecting the module is all that an application does. The functions here frame the messages,
- * which nanocoap cannot.
+ * which nanocoap cannot. They keep no state, so any thread may call; all members are public.
  * @{
  *
  * @file
