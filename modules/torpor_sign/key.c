@@ -29,12 +29,46 @@ static int sign_es256(const torpor_key_t *key, uint8_t *signature, const void *m
     return torpor_p256_sign(signature, key->held.secret, digest) ? 0 : -EIO;
 }
 
+#ifdef MODULE_TORPOR_SIGN_ED25519_FAST
+
+static int sign_ed25519(const torpor_key_t *key, uint8_t *signature, const void *message,
+                        size_t len)
+{
+    torpor_ed25519_fast_sign(signature, &key->expanded, key->public_key.bytes, message, len);
+    return 0;
+}
+
+static void prepare_ed25519(torpor_key_t *key)
+{
+    torpor_ed25519_fast_expand(&key->expanded, key->held.secret);
+}
+
+static void derive_ed25519(torpor_key_t *key)
+{
+    prepare_ed25519(key);
+    torpor_ed25519_fast_public(key->public_key.bytes, &key->expanded);
+}
+
+#else
+
 static int sign_ed25519(const torpor_key_t *key, uint8_t *signature, const void *message,
                         size_t len)
 {
     torpor_ed25519_sign(signature, key->held.secret, key->public_key.bytes, message, len);
     return 0;
 }
+
+static void prepare_ed25519(torpor_key_t *key)
+{
+    (void)key;
+}
+
+static void derive_ed25519(torpor_key_t *key)
+{
+    torpor_ed25519_public(key->public_key.bytes, key->held.secret);
+}
+
+#endif
 
 /* The signer of keys that are held here, or NULL if the algorithm is not built in */
 static torpor_signer_t own_signer(torpor_curve_t curve)
@@ -50,7 +84,7 @@ static int derive_public(torpor_key_t *key, torpor_curve_t curve)
 {
     int result = -ENOTSUP;
     if (TORPOR_HAS_ED25519 && curve == TORPOR_CURVE_25519) {
-        torpor_ed25519_public(key->public_key.bytes, key->held.secret);
+        derive_ed25519(key);
         result = 0;
     }
     else if (TORPOR_HAS_ES256 && curve == TORPOR_CURVE_P256) {
@@ -84,7 +118,7 @@ void torpor_key_attach(torpor_key_t *key, const torpor_public_key_t *public_key,
 {
     key->public_key = *public_key;
     key->signer = signer;
-    torpor_wipe(&key->held, sizeof(key->held));
+    torpor_wipe(&key->held, sizeof(*key) - offsetof(torpor_key_t, held));
     key->held.id = id;
 }
 
@@ -128,6 +162,9 @@ int torpor_key_load(torpor_key_t *key, const uint8_t saved[TORPOR_KEY_SAVED_SIZE
     key->public_key.curve = saved[AT_CURVE];
     memcpy(key->public_key.bytes, saved + AT_PUBLIC, TORPOR_PUBLIC_SIZE_MAX);
     memcpy(key->held.secret, saved + AT_SECRET, TORPOR_SECRET_SIZE);
+    if (key->public_key.curve == TORPOR_CURVE_25519) {
+        prepare_ed25519(key);
+    }
     return 0;
 }
 

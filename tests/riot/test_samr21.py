@@ -25,6 +25,7 @@ POWER_ON, WATCHDOG = 1, 4
 
 FIRMWARE = {
     "ed25519": {"HEALTH": 1},
+    "fast": {"ALGORITHM": "ed25519_fast"},
     "es256": {"ALGORITHM": "es256"},
     "full": {"ALGORITHM": "ed25519 es256", "NETWORK": "gnrc", "LTO": 0, "USEMODULE": site.OPTIONS},
 }
@@ -82,7 +83,7 @@ def test_a_blank_store_makes_no_key_and_sends_nothing(air, router):
     assert (chip.sleep.radio, causes(chip)) == ("SLEEP", ["power"])
 
 
-@pytest.mark.parametrize("name", ["ed25519", "es256"])
+@pytest.mark.parametrize("name", ["ed25519", "fast", "es256"])
 def test_a_seeded_sensor_registers_and_its_readings_arrive(air, router, name):
     with samr21.boot(firmware(name), air, SENSOR) as chip:
         wake(chip)
@@ -170,7 +171,7 @@ def test_below_the_safe_voltage_it_writes_no_flash_and_repeats_no_counter(air, r
     client.expect(rf"{identity}/button #{counters(chip)[-1]} .*: verified")
 
 
-@pytest.mark.parametrize("name", ["ed25519", "es256"])
+@pytest.mark.parametrize("name", ["ed25519", "fast", "es256"])
 def test_every_stack_keeps_headroom(name):
     assert_headroom(survey.stacks(firmware(name)))
 

@@ -8,6 +8,7 @@ from errno import ENODEV
 import pytest
 from cryptography.hazmat.primitives.ciphers.aead import AESCCM
 
+from core.fast import traces
 from core.sign.backend import ED25519, P256, Pair
 from support.riot import BOARD, App
 
@@ -39,6 +40,22 @@ def test_curve25519_takes_one_path_on_cortex_m0(emulated, lto):
     pairs = [Pair(ED25519, secret=bytes([fill]) * 32) for fill in (0, 0x55, 0xFF)]
     assert len({emulated.sign(cpu, pair).path for pair in pairs}) == 1
     assert len({emulated.agree(cpu, pair).path for pair in pairs}) == 1
+
+
+@pytest.mark.parametrize("board", ["samr21-xpro", "iotlab-m3", "nrf52840dk"])
+def test_fast_signing_as_riot_builds_it_has_one_trace_and_leaves_no_secret(emulated, board):
+    """RIOT's compiler flags are not quite those of tests/core/fast."""
+    cpu = emulated.firmware(board, lto=True, **emulated.FAST)
+    seen = set()
+    for seed, message in traces.secrets(3):
+        with cpu.scratch():
+            pair, signature = Pair(ED25519, secret=seed), cpu.buffer(64)
+            key = emulated.import_key(cpu, pair)
+            events = cpu.trace("torpor_sign", key, signature, message, len(message))
+            assert signature.read() == pair.sign(message)
+            seen.add((events.tobytes(), cpu.stack()))
+    assert len(seen) == 1
+    assert (traces.long_operations(cpu, events) > 0) == (board == "nrf52840dk")
 
 
 def test_es256_in_the_assembler_code_for_cortex_m4(emulated):

@@ -8,12 +8,17 @@
 Nothing boots: data and bss are initialised, but there are no peripherals, interrupts or threads.
 Uncontended mutexes and the heap work. A function must survive the linker: mark it `used` and store
 its address in a volatile variable from main(), or link with `-Wl,--undefined=name`.
+
+Code that needs nothing of RIOT can be linked on its own: `Cortex(link("m3", sources))`.
 """
 
+import array
 import bisect
 import collections
+import contextlib
 import ctypes
 import functools
+import hashlib
 import subprocess
 import tempfile
 from dataclasses import dataclass
@@ -24,8 +29,11 @@ from elftools.elf.elffile import ELFFile
 from unicorn import arm_const as arm
 from unicorn.unicorn_py3.unicorn import uclib
 
+from support.paths import ROOT
+
 M0 = "samr21-xpro"
 M4 = "nrf52840dk"
+CORES = {"m0": "cortex-m0plus", "m3": "cortex-m3", "m4": "cortex-m4"}
 
 FLASH_SIZE = 4 << 20
 RAM = 0x2000_0000
@@ -36,6 +44,7 @@ STACK_BOTTOM = RAM + RAM_SIZE - STACK_SIZE
 PAINT = b"\xa5"
 ARGUMENT_REGISTERS = [arm.UC_ARM_REG_R0, arm.UC_ARM_REG_R1, arm.UC_ARM_REG_R2, arm.UC_ARM_REG_R3]
 THUMB = 1
+TRACE_ROOM = 4 << 20
 HOOK = Path(__file__).with_name("cortex_hook.c")
 
 
@@ -55,6 +64,43 @@ def hook_library(source):
         library = f"{folder}/hook.so"
         subprocess.run(["cc", "-O2", "-shared", "-fPIC", "-o", library, source], check=True)
         return ctypes.CDLL(library)
+
+
+class Trace(ctypes.Structure):
+    _fields_ = [("count", ctypes.c_uint64), ("room", ctypes.c_uint64), ("events", ctypes.c_void_p)]
+
+
+def link(core, sources, flags=()):
+    """An ELF file of all the functions in these sources, optimised for size as RIOT does."""
+    includes = [f"-I{folder}" for folder in sorted(ROOT.glob("modules/*/include"))]
+    arguments = [f"-mcpu={CORES[core]}", "-mthumb", "-Os", "-std=c11", "-Wall", "-Wextra"]
+    arguments += ["-Werror", "-nostartfiles", "--specs=nano.specs", "-Wl,--entry=0"]
+    arguments += [*includes, *flags, *(str(ROOT / source) for source in sources)]
+    elf = ROOT / f"build/cortex/{hashlib.sha256(repr(arguments).encode()).hexdigest()[:8]}.elf"
+    elf.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=elf.parent) as folder:
+        subprocess.run(["arm-none-eabi-gcc", *arguments, "-o", f"{folder}/new"], check=True)
+        return Path(folder, "new").replace(elf)
+
+
+def functions_among(symbols):
+    """The address and name of each, in order."""
+    return sorted(
+        (symbol["st_value"] & ~THUMB, symbol.name)
+        for symbol in symbols
+        if symbol["st_info"]["type"] == "STT_FUNC"
+    )
+
+
+def take_profile(by_block, base, functions):
+    """Sums a hook's counts by function, and clears them."""
+    starts = [address for address, _ in functions]
+    counts = collections.Counter()
+    for halfword, count in enumerate(by_block[:]):
+        if count:
+            counts[functions[bisect.bisect_right(starts, base + 2 * halfword) - 1][1]] += count
+    ctypes.memset(by_block, 0, ctypes.sizeof(by_block))
+    return counts
 
 
 @dataclass(frozen=True)
@@ -81,6 +127,7 @@ class Cortex:
         # It runs the code of every smaller Cortex-M too.
         self.engine.ctl_set_cpu_model(arm.UC_CPU_ARM_CORTEX_M4)
         self.free = BUFFERS
+        self.tracing = None
         with Path(path).open("rb") as file:
             self._load(ELFFile(file))
         self._hook()
@@ -94,11 +141,7 @@ class Cortex:
                 self.engine.mem_write(segment["p_vaddr"], segment.data())
         symbols = list(elf.get_section_by_name(".symtab").iter_symbols())
         self.symbols = {symbol.name: symbol["st_value"] for symbol in symbols}
-        self.functions = sorted(
-            (symbol["st_value"] & ~THUMB, symbol.name)
-            for symbol in symbols
-            if symbol["st_info"]["type"] == "STT_FUNC"
-        )
+        self.functions = functions_among(symbols)
 
     def _hook(self):
         self.code = ctypes.create_string_buffer(bytes(self.engine.mem_read(self.base, FLASH_SIZE)))
@@ -108,16 +151,31 @@ class Cortex:
             code=ctypes.addressof(self.code),
             by_block=ctypes.addressof(self.by_block),
         )
+        self._add_hook(unicorn.UC_HOOK_BLOCK, "cortex_hook", self.tally)
+
+    def _add_hook(self, kind, function, state):
         status = uclib.uc_hook_add(
             self.engine._uch,
             ctypes.byref(ctypes.c_size_t()),
-            unicorn.UC_HOOK_BLOCK,
-            ctypes.cast(hook_library(HOOK).cortex_hook, ctypes.c_void_p),
-            ctypes.cast(ctypes.pointer(self.tally), ctypes.c_void_p),
-            ctypes.c_uint64(self.base),
-            ctypes.c_uint64(self.base + FLASH_SIZE - 1),
+            kind,
+            ctypes.cast(getattr(hook_library(HOOK), function), ctypes.c_void_p),
+            ctypes.cast(ctypes.pointer(state), ctypes.c_void_p),
+            ctypes.c_uint64(0),
+            ctypes.c_uint64(0xFFFF_FFFF),
         )
         assert status == unicorn.UC_ERR_OK
+
+    def patch(self, address, code):
+        """Replaces instructions with others of the same widths."""
+        self.engine.mem_write(address, code)
+        self.engine.ctl_remove_cache(address, address + len(code))
+
+    @contextlib.contextmanager
+    def scratch(self):
+        """Buffers that are made inside are given up at the end."""
+        free = self.free
+        yield
+        self.free = free
 
     def buffer(self, contents):
         """Word-aligned memory that holds these bytes, or this many zeros."""
@@ -155,13 +213,28 @@ class Cortex:
             path=self.tally.path,
         )
 
+    def stack(self):
+        """What the last call left on its stack."""
+        return bytes(self.engine.mem_read(STACK_BOTTOM, STACK_SIZE).lstrip(PAINT))
+
+    def trace(self, function, *arguments):
+        """Calls `function`, and gives every instruction and memory access of it, in order.
+
+        Each is a number: its address, plus 2**32 times 0 for an instruction, or else the size
+        of the access, plus 8 for a write. From the first trace on, all calls are slower.
+        """
+        if not self.tracing:
+            self.events = array.array("Q", bytes(8 * TRACE_ROOM))
+            self.tracing = Trace(room=TRACE_ROOM, events=self.events.buffer_info()[0])
+            accesses = unicorn.UC_HOOK_MEM_READ | unicorn.UC_HOOK_MEM_WRITE
+            self._add_hook(unicorn.UC_HOOK_CODE, "cortex_trace_instruction", self.tracing)
+            self._add_hook(accesses, "cortex_trace_access", self.tracing)
+            self.engine.ctl_flush_tb()
+        self.tracing.count = 0
+        self.call(function, *arguments)
+        assert self.tracing.count <= TRACE_ROOM, "the trace is too long"
+        return self.events[: self.tracing.count]
+
     def profile(self):
         """Instructions by function, over the calls since the last profile."""
-        starts = [address for address, _ in self.functions]
-        counts = collections.Counter()
-        for halfword, count in enumerate(self.by_block[:]):
-            if count:
-                index = bisect.bisect_right(starts, self.base + 2 * halfword) - 1
-                counts[self.functions[index][1]] += count
-        ctypes.memset(self.by_block, 0, ctypes.sizeof(self.by_block))
-        return counts
+        return take_profile(self.by_block, self.base, self.functions)

@@ -11,14 +11,20 @@ ON_RIOT = [
     pytest.mark.timeout(900),
     pytest.mark.skipif(not riot.RIOTBASE, reason="RIOTBASE is not set"),
 ]
+RIOT_SETTINGS = {"riot": {}, "riot-fast": {"USEMODULE": "torpor_sign_ed25519_fast"}}
 
 
-@pytest.fixture(scope="session", params=["linux", pytest.param("riot", marks=ON_RIOT)])
+@pytest.fixture(
+    scope="session",
+    params=["linux", *(pytest.param(name, marks=ON_RIOT) for name in RIOT_SETTINGS)],
+)
 def backend(request):
     if request.param == "linux":
         program = built("tests/core/sign/sign_driver.c")
     else:
-        program = riot.App("tests/riot/sign_driver", "native64").build()
+        program = riot.App(
+            "tests/riot/sign_driver", "native64", **RIOT_SETTINGS[request.param]
+        ).build()
     with Backend(program) as started:
         yield started
 

@@ -10,11 +10,12 @@ from support.cortex import Cortex
 from support.riot import App
 
 MESSAGE = bytes(40)
-KEY_HANDLE_SIZE = 128  # at least sizeof(torpor_key_t)
+FAST = {"USEMODULE": "torpor_sign_ed25519_fast"}
+KEY_HANDLE_SIZE = 192  # at least sizeof(torpor_key_t)
 
 
-def firmware(board, lto=False, name="firmware"):
-    return Cortex(App(f"tests/bench/sign/{name}", board, LTO=int(lto)).build())
+def firmware(board, lto=False, name="firmware", **settings):
+    return Cortex(App(f"tests/bench/sign/{name}", board, LTO=int(lto), **settings).build())
 
 
 def import_key(cpu, pair):

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import unicorn
 
 from support import zep
+from support.cortex import take_profile
 from support.samr21 import adc, flash, pins, sercom, system, timers
 from support.samr21.antenna import Antenna
 from support.samr21.clock import HZ, Clock
@@ -143,6 +144,10 @@ class Chip:
     def stacks(self):
         """A Stack for each array with a stack's name, over all resets so far."""
         return self._stacks.measure()
+
+    def profile(self):
+        """Instructions by function, since the last profile."""
+        return take_profile(self.core.by_block, 0, self.firmware.functions)
 
     def stack_use(self):
         """{name: (bytes needed, size)}"""

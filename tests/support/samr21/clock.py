@@ -16,6 +16,7 @@ class Pace(ctypes.Structure):
         ("read_register", ctypes.c_void_p),
         ("stop", ctypes.c_void_p),
         ("code", ctypes.c_void_p),
+        ("by_block", ctypes.c_void_p),
         ("sp_register", ctypes.c_int32),
         ("primask_register", ctypes.c_int32),
         ("interrupt_waits", ctypes.c_uint32),

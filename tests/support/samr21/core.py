@@ -42,6 +42,8 @@ class Core:
         """Counts the instructions that run from `code`, a bytearray that mirrors address 0 on."""
         self._code = (ctypes.c_char * len(code)).from_buffer(code)
         self.pace.code = ctypes.addressof(self._code)
+        self.by_block = (ctypes.c_uint64 * (len(code) // 2))()
+        self.pace.by_block = ctypes.addressof(self.by_block)
         self.pace.read_register = _address(uclib.uc_reg_read)
         self.pace.stop = _address(uclib.uc_emu_stop)
         self.pace.sp_register = arm.UC_ARM_REG_SP

@@ -4,6 +4,8 @@ from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
 
+from support.cortex import functions_among
+
 
 class Firmware:
     def __init__(self, path):
@@ -14,6 +16,7 @@ class Firmware:
             symbols = list(elf.get_section_by_name(".symtab").iter_symbols())
         self.end = max(address + len(data) for address, data in self.segments.items())
         self.symbols = {symbol.name: symbol["st_value"] for symbol in symbols}
+        self.functions = functions_among(symbols)
         self.objects = [
             (symbol.name, symbol["st_value"], symbol["st_size"])
             for symbol in symbols

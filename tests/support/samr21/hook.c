@@ -11,6 +11,7 @@ typedef struct {
     int (*read_register)(void *engine, int number, uint32_t *value);
     int (*stop)(void *engine);
     const uint16_t *code;
+    uint64_t *by_block; /* instructions, by the halfword at which their block starts */
     int32_t sp_register;
     int32_t primask_register;
     uint32_t interrupt_waits;
@@ -48,6 +49,7 @@ void samr21_hook(void *engine, uint64_t address, uint32_t size, pace_t *pace)
     }
     uint32_t sp = _register(engine, pace, pace->sp_register);
     for (uint64_t i = address / 2; i < (address + size) / 2; pace->now++) {
+        pace->by_block[address / 2]++;
         sp -= _stack_taken(pace->code[i]);
         i += pace->code[i] >= FIRST_WIDE_OPCODE ? 2 : 1;
     }

@@ -19,6 +19,7 @@
 
 #include "torpor/cbor.h"
 #include "torpor/crypto/ecdh.h"
+#include "torpor/sign/ed25519_fast.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -68,6 +69,9 @@ struct torpor_key {
         uint8_t secret[TORPOR_SECRET_SIZE]; /**< a key that is held here */
         uint32_t id;                        /**< the name of a key that is held elsewhere */
     } held;                                 /**< for the signer alone */
+#if defined(MODULE_TORPOR_SIGN_ED25519_FAST) || defined(DOXYGEN)
+    torpor_ed25519_expanded_t expanded; /**< private; it spares each signature a hash */
+#endif
 };
 
 /**
@@ -110,7 +114,7 @@ int torpor_key_export(const torpor_key_t *key, uint8_t secret[TORPOR_SECRET_SIZE
 int torpor_key_save(const torpor_key_t *key, uint8_t saved[TORPOR_KEY_SAVED_SIZE]);
 
 /**
- * @brief   Take what @ref torpor_key_save wrote. Unlike an import, this costs two hash blocks.
+ * @brief   Take what @ref torpor_key_save wrote. Unlike an import, this costs only hashing.
  *
  * @retval  0           done
  * @retval  -EINVAL     it is damaged or of another version
