@@ -35,6 +35,7 @@ void torpor_sensor_heed(torpor_sensor_t *sensor, const torpor_reply_t *reply)
     torpor_registration_t *registration = &sensor->registration;
     bool succeeded = reply->successor.len == TORPOR_IDENTITY_SIZE;
 
+    sensor->heard = true;
     if (reply->time > 0 && config->set_time) {
         config->set_time(config->context, reply->time, false);
     }

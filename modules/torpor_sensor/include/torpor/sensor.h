@@ -150,7 +150,7 @@ typedef struct {
 } torpor_registration_t;
 
 /**
- * A sensor. `identity`, `key.public_key`, `interval`, `last` and `registration.pin` may be read;
+ * A sensor. `identity`, `key.public_key`, `interval`, `last`, `heard` and `registration.pin` may be read;
  * the other members are private.
  *
  * It points only to its configuration, so it can be kept in retained RAM across a deep sleep.
@@ -164,6 +164,7 @@ typedef struct {
     torpor_registration_t registration;     /**< as in the store */
     uint8_t rotations;                      /**< successions so far */
     bool described;                         /**< the registration covers key and templates */
+    bool heard;                             /**< the broker has answered since it was opened */
     uint16_t unconfirmed;                   /**< updates left before a confirmable one */
     uint32_t interval;                      /**< seconds; a command may have changed it */
     uint32_t backoff;                       /**< seconds; 0 unless registering has failed */
