@@ -2,46 +2,7 @@
  * SPDX-License-Identifier: MIT
  */
 
-#include "internal.h"
-
-/* What the list says of a sensor comes before what it says of the sensor's kit. */
-static torpor_listing_t _standing(const torpor_broker_t *broker, const record_t *record)
-{
-    const torpor_broker_config_t *config = broker->config;
-    torpor_listing_t listing = TORPOR_UNLISTED;
-
-    if (config->listing) {
-        listing = config->listing(config->context, record->lineage.identity);
-        if (listing == TORPOR_UNLISTED && record->in_kit) {
-            listing = config->listing(config->context, record->kit);
-        }
-    }
-    bool admitted = config->admit_any || record->window != 0 || record->plain;
-    return listing == TORPOR_UNLISTED && admitted ? TORPOR_LISTED : listing;
-}
-
-bool torpor_record_admitted(const torpor_broker_t *broker, const record_t *record)
-{
-    return _standing(broker, record) == TORPOR_LISTED;
-}
-
-bool torpor_call_admit(call_t *call)
-{
-    torpor_broker_t *broker = call->broker;
-    record_t *record = &call->record;
-    torpor_listing_t standing = _standing(broker, record);
-
-    if (standing == TORPOR_UNLISTED && broker->now.ms < broker->window.closes &&
-        broker->window.used < broker->window.quota) {
-        record->window = broker->window.id;
-        return true;
-    }
-    if (standing != TORPOR_LISTED) {
-        torpor_call_reject(call, record->lineage.identity, TORPOR_COAP_FORBIDDEN,
-                           standing == TORPOR_REVOKED ? "revoked" : "not admitted");
-    }
-    return standing == TORPOR_LISTED;
-}
+#include "state.h"
 
 void torpor_broker_set_window(torpor_broker_t *broker, uint64_t id, uint64_t closes_ms,
                               uint32_t quota)
@@ -54,7 +15,7 @@ void torpor_broker_set_window(torpor_broker_t *broker, uint64_t id, uint64_t clo
 static int _review(torpor_broker_t *broker, const record_t *record)
 {
     torpor_broker_slot_t *entry = &broker->config->slots[record->slot];
-    torpor_listing_t standing = _standing(broker, record);
+    torpor_listing_t standing = torpor_record_standing(broker, record);
     bool hidden = standing != TORPOR_LISTED;
 
     if (hidden != entry->hidden) {

@@ -27,14 +27,6 @@ void torpor_call_refuse(call_t *call, uint8_t code, const char *why)
     torpor_exchange_refuse(&call->exchange, code, why);
 }
 
-void torpor_broker_report(const torpor_broker_t *broker, const uint8_t *identity, const char *what,
-                          bool error)
-{
-    if (broker->config->report) {
-        broker->config->report(broker->config->context, identity, what, error);
-    }
-}
-
 void torpor_call_reject(call_t *call, const uint8_t *identity, uint8_t code, const char *why)
 {
     torpor_broker_report(call->broker, identity, why, true);
@@ -118,4 +110,31 @@ bool torpor_decimal_parse(uint64_t *value, torpor_bytes_t text)
         *value = *value * 10 + digit;
     }
     return text.len > 0;
+}
+
+void torpor_path_text(char path[PATH_TEXT_SIZE], const char *prefix, const uint8_t *identity,
+                      torpor_bytes_t topic)
+{
+    size_t len = strlen(prefix);
+
+    memcpy(path, prefix, len + 1);
+    torpor_identity_text(path + len, identity);
+    if (topic.len > 0) {
+        len += TORPOR_IDENTITY_HEX;
+        path[len++] = '/';
+        memcpy(path + len, topic.data, topic.len);
+        path[len + topic.len] = '\0';
+    }
+}
+
+int torpor_properties_load(call_t *call, properties_t *properties)
+{
+    if (slot_of(call)->configured & place_bit(call->place)) {
+        return torpor_properties_read(call->broker, call->record.slot, call->place, properties);
+    }
+    *properties = DEFAULT_PROPERTIES;
+    torpor_identity_text(properties->name, call->record.lineage.identity);
+    properties->name[TORPOR_IDENTITY_HEX] = ':';
+    memcpy(properties->name + TORPOR_IDENTITY_HEX + 1, call->form.topic.data, call->form.topic.len);
+    return 0;
 }

@@ -2,7 +2,7 @@
  * SPDX-License-Identifier: MIT
  */
 
-/* Opening, routing and the clock. */
+/* Opening, the clock, and the way of a message to its resource and back. */
 
 #include <errno.h>
 #include <string.h>
@@ -12,7 +12,6 @@
 
 #define SLOTS_MAX             (1UL << 20)
 #define CHORES_MS             1000
-#define SEGMENTS_MAX          4
 #define BLOCK1_FIRST_AND_LAST 0x7 /* at most the size bits */
 
 int torpor_broker_open(torpor_broker_t *broker, const torpor_broker_config_t *config,
@@ -31,7 +30,7 @@ int torpor_broker_open(torpor_broker_t *broker, const torpor_broker_config_t *co
     /* So that a listing's ETag differs from those of the run before. */
     result = result < 0 ? result : torpor_rng_read(config->rng, &broker->version, sizeof(uint32_t));
     result = result < 0 ? result : torpor_broker_load_keys(broker);
-    result = result < 0 ? result : torpor_slots_load(broker);
+    result = result < 0 ? result : torpor_slots_load(broker, config->slot_count);
     if (result < 0) {
         torpor_wipe(broker, sizeof(*broker));
         return result;
@@ -50,162 +49,21 @@ int torpor_broker_close(torpor_broker_t *broker)
     return result;
 }
 
-static void _flush(torpor_broker_t *broker)
-{
-    torpor_broker_commit(broker);
-    torpor_observers_announce(broker);
-}
-
 uint32_t torpor_broker_poll(torpor_broker_t *broker, torpor_now_t now)
 {
     bool chores = now.ms >= broker->chores_at;
 
     broker->now = now;
     if (!broker->uncommitted || now.ms >= broker->commit_at || chores) {
-        _flush(broker);
+        torpor_broker_flush(broker);
     }
     if (chores) {
         broker->chores_at = now.ms + CHORES_MS;
         torpor_topics_expire(broker);
-        torpor_observers_check(broker);
+        torpor_notify_checks(broker);
     }
     bool commit_first = broker->uncommitted && broker->commit_at < broker->chores_at;
     return (uint32_t)((commit_first ? broker->commit_at : broker->chores_at) - now.ms);
-}
-
-static bool _is(torpor_bytes_t segment, const char *name)
-{
-    return segment.data && torpor_bytes_equal(segment, name, strlen(name));
-}
-
-static bool _not_found(call_t *call)
-{
-    torpor_call_refuse(call, TORPOR_COAP_NOT_FOUND, "not found");
-    return false;
-}
-
-static bool _select_slot(call_t *call, uint32_t slot)
-{
-    torpor_broker_t *broker = call->broker;
-
-    if (slot >= broker->slots_end || !broker->config->slots[slot].used ||
-        broker->config->slots[slot].hidden) {
-        return _not_found(call);
-    }
-    /* Its observers get the waiting publication before the next can replace it. */
-    if (broker->config->slots[slot].changed) {
-        _flush(broker);
-    }
-    return torpor_call_stored(call, torpor_record_load(broker, slot, &call->record));
-}
-
-static bool _select_identity(call_t *call, torpor_bytes_t text)
-{
-    uint8_t identity[TORPOR_IDENTITY_SIZE];
-    bool valid = torpor_identity_parse(identity, text);
-
-    return _select_slot(call, valid ? torpor_slot_find(call->broker, identity) : NO_SLOT);
-}
-
-static bool _select_sensor(call_t *call, torpor_bytes_t identity)
-{
-    return _select_identity(call, identity) && (!call->record.plain || _not_found(call));
-}
-
-static bool _select_topic(call_t *call, torpor_bytes_t identity, torpor_bytes_t name)
-{
-    if (!_select_identity(call, identity)) {
-        return false;
-    }
-    int place = torpor_record_find_topic(&call->record, name, &call->form);
-    call->place = place < 0 ? 0 : (uint8_t)place;
-    return (place >= 0 && !(slot_of(call)->gone & place_bit(call->place))) || _not_found(call);
-}
-
-static void _route_data(call_t *call)
-{
-    uint8_t method = call->exchange.request->code;
-
-    if (method == TORPOR_COAP_GET) {
-        torpor_data_get(call);
-    }
-    else if (method == TORPOR_COAP_PUT && !call->record.plain) {
-        torpor_update_on_topic(call);
-    }
-    else {
-        torpor_topics_change_data(call);
-    }
-}
-
-/* `path` holds the three segments after "ps"; those that are missing have no data. */
-static void _route_pubsub(call_t *call, const torpor_bytes_t *path)
-{
-    if (!path[0].data) {
-        call->exchange.request->code == TORPOR_COAP_POST ? torpor_topics_create(call) :
-                                                           torpor_links_collection(call);
-    }
-    else if (_is(path[0], "reg") && !path[1].data) {
-        torpor_register_handle(call);
-    }
-    else if (_is(path[0], "data")) {
-        if (_select_topic(call, path[1], path[2])) {
-            _route_data(call);
-        }
-    }
-    else if (_is(path[0], "key")) {
-        if (_select_sensor(call, path[1]) && torpor_call_method(call, TORPOR_COAP_GET)) {
-            torpor_data_key(call, path[2]);
-        }
-    }
-    else if (_is(path[0], "cmd")) {
-        if (_select_sensor(call, path[1])) {
-            torpor_commands_handle(call, path[2]);
-        }
-    }
-    else if (_is(path[0], "latest") && !path[1].data) {
-        if (torpor_call_method(call, TORPOR_COAP_GET)) {
-            torpor_pages_latest(call);
-        }
-    }
-    else if (_is(path[0], "log")) {
-        if ((!path[1].data || _select_topic(call, path[1], path[2])) &&
-            torpor_call_method(call, TORPOR_COAP_GET)) {
-            torpor_pages_log(call, path[1].data ? call->record.slot : NO_SLOT);
-        }
-    }
-    else if (path[2].data ? _not_found(call) : _select_topic(call, path[0], path[1])) {
-        torpor_topics_handle(call);
-    }
-}
-
-static void _route(call_t *call)
-{
-    const torpor_broker_service_t *service = &call->broker->config->service;
-    const torpor_coap_t *request = call->exchange.request;
-    torpor_bytes_t path[SEGMENTS_MAX + 1];
-
-    for (unsigned i = 0; i <= SEGMENTS_MAX; i++) {
-        path[i] = torpor_coap_get(request, TORPOR_COAP_URI_PATH, i);
-    }
-    /* Only readings wait for one another. All else sees, and speaks of, durable state alone. */
-    if (request->code != TORPOR_COAP_PUT) {
-        _flush(call->broker);
-    }
-    uint32_t alias = path[1].data ? NO_SLOT : torpor_alias_parse(path[0]);
-    if (alias != NO_SLOT) {
-        if (_select_slot(call, alias) && (call->record.registered > 0 || _not_found(call))) {
-            torpor_update_by_alias(call);
-        }
-    }
-    else if (_is(path[0], "ps") && !path[SEGMENTS_MAX].data) {
-        _route_pubsub(call, path + 1);
-    }
-    else if (_is(path[0], ".well-known") && _is(path[1], "core") && !path[2].data) {
-        torpor_links_well_known(call);
-    }
-    else if (!service->handle || !service->handle(service->context, &call->exchange)) {
-        _not_found(call);
-    }
 }
 
 static bool _understood(uint16_t option)
@@ -239,31 +97,77 @@ static bool _acceptable(call_t *call)
     return true;
 }
 
-bool torpor_broker_handle(torpor_broker_t *broker, const torpor_broker_peer_t *peer,
-                          const torpor_coap_t *request, torpor_coap_t *response, torpor_now_t now)
+static void _answer(call_t *call)
 {
-    call_t call;
+    torpor_coap_t *response = call->exchange.response;
+    const torpor_body_t *body = &call->exchange.body;
 
-    broker->now = now;
-    torpor_call_start(&call, broker, response, torpor_coap_get_uint(request, TORPOR_COAP_BLOCK2));
-    call.exchange.peer = peer;
-    call.exchange.request = request;
-    response->token_len = request->token_len;
-    memcpy(response->token, request->token, request->token_len);
-
-    if (_acceptable(&call)) {
-        _route(&call);
+    torpor_body_init(&call->exchange.body, call->broker->block, sizeof(call->broker->block),
+                     torpor_coap_get_uint(call->exchange.request, TORPOR_COAP_BLOCK2));
+    if (_acceptable(call)) {
+        torpor_route(call);
     }
-    torpor_record_wipe(broker, &call.record);
+    torpor_record_wipe(call->broker, &call->record);
 
     /* Refusals and replies to sensors set the payload themselves; all else is cut into blocks. */
-    const torpor_body_t *body = &call.exchange.body;
     if (!response->payload.data && body->offset > 0 && body->offset >= body->len) {
-        torpor_call_refuse(&call, TORPOR_COAP_BAD_OPTION, "no such block");
+        torpor_call_refuse(call, TORPOR_COAP_BAD_OPTION, "no such block");
     }
-    torpor_call_limit_answer(&call);
+    torpor_call_limit_answer(call);
     if (!response->payload.data) {
         torpor_body_finish(body, response);
     }
-    return !torpor_coap_suppresses(request, response->code);
+}
+
+/* Returns whether to send the response. */
+static bool _handle(torpor_broker_t *broker, torpor_broker_peer_t peer, torpor_coap_t request,
+                    torpor_coap_t *response, bool bare)
+{
+    const torpor_coap_security_t *security = broker->config->security;
+    call_t call;
+
+    torpor_call_start(&call, broker, response, TORPOR_COAP_ABSENT);
+    call.exchange.peer = &peer;
+    call.exchange.request = &request;
+    call.exchange.bare = bare;
+    response->token_len = request.token_len;
+    memcpy(response->token, request.token, request.token_len);
+
+    if (security &&
+        security->unprotect(security->context, &peer.endpoint, &request, &peer.principal) < 0) {
+        *response = request;
+        return true;
+    }
+    _answer(&call);
+    return !torpor_coap_suppresses(&request, response->code) &&
+           (!security || security->protect(security->context, &peer.endpoint, response) == 0);
+}
+
+bool torpor_broker_handle(torpor_broker_t *broker, const torpor_broker_peer_t *peer,
+                          const torpor_coap_t *request, torpor_coap_t *response, torpor_now_t now)
+{
+    broker->now = now;
+    return _handle(broker, *peer, *request, response, false);
+}
+
+void torpor_broker_receive(torpor_broker_t *broker, const torpor_broker_peer_t *peer,
+                           const torpor_coap_t *message, torpor_now_t now)
+{
+    bool request = torpor_coap_is_request(message);
+    torpor_coap_t response;
+
+    broker->now = now;
+    if (message->reply) {
+        torpor_observers_answered(broker, &peer->endpoint, message);
+        return;
+    }
+    if (!request || !_handle(broker, *peer, *message, &response, true)) {
+        torpor_coap_init(&response, TORPOR_COAP_EMPTY, false);
+    }
+    if (message->confirmable) {
+        torpor_coap_set_header(&response, request ? TORPOR_COAP_ACK : TORPOR_COAP_RST, message->id);
+    }
+    if (response.reply || response.code != TORPOR_COAP_EMPTY) {
+        torpor_broker_send(broker, &peer->endpoint, peer->link, &response);
+    }
 }

@@ -5,6 +5,7 @@
 /* GET on a topic's data and on a sensor's key. */
 
 #include <errno.h>
+#include <string.h>
 
 #include "internal.h"
 #include "torpor/sign/jwk.h"
@@ -37,16 +38,45 @@ void torpor_data_answer(call_t *call, uint32_t slot, uint8_t place, uint32_t for
     torpor_body_put(&call->exchange.body, latest.object.data, latest.object.len);
 }
 
+void torpor_data_observe(call_t *call, uint32_t slot, const properties_t *properties)
+{
+    const torpor_exchange_t *exchange = &call->exchange;
+    uint32_t observe = torpor_coap_get_uint(exchange->request, TORPOR_COAP_OBSERVE);
+    uint32_t every = properties->observer_check ? properties->observer_check :
+                                                  CONFIG_TORPOR_BROKER_OBSERVER_CHECK;
+    torpor_broker_observer_t observer = {
+        .endpoint = exchange->peer->endpoint,
+        .link = exchange->peer->link,
+        .slot = slot,
+        .check_at = now_seconds(call->broker) + every,
+        .check_every = every,
+        .block2 = torpor_coap_get_uint(exchange->request, TORPOR_COAP_BLOCK2),
+        .token_len = exchange->request->token_len,
+        .place = call->place,
+        .bare = exchange->bare,
+    };
+
+    if (observe == TORPOR_COAP_ABSENT || exchange->body.offset > 0 ||
+        exchange->response->code != TORPOR_COAP_CONTENT) {
+        return;
+    }
+    memcpy(observer.token, exchange->request->token, observer.token_len);
+    if (!torpor_call_verified(call)) {
+        torpor_call_challenge(call);
+    }
+    else if (torpor_observers_replace(call->broker, &observer,
+                                      observe == 0 ? properties->max_subscribers : 0)) {
+        add_observe_number(call->broker, exchange->response);
+    }
+}
+
 void torpor_data_get(call_t *call)
 {
     properties_t properties;
 
-    if (!torpor_call_stored(call, torpor_properties_load(call, &properties))) {
-        return;
-    }
-    torpor_data_answer(call, call->record.slot, call->place, properties.format);
-    if (call->exchange.response->code == TORPOR_COAP_CONTENT) {
-        torpor_observers_register(call, call->record.slot, &properties);
+    if (torpor_call_stored(call, torpor_properties_load(call, &properties))) {
+        torpor_data_answer(call, call->record.slot, call->place, properties.format);
+        torpor_data_observe(call, call->record.slot, &properties);
     }
 }
 

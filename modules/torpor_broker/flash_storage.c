@@ -6,7 +6,7 @@
 
 #include <errno.h>
 
-#include "internal.h"
+#include "state.h"
 #include "torpor/store/keys.h"
 
 #define KEYS_PER_SLOT (TORPOR_BROKER_ITEMS + TORPOR_TOPICS_MAX)

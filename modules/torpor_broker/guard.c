@@ -16,20 +16,7 @@
 #define VERIFIED_SECONDS 600
 #define SMALL_TABLE      128
 #define AMPLIFICATION    3
-#define BLOCK_MIN        16
 #define BLOCKWISE_BYTES  10 /* the payload marker, Block2 and ETag */
-#define FNV_PRIME        16777619U
-
-static size_t _peer_index(const call_t *call, size_t len)
-{
-    const uint8_t *bytes = (const uint8_t *)&call->exchange.peer->endpoint;
-    uint32_t hash = call->broker->hash_seed;
-
-    for (size_t i = 0; i < len; i++) {
-        hash = (hash ^ bytes[i]) * FNV_PRIME;
-    }
-    return (hash ^ hash >> 16) % CONFIG_TORPOR_BROKER_PEERS;
-}
 
 /* Each message books 1/rate of a second; a sender may book a burst ahead of the clock. */
 static bool _book(uint64_t *busy_until, uint64_t now_us, uint32_t rate)
@@ -51,8 +38,9 @@ static bool _book(uint64_t *busy_until, uint64_t now_us, uint32_t rate)
 bool torpor_call_may_verify(call_t *call)
 {
     torpor_broker_t *broker = call->broker;
-    uint64_t now_us = broker->now.ms * (US_PER_SECOND / MS_PER_SECOND);
-    size_t index = _peer_index(call, sizeof(call->exchange.peer->endpoint.address));
+    uint64_t now_us = broker->now.ms * (US_PER_SECOND / TORPOR_MS_PER_SECOND);
+    size_t index = torpor_peer_index(broker, &call->exchange.peer->endpoint,
+                                     sizeof(call->exchange.peer->endpoint.address));
 
     if (_book(&broker->busy_until[index], now_us, broker->config->rate) &&
         _book(&broker->all_busy_until, now_us, broker->config->total_rate)) {
@@ -109,7 +97,7 @@ bool torpor_call_verified(call_t *call)
     if (peer->proven) {
         return true;
     }
-    size_t index = _peer_index(call, sizeof(peer->endpoint));
+    size_t index = torpor_peer_index(broker, &peer->endpoint, sizeof(peer->endpoint));
     if (torpor_call_echoes(call)) {
         broker->verified[index].endpoint = peer->endpoint;
         broker->verified[index].until = now_seconds(broker) + VERIFIED_SECONDS;
@@ -153,7 +141,7 @@ void torpor_call_limit_answer(call_t *call)
     if (size + whole <= allowance || torpor_call_verified(call)) {
         return;
     }
-    while (body->size > BLOCK_MIN && size + BLOCKWISE_BYTES + body->size > allowance) {
+    while (body->size > TORPOR_BLOCK_MIN && size + BLOCKWISE_BYTES + body->size > allowance) {
         body->size /= 2;
     }
     if (body->len > TORPOR_BODY_SMALL || size + BLOCKWISE_BYTES + body->size > allowance) {

@@ -7,7 +7,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "internal.h"
+#include "state.h"
 #include "torpor/crypto.h"
 
 #define SECRETS_SIZE sizeof(((torpor_broker_key_t *)0)->secrets)

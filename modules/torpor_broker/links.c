@@ -30,21 +30,6 @@ static const torpor_link_t _entry_points[] = {
     LINK("/ps/log", _log),
 };
 
-void torpor_path_text(char path[PATH_TEXT_SIZE], const char *prefix, const uint8_t *identity,
-                      torpor_bytes_t topic)
-{
-    size_t len = strlen(prefix);
-
-    memcpy(path, prefix, len + 1);
-    torpor_identity_text(path + len, identity);
-    if (topic.len > 0) {
-        len += TORPOR_IDENTITY_HEX;
-        path[len++] = '/';
-        memcpy(path + len, topic.data, topic.len);
-        path[len + topic.len] = '\0';
-    }
-}
-
 /* While a topic's links are visited, the call's form and place name that topic. */
 static int _visit_slot(call_t *call, uint32_t slot, torpor_link_visit_t visit, void *context)
 {
@@ -136,19 +121,10 @@ static void _put_member(void *context, const torpor_link_t *link)
 static uint32_t _listing_hash(const call_t *call)
 {
     const torpor_coap_t *request = call->exchange.request;
-    torpor_body_t hasher;
+    uint32_t hash = torpor_coap_hash(0, &call->broker->version, sizeof(call->broker->version));
 
-    torpor_body_init(&hasher, NULL, 0, TORPOR_COAP_ABSENT);
-    torpor_body_put(&hasher, &call->broker->version, sizeof(call->broker->version));
-    torpor_body_put(&hasher, request->payload.data, request->payload.len);
-    for (unsigned i = 0; i < request->option_count; i++) {
-        if (request->options[i].number == TORPOR_COAP_URI_QUERY) {
-            torpor_bytes_t query = torpor_coap_value(&request->options[i]);
-            torpor_body_put(&hasher, query.data, query.len);
-            torpor_body_put(&hasher, "&", 1);
-        }
-    }
-    return hasher.etag;
+    return torpor_coap_hash_target(
+        torpor_coap_hash(hash, request->payload.data, request->payload.len), request);
 }
 
 /* The bookmark nearest before the requested block; failing that, one to start afresh with. */

@@ -6,15 +6,32 @@
 
 #include <string.h>
 
-#include "internal.h"
+#include "state.h"
 
-#define OBSERVE_REGISTER 0
-#define OBSERVE_MASK     0xffffff
-#define BLOCK_SIZE_MASK  0x7
+/* RIOT's settings, where the build has changed them */
+#ifndef CONFIG_COAP_ACK_TIMEOUT_MS
+#  define CONFIG_COAP_ACK_TIMEOUT_MS 2000
+#endif
+#ifndef CONFIG_COAP_MAX_RETRANSMIT
+#  define CONFIG_COAP_MAX_RETRANSMIT 4
+#endif
 
-static torpor_broker_observer_t *_at(const torpor_broker_t *broker, torpor_index_t index)
+size_t torpor_peer_index(const torpor_broker_t *broker, const torpor_endpoint_t *endpoint,
+                         size_t len)
 {
-    return &broker->config->observers[index - 1];
+    uint32_t hash = torpor_coap_hash(broker->hash_seed, endpoint, len);
+    return (hash ^ hash >> 16) % CONFIG_TORPOR_BROKER_PEERS;
+}
+
+/* One counter for all peers would come round too soon on a busy broker. */
+void torpor_broker_send(torpor_broker_t *broker, const torpor_endpoint_t *to, void *link,
+                        torpor_coap_t *message)
+{
+    if (!message->numbered) {
+        message->id = (uint16_t)(torpor_coap_hash(broker->hash_seed, to, sizeof(*to)) +
+                                 broker->sent[torpor_peer_index(broker, to, sizeof(*to))]++);
+    }
+    broker->config->notify(broker->config->context, to, link, message);
 }
 
 static torpor_index_t *_list(torpor_broker_t *broker, uint32_t slot)
@@ -32,7 +49,7 @@ static void _hold(const torpor_broker_t *broker, void *link, bool held)
 static void _unlink(torpor_broker_t *broker, torpor_index_t *link)
 {
     torpor_index_t index = *link;
-    torpor_broker_observer_t *observer = _at(broker, index);
+    torpor_broker_observer_t *observer = observer_at(broker, index);
 
     _hold(broker, observer->link, false);
     *link = observer->next;
@@ -51,11 +68,11 @@ static void _forget_in(torpor_broker_t *broker, uint32_t slot, const torpor_endp
                        const torpor_bytes_t *token)
 {
     for (torpor_index_t *link = _list(broker, slot); *link;) {
-        if (_is(_at(broker, *link), endpoint, token)) {
+        if (_is(observer_at(broker, *link), endpoint, token)) {
             _unlink(broker, link);
         }
         else {
-            link = &_at(broker, *link)->next;
+            link = &observer_at(broker, *link)->next;
         }
     }
 }
@@ -69,157 +86,105 @@ void torpor_broker_forget(torpor_broker_t *broker, const torpor_endpoint_t *endp
     }
 }
 
-static void _number(torpor_broker_t *broker, torpor_coap_t *message)
-{
-    broker->observe_number = (broker->observe_number + 1) & OBSERVE_MASK;
-    torpor_coap_add_uint(message, TORPOR_COAP_OBSERVE, broker->observe_number);
-}
-
 static torpor_index_t _allocate(torpor_broker_t *broker)
 {
     torpor_index_t index = broker->free_observer;
 
     if (index) {
-        broker->free_observer = _at(broker, index)->next;
+        broker->free_observer = observer_at(broker, index)->next;
         return index;
     }
     return broker->observers_end < broker->config->observer_count ? ++broker->observers_end : 0;
 }
 
-void torpor_observers_register(call_t *call, uint32_t slot, const properties_t *properties)
+bool torpor_observers_replace(torpor_broker_t *broker, const torpor_broker_observer_t *wanted,
+                              uint32_t max)
 {
-    torpor_broker_t *broker = call->broker;
-    const torpor_coap_t *request = call->exchange.request;
-    const torpor_broker_peer_t *peer = call->exchange.peer;
-    uint32_t observe = torpor_coap_get_uint(request, TORPOR_COAP_OBSERVE);
-    torpor_bytes_t token = { request->token, request->token_len };
-
-    if (observe == TORPOR_COAP_ABSENT || call->exchange.body.offset > 0) {
-        return;
-    }
-    if (!torpor_call_verified(call)) {
-        torpor_call_challenge(call);
-        return;
-    }
-    _forget_in(broker, slot, &peer->endpoint, &token);
-
+    torpor_index_t *list = _list(broker, wanted->slot);
     uint32_t subscribers = 0;
-    for (torpor_index_t i = *_list(broker, slot); i; i = _at(broker, i)->next) {
-        subscribers += _at(broker, i)->place == call->place;
+
+    _forget_in(broker, wanted->slot, &wanted->endpoint,
+               &(torpor_bytes_t){ wanted->token, wanted->token_len });
+    for (torpor_index_t i = *list; i; i = observer_at(broker, i)->next) {
+        subscribers += observer_at(broker, i)->place == wanted->place;
     }
-    bool wanted = observe == OBSERVE_REGISTER && subscribers < properties->max_subscribers;
-    torpor_index_t index = wanted ? _allocate(broker) : 0;
-    if (!index) {
-        return;
+    torpor_index_t index = subscribers < max ? _allocate(broker) : 0;
+    if (index) {
+        *observer_at(broker, index) = *wanted;
+        observer_at(broker, index)->next = *list;
+        *list = index;
+        _hold(broker, wanted->link, true);
     }
-    uint32_t block2 = torpor_coap_get_uint(request, TORPOR_COAP_BLOCK2);
-    uint32_t every = properties->observer_check ? properties->observer_check :
-                                                  CONFIG_TORPOR_BROKER_OBSERVER_CHECK;
-    torpor_broker_observer_t *observer = _at(broker, index);
-    *observer = (torpor_broker_observer_t){
-        .endpoint = peer->endpoint,
-        .link = peer->link,
-        .slot = slot,
-        .check_at = now_seconds(broker) + every,
-        .check_every = every,
-        .block2 = block2 == TORPOR_COAP_ABSENT ? block2 : block2 & BLOCK_SIZE_MASK,
-        .next = *_list(broker, slot),
-        .token_len = request->token_len,
-        .place = call->place,
-    };
-    memcpy(observer->token, request->token, request->token_len);
-    *_list(broker, slot) = index;
-    _hold(broker, peer->link, true);
-    _number(broker, call->exchange.response);
+    return index != 0;
 }
 
-static void _send(const torpor_broker_t *broker, const torpor_broker_observer_t *observer,
-                  torpor_coap_t *message)
+void torpor_observer_send(torpor_broker_t *broker, torpor_broker_observer_t *observer,
+                          torpor_coap_t *message)
 {
+    const torpor_coap_security_t *security = broker->config->security;
+
     message->token_len = observer->token_len;
     memcpy(message->token, observer->token, observer->token_len);
-    broker->config->notify(broker->config->context, &observer->endpoint, observer->link, message);
-}
-
-static void _notify(torpor_broker_t *broker, torpor_broker_observer_t *observer)
-{
-    properties_t properties = { .format = TORPOR_COAP_ABSENT };
-    torpor_coap_t message;
-    call_t call;
-
-    torpor_call_start(&call, broker, &message, observer->block2);
-    if (observer->slot == NO_SLOT) {
-        torpor_pages_newest(&call);
-    }
-    else if (!broker->config->slots[observer->slot].plain ||
-             torpor_properties_read(broker, observer->slot, observer->place, &properties) == 0) {
-        torpor_data_answer(&call, observer->slot, observer->place, properties.format);
-    }
-    if (message.code != TORPOR_COAP_CONTENT) {
+    if (security && security->protect(security->context, &observer->endpoint, message) < 0) {
         return;
     }
-    torpor_body_finish(&call.exchange.body, &message);
-    _number(broker, &message);
-    if (now_seconds(broker) >= observer->check_at) {
-        observer->check_at = now_seconds(broker) + observer->check_every;
-        message.confirmable = true;
+    torpor_broker_send(broker, &observer->endpoint, observer->link, message);
+    observer->last_id = message->id;
+    if (message->confirmable && observer->bare) {
+        if (!observer->check.patience) {
+            uint32_t spread = torpor_coap_hash(message->id, observer->token, observer->token_len);
+            torpor_coap_pending_start(&observer->check, CONFIG_COAP_MAX_RETRANSMIT,
+                                      CONFIG_COAP_ACK_TIMEOUT_MS +
+                                          spread % (CONFIG_COAP_ACK_TIMEOUT_MS / 2),
+                                      (uint32_t)broker->now.ms);
+        }
+        observer->check.id = message->id;
     }
-    _send(broker, observer, &message);
+}
+
+void torpor_observer_drop(torpor_broker_t *broker, const torpor_broker_observer_t *observer)
+{
+    torpor_index_t *link = _list(broker, observer->slot);
+
+    while (observer_at(broker, *link) != observer) {
+        link = &observer_at(broker, *link)->next;
+    }
+    _unlink(broker, link);
+}
+
+void torpor_observers_answered(torpor_broker_t *broker, const torpor_endpoint_t *from,
+                               const torpor_coap_t *reply)
+{
+    for (torpor_index_t i = 1; i <= broker->observers_end; i++) {
+        torpor_broker_observer_t *observer = observer_at(broker, i);
+        bool checked = observer->check.patience && observer->check.id == reply->id;
+
+        if (!observer->bare || !(checked || observer->last_id == reply->id) ||
+            !_is(observer, from, NULL)) {
+            continue;
+        }
+        if (reply->reply == TORPOR_COAP_RST) {
+            torpor_observer_drop(broker, observer);
+        }
+        else {
+            observer->check.patience = 0;
+        }
+    }
 }
 
 void torpor_observers_end(torpor_broker_t *broker, uint32_t slot, uint32_t places, uint32_t keep)
 {
-    torpor_coap_t gone;
-
-    torpor_coap_init(&gone, TORPOR_COAP_NOT_FOUND, false);
     for (torpor_index_t *link = _list(broker, slot); *link;) {
-        torpor_broker_observer_t *observer = _at(broker, *link);
+        torpor_broker_observer_t *observer = observer_at(broker, *link);
         bool concerned = places & place_bit(observer->place);
         if (concerned && keep == 0) {
-            _send(broker, observer, &gone);
+            torpor_observer_send(broker, observer,
+                                 &(torpor_coap_t){ .code = TORPOR_COAP_NOT_FOUND });
             _unlink(broker, link);
         }
         else {
             keep -= concerned;
             link = &observer->next;
-        }
-    }
-}
-
-static void _notify_list(torpor_broker_t *broker, uint32_t slot, uint32_t places)
-{
-    for (torpor_index_t i = *_list(broker, slot); i; i = _at(broker, i)->next) {
-        if (places & place_bit(_at(broker, i)->place)) {
-            _notify(broker, _at(broker, i));
-        }
-    }
-}
-
-void torpor_observers_announce(torpor_broker_t *broker)
-{
-    const torpor_broker_storage_t *storage = &broker->config->storage;
-
-    for (uint32_t slot = 0; broker->unannounced && slot < broker->slots_end; slot++) {
-        torpor_broker_slot_t *entry = &broker->config->slots[slot];
-        if (entry->changed) {
-            _notify_list(broker, slot, entry->changed);
-            entry->changed = 0;
-        }
-    }
-    broker->unannounced = false;
-    if (storage->history && broker->log_announced != storage->newest(storage->context)) {
-        broker->log_announced = storage->newest(storage->context);
-        _notify_list(broker, NO_SLOT, UINT32_MAX);
-    }
-}
-
-/* A quiet topic repeats its last notification, or its dead observers would never be found. */
-void torpor_observers_check(torpor_broker_t *broker)
-{
-    for (torpor_index_t i = 1; i <= broker->observers_end; i++) {
-        torpor_broker_observer_t *observer = _at(broker, i);
-        if (observer->check_every > 0 && now_seconds(broker) >= observer->check_at) {
-            _notify(broker, observer);
         }
     }
 }

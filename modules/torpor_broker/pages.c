@@ -193,11 +193,8 @@ void torpor_pages_log(call_t *call, uint32_t slot)
         torpor_call_refuse(call, TORPOR_COAP_NOT_FOUND, "this broker keeps no history");
     }
     else if (slot == NO_SLOT && !torpor_coap_query(call->exchange.request, "after").data) {
-        const properties_t unlimited = { .max_subscribers = TORPOR_COAP_ABSENT };
         torpor_pages_newest(call);
-        if (call->exchange.response->code == TORPOR_COAP_CONTENT) {
-            torpor_observers_register(call, NO_SLOT, &unlimited);
-        }
+        torpor_data_observe(call, NO_SLOT, &DEFAULT_PROPERTIES);
     }
     else if (torpor_call_may_scan(call) && _open_page(call, "after", &after.sequence)) {
         int result = storage->history(storage->context, &after, _put_publication, &page);

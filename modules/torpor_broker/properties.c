@@ -7,7 +7,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "internal.h"
+#include "state.h"
 
 #define TAG_EPOCH_TIME     1
 #define FORMAT_MAX         65535
@@ -119,22 +119,13 @@ void torpor_properties_put(torpor_cbor_writer_t *writer, const properties_t *pro
     }
 }
 
-static void _clear(properties_t *properties)
-{
-    *properties = (properties_t){
-        .resource_type = "core.ps.data",
-        .format = TORPOR_COAP_ABSENT,
-        .max_subscribers = TORPOR_COAP_ABSENT,
-    };
-}
-
 int torpor_properties_read(torpor_broker_t *broker, uint32_t slot, uint8_t place,
                            properties_t *properties)
 {
     int len = torpor_slot_get(broker, slot, ITEM_PROPERTIES + place);
     torpor_bytes_t unused;
 
-    _clear(properties);
+    *properties = DEFAULT_PROPERTIES;
     if (len < 0) {
         return len;
     }
@@ -144,29 +135,4 @@ int torpor_properties_read(torpor_broker_t *broker, uint32_t slot, uint8_t place
 
     torpor_bytes_t map = { reader.next, reader.failed ? 0 : reader.left };
     return torpor_properties_apply(properties, map, &unused, &unused) < 0 ? -EBADMSG : 0;
-}
-
-int torpor_properties_load(call_t *call, properties_t *properties)
-{
-    if (slot_of(call)->configured & place_bit(call->place)) {
-        return torpor_properties_read(call->broker, call->record.slot, call->place, properties);
-    }
-    _clear(properties);
-    torpor_identity_text(properties->name, call->record.lineage.identity);
-    properties->name[TORPOR_IDENTITY_HEX] = ':';
-    memcpy(properties->name + TORPOR_IDENTITY_HEX + 1, call->form.topic.data, call->form.topic.len);
-    return 0;
-}
-
-int torpor_properties_save(call_t *call, const properties_t *properties)
-{
-    torpor_broker_t *broker = call->broker;
-    torpor_cbor_writer_t writer = torpor_cbor_writer(broker->scratch, sizeof(broker->scratch));
-
-    torpor_cbor_put_int(&writer, properties->deleted);
-    torpor_cbor_put_text(&writer, properties->owner, strlen(properties->owner));
-    torpor_properties_put(&writer, properties, NULL, PROPERTIES_ALL);
-    broker->version++;
-    return torpor_slot_put(broker, call->record.slot, ITEM_PROPERTIES + call->place, writer.buf,
-                           writer.len);
 }

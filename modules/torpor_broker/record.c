@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "internal.h"
+#include "state.h"
 #include "torpor/crypto.h"
 
 #define RECORD_FORMAT 1
@@ -16,6 +16,30 @@ enum {
     FLAG_IN_KIT = 4,
     FLAGS_ALL = 7,
 };
+
+void torpor_broker_report(const torpor_broker_t *broker, const uint8_t *identity, const char *what,
+                          bool error)
+{
+    if (broker->config->report) {
+        broker->config->report(broker->config->context, identity, what, error);
+    }
+}
+
+int torpor_slot_get(torpor_broker_t *broker, uint32_t slot, unsigned item)
+{
+    const torpor_broker_storage_t *storage = &broker->config->storage;
+    return storage->get(storage->context, slot, (uint8_t)item, broker->scratch,
+                        sizeof(broker->scratch));
+}
+
+int torpor_slot_latest(torpor_broker_t *broker, uint32_t slot, uint8_t place,
+                       torpor_publication_t *publication, uint8_t *buf)
+{
+    const torpor_broker_storage_t *storage = &broker->config->storage;
+
+    *publication = (torpor_publication_t){ .slot = slot, .place = place };
+    return storage->latest(storage->context, publication, buf, CONFIG_TORPOR_BROKER_BLOCK_SIZE);
+}
 
 int torpor_record_load(torpor_broker_t *broker, uint32_t slot, record_t *record)
 {
@@ -64,36 +88,28 @@ static void _put_uint(torpor_cbor_writer_t *writer, uint64_t value)
     torpor_cbor_put_head(writer, TORPOR_CBOR_UINT, value);
 }
 
-int torpor_record_save(torpor_broker_t *broker, const record_t *record)
+void torpor_record_put(torpor_cbor_writer_t *writer, const record_t *record)
 {
-    torpor_cbor_writer_t writer = torpor_cbor_writer(broker->scratch, sizeof(broker->scratch));
     const torpor_lineage_t *lineage = &record->lineage;
 
-    _put_uint(&writer, RECORD_FORMAT);
-    _put_uint(&writer, (record->forked ? FLAG_FORKED : 0) | (record->plain ? FLAG_PLAIN : 0) |
-                           (record->in_kit ? FLAG_IN_KIT : 0));
-    torpor_cbor_put_bytes(&writer, lineage->identity, TORPOR_IDENTITY_SIZE);
-    _put_uint(&writer, lineage->number);
-    _put_uint(&writer, lineage->since);
-    _put_uint(&writer, lineage->key.curve);
-    torpor_cbor_put_bytes(&writer, lineage->key.bytes,
-                          torpor_curve_public_size(lineage->key.curve));
-    _put_uint(&writer, record->floor);
-    _put_uint(&writer, record->registered);
-    _put_uint(&writer, record->window);
-    _put_uint(&writer, record->interval);
-    torpor_cbor_put_bytes(&writer, &record->keys, sizeof(record->keys));
-    torpor_cbor_put_bytes(&writer, record->broker, TORPOR_IDENTITY_SIZE);
-    torpor_cbor_put_bytes(&writer, record->kit, record->in_kit ? TORPOR_IDENTITY_SIZE : 0);
-    torpor_cbor_put_bytes(&writer, record->controller.data, record->controller.len);
-    torpor_cbor_put_bytes(&writer, record->places.data, record->places.len);
-    torpor_cbor_put_bytes(&writer, record->templates.data, record->templates.len);
-
-    int result = writer.failed ?
-                     -ENOBUFS :
-                     torpor_slot_put(broker, record->slot, ITEM_RECORD, writer.buf, writer.len);
-    torpor_wipe(broker->scratch, sizeof(broker->scratch));
-    return result;
+    _put_uint(writer, RECORD_FORMAT);
+    _put_uint(writer, (record->forked ? FLAG_FORKED : 0) | (record->plain ? FLAG_PLAIN : 0) |
+                          (record->in_kit ? FLAG_IN_KIT : 0));
+    torpor_cbor_put_bytes(writer, lineage->identity, TORPOR_IDENTITY_SIZE);
+    _put_uint(writer, lineage->number);
+    _put_uint(writer, lineage->since);
+    _put_uint(writer, lineage->key.curve);
+    torpor_cbor_put_bytes(writer, lineage->key.bytes, torpor_curve_public_size(lineage->key.curve));
+    _put_uint(writer, record->floor);
+    _put_uint(writer, record->registered);
+    _put_uint(writer, record->window);
+    _put_uint(writer, record->interval);
+    torpor_cbor_put_bytes(writer, &record->keys, sizeof(record->keys));
+    torpor_cbor_put_bytes(writer, record->broker, TORPOR_IDENTITY_SIZE);
+    torpor_cbor_put_bytes(writer, record->kit, record->in_kit ? TORPOR_IDENTITY_SIZE : 0);
+    torpor_cbor_put_bytes(writer, record->controller.data, record->controller.len);
+    torpor_cbor_put_bytes(writer, record->places.data, record->places.len);
+    torpor_cbor_put_bytes(writer, record->templates.data, record->templates.len);
 }
 
 void torpor_record_wipe(torpor_broker_t *broker, record_t *record)

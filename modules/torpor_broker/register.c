@@ -69,6 +69,7 @@ static bool _find_sensor(call_t *call, const uint8_t *identity, const torpor_pub
 
 static bool _admit(call_t *call, torpor_bytes_t kit_path)
 {
+    torpor_broker_t *broker = call->broker;
     record_t *record = &call->record;
 
     if (kit_path.data) {
@@ -78,8 +79,12 @@ static bool _admit(call_t *call, torpor_bytes_t kit_path)
             return false;
         }
     }
-    uint64_t window = record->window;
-    if (!torpor_call_admit(call)) {
+    torpor_listing_t standing = torpor_record_standing(broker, record);
+    bool by_window = standing == TORPOR_UNLISTED && broker->now.ms < broker->window.closes &&
+                     broker->window.used < broker->window.quota;
+    if (standing != TORPOR_LISTED && !by_window) {
+        torpor_call_reject(call, record->lineage.identity, TORPOR_COAP_FORBIDDEN,
+                           standing == TORPOR_REVOKED ? "revoked" : "not admitted");
         return false;
     }
     if (record->slot == NO_SLOT && (record->slot = torpor_slot_free(call->broker)) == NO_SLOT) {
@@ -87,7 +92,8 @@ static bool _admit(call_t *call, torpor_bytes_t kit_path)
                            "the table of sensors is full");
         return false;
     }
-    call->broker->window.used += record->window != window;
+    record->window = by_window ? broker->window.id : record->window;
+    broker->window.used += by_window;
     return true;
 }
 

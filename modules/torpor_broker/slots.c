@@ -5,10 +5,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "internal.h"
-
-/* Reloading after a failure is costly, so a full disk is not tried at every message. */
-#define FAILURE_PAUSE_MS 2000
+#include "state.h"
 
 static torpor_index_t *_bucket(const torpor_broker_t *broker, const uint8_t *identity)
 {
@@ -58,7 +55,7 @@ static void _occupy(torpor_broker_t *broker, uint32_t slot, const uint8_t *ident
     broker->slots_end = slot < broker->slots_end ? broker->slots_end : slot + 1;
 }
 
-static void _vacate(torpor_broker_t *broker, uint32_t slot)
+void torpor_slot_vacate(torpor_broker_t *broker, uint32_t slot)
 {
     torpor_broker_slot_t *slots = broker->config->slots;
     torpor_index_t *link = _bucket(broker, slots[slot].identity);
@@ -96,6 +93,22 @@ static int _refresh_topic(torpor_broker_t *broker, uint32_t slot, uint8_t place,
     return result == -ENOENT ? 0 : result;
 }
 
+/* What the list says of a sensor comes before what it says of the sensor's kit. */
+torpor_listing_t torpor_record_standing(const torpor_broker_t *broker, const record_t *record)
+{
+    const torpor_broker_config_t *config = broker->config;
+    torpor_listing_t listing = TORPOR_UNLISTED;
+
+    if (config->listing) {
+        listing = config->listing(config->context, record->lineage.identity);
+        if (listing == TORPOR_UNLISTED && record->in_kit) {
+            listing = config->listing(config->context, record->kit);
+        }
+    }
+    bool admitted = config->admit_any || record->window != 0 || record->plain;
+    return listing == TORPOR_UNLISTED && admitted ? TORPOR_LISTED : listing;
+}
+
 static int _refresh_from(torpor_broker_t *broker, const record_t *record)
 {
     torpor_broker_slot_t *entry = &broker->config->slots[record->slot];
@@ -106,7 +119,7 @@ static int _refresh_from(torpor_broker_t *broker, const record_t *record)
 
     if (arrived) {
         _occupy(broker, record->slot, record->lineage.identity);
-        entry->hidden = !torpor_record_admitted(broker, record);
+        entry->hidden = torpor_record_standing(broker, record) != TORPOR_LISTED;
     }
     entry->highest = record->floor;
     entry->interval = record->interval;
@@ -133,7 +146,7 @@ int torpor_slot_refresh(torpor_broker_t *broker, uint32_t slot)
         result == 0 && memcmp(entry->identity, record.lineage.identity, TORPOR_IDENTITY_SIZE) != 0;
 
     if (entry->used && (result == -ENOENT || replaced)) {
-        _vacate(broker, slot);
+        torpor_slot_vacate(broker, slot);
     }
     if (result == 0) {
         result = _refresh_from(broker, &record);
@@ -142,7 +155,7 @@ int torpor_slot_refresh(torpor_broker_t *broker, uint32_t slot)
     return result == -ENOENT ? 0 : result;
 }
 
-static int _load(torpor_broker_t *broker, uint32_t end)
+int torpor_slots_load(torpor_broker_t *broker, uint32_t end)
 {
     int result = 0;
 
@@ -150,144 +163,4 @@ static int _load(torpor_broker_t *broker, uint32_t end)
         result = torpor_slot_refresh(broker, slot);
     }
     return result;
-}
-
-int torpor_slots_load(torpor_broker_t *broker)
-{
-    return _load(broker, broker->config->slot_count);
-}
-
-/* The storage has undone what was not durable, so the table must forget it too. */
-static int _recover(torpor_broker_t *broker, int error)
-{
-    torpor_broker_report(broker, NULL, "the storage is full or failing: refusing writes", true);
-    broker->uncommitted = false;
-    broker->failed_until = broker->now.ms + FAILURE_PAUSE_MS;
-    for (uint32_t slot = 0; slot < broker->slots_end; slot++) {
-        broker->config->slots[slot].seen = 0;
-    }
-    _load(broker, broker->slots_end);
-    broker->version++;
-    return error;
-}
-
-int torpor_broker_commit(torpor_broker_t *broker)
-{
-    const torpor_broker_storage_t *storage = &broker->config->storage;
-    int result = broker->uncommitted ? storage->commit(storage->context) : 0;
-
-    broker->uncommitted = false;
-    return result < 0 ? _recover(broker, result) : 0;
-}
-
-static bool _begin_write(torpor_broker_t *broker)
-{
-    if (broker->now.ms < broker->failed_until) {
-        return false;
-    }
-    if (!broker->uncommitted) {
-        broker->uncommitted = true;
-        broker->commit_at = broker->now.ms + CONFIG_TORPOR_BROKER_COMMIT_MS;
-    }
-    return true;
-}
-
-static int _end_write(torpor_broker_t *broker, int result)
-{
-    const torpor_broker_storage_t *storage = &broker->config->storage;
-
-    if (result >= 0) {
-        return 0;
-    }
-    storage->commit(storage->context);
-    return _recover(broker, result);
-}
-
-int torpor_slot_get(torpor_broker_t *broker, uint32_t slot, unsigned item)
-{
-    const torpor_broker_storage_t *storage = &broker->config->storage;
-    return storage->get(storage->context, slot, (uint8_t)item, broker->scratch,
-                        sizeof(broker->scratch));
-}
-
-int torpor_slot_put(torpor_broker_t *broker, uint32_t slot, unsigned item, const void *data,
-                    size_t len)
-{
-    const torpor_broker_storage_t *storage = &broker->config->storage;
-
-    return _begin_write(broker) ?
-               _end_write(broker, storage->put(storage->context, slot, (uint8_t)item, data, len)) :
-               -EAGAIN;
-}
-
-int torpor_slot_latest(torpor_broker_t *broker, uint32_t slot, uint8_t place,
-                       torpor_publication_t *publication, uint8_t *buf)
-{
-    const torpor_broker_storage_t *storage = &broker->config->storage;
-
-    *publication = (torpor_publication_t){ .slot = slot, .place = place };
-    return storage->latest(storage->context, publication, buf, CONFIG_TORPOR_BROKER_BLOCK_SIZE);
-}
-
-int torpor_slot_append(torpor_broker_t *broker, const torpor_publication_t *publication,
-                       bool latest)
-{
-    const torpor_broker_storage_t *storage = &broker->config->storage;
-    torpor_broker_slot_t *entry = &broker->config->slots[publication->slot];
-    int result = _begin_write(broker) ?
-                     _end_write(broker, storage->append(storage->context, publication, latest)) :
-                     -EAGAIN;
-
-    if (result == 0 && latest && entry->observers) {
-        entry->changed |= place_bit(publication->place);
-        broker->unannounced = true;
-    }
-    return result;
-}
-
-static int _drop_topic(torpor_broker_t *broker, uint32_t slot, uint8_t place)
-{
-    const torpor_broker_storage_t *storage = &broker->config->storage;
-    int result = torpor_slot_put(broker, slot, ITEM_PROPERTIES + place, NULL, 0);
-
-    result = result < 0 ? result : _end_write(broker, storage->drop(storage->context, slot, place));
-    if (result == 0) {
-        torpor_observers_end(broker, slot, place_bit(place), 0);
-        broker->version++;
-    }
-    return result;
-}
-
-int torpor_slot_forget_topic(torpor_broker_t *broker, record_t *record, uint8_t place)
-{
-    /* The floor rises first: after a cut, the topic's readings must not pass as fresh again. */
-    record->floor = broker->config->slots[record->slot].highest;
-    int result = torpor_record_save(broker, record);
-    return result < 0 ? result : _drop_topic(broker, record->slot, place);
-}
-
-int torpor_slot_remove(torpor_broker_t *broker, uint32_t slot)
-{
-    int result = 0;
-
-    for (uint8_t place = 0; place < TORPOR_TOPICS_MAX && result == 0; place++) {
-        result = _drop_topic(broker, slot, place);
-    }
-    for (unsigned item = ITEM_COMMAND; item < ITEM_END && result == 0; item++) {
-        result = torpor_slot_put(broker, slot, item, NULL, 0);
-    }
-    /* The record goes last: after a cut, the slot's next user must find nothing in it. */
-    result = result < 0 ? result : torpor_slot_put(broker, slot, ITEM_RECORD, NULL, 0);
-    if (result == 0) {
-        _vacate(broker, slot);
-    }
-    return result;
-}
-
-int torpor_broker_remove(torpor_broker_t *broker, const uint8_t identity[TORPOR_IDENTITY_SIZE])
-{
-    uint32_t slot = torpor_slot_find(broker, identity);
-    int result = slot == NO_SLOT ? -ENOENT : torpor_slot_remove(broker, slot);
-
-    return result < 0 ? result : torpor_broker_commit(broker);
 }

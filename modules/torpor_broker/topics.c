@@ -51,6 +51,19 @@ static bool _authorise(call_t *call, const char *owner)
     return true;
 }
 
+static int _save(call_t *call, const properties_t *properties)
+{
+    torpor_broker_t *broker = call->broker;
+    torpor_cbor_writer_t writer = torpor_cbor_writer(broker->scratch, sizeof(broker->scratch));
+
+    torpor_cbor_put_int(&writer, properties->deleted);
+    torpor_cbor_put_text(&writer, properties->owner, strlen(properties->owner));
+    torpor_properties_put(&writer, properties, NULL, PROPERTIES_ALL);
+    broker->version++;
+    return torpor_slot_put(broker, call->record.slot, ITEM_PROPERTIES + call->place, writer.buf,
+                           writer.len);
+}
+
 /* Commits and updates the table. The call's form then names a copy of the topic, in `name`. */
 static int _settle(call_t *call, int result, uint8_t name[TORPOR_NAME_MAX])
 {
@@ -135,7 +148,7 @@ static int _store_new(call_t *call, const properties_t *properties, torpor_bytes
 
     int result =
         torpor_rng_read(call->broker->config->rng, record->lineage.identity, TORPOR_IDENTITY_SIZE);
-    result = result < 0 ? result : torpor_properties_save(call, properties);
+    result = result < 0 ? result : _save(call, properties);
     result = result < 0 ? result : torpor_record_save(call->broker, record);
     return result < 0 || initial.len == 0 ? result : _publish(call, initial, &first);
 }
@@ -224,8 +237,7 @@ static void _update(call_t *call, const properties_t *held)
         torpor_call_refuse(call, TORPOR_COAP_BAD_REQUEST,
                            "malformed, or changes topic-name, topic-data or resource-type");
     }
-    else if (torpor_call_stored(call,
-                                _settle(call, torpor_properties_save(call, &changed), name))) {
+    else if (torpor_call_stored(call, _settle(call, _save(call, &changed), name))) {
         torpor_observers_end(call->broker, call->record.slot, place_bit(call->place),
                              changed.max_subscribers);
         _answer(call, TORPOR_COAP_CHANGED, &changed, PROPERTIES_ALL);
@@ -246,7 +258,7 @@ static int _delete(call_t *call, properties_t *properties)
     else {
         properties->deleted = true;
         result = torpor_slot_forget_topic(broker, record, call->place);
-        result = result < 0 ? result : torpor_properties_save(call, properties);
+        result = result < 0 ? result : _save(call, properties);
     }
     result = result < 0 ? result : torpor_broker_commit(broker);
     return result < 0 ? result : torpor_slot_refresh(broker, record->slot);

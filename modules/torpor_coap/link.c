@@ -6,24 +6,93 @@
 
 #include "torpor/coap/body.h"
 
+enum {
+    BEFORE_LINK,
+    IN_TARGET,
+    AFTER_PART,
+    BEFORE_NAME,
+    IN_NAME,
+    AFTER_NAME,
+    BEFORE_VALUE,
+    IN_TOKEN,
+    IN_QUOTES,
+    ESCAPED
+};
+
+#define IN(state) (1U << (state))
+#define MAY_END   (IN(AFTER_PART) | IN(IN_NAME) | IN(AFTER_NAME) | IN(IN_TOKEN))
+#define BLANKS    " \t\r\n"
+#define WORD      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789!#$&+-.^_`|~*"
+#define TOKEN     WORD "%'()/:<=>?@[]{}"
+
+/* The grammar. The first rule that fits applies; one without characters fits any. */
+static const struct {
+    const char *characters;
+    uint16_t states;
+    uint8_t next;
+    uint8_t part;
+} _rules[] = {
+    { "<", IN(BEFORE_LINK), IN_TARGET, TORPOR_LINK_START },
+    { ">", IN(IN_TARGET), AFTER_PART, TORPOR_LINK_TARGET_END },
+    { NULL, IN(IN_TARGET), IN_TARGET, TORPOR_LINK_TARGET },
+    { ",", MAY_END, BEFORE_LINK, TORPOR_LINK_SYNTAX },
+    { ";", MAY_END, BEFORE_NAME, TORPOR_LINK_ATTRIBUTE },
+    { WORD, IN(BEFORE_NAME) | IN(IN_NAME), IN_NAME, TORPOR_LINK_NAME },
+    { "=", IN(IN_NAME) | IN(AFTER_NAME), BEFORE_VALUE, TORPOR_LINK_EQUALS },
+    { TOKEN, IN(BEFORE_VALUE) | IN(IN_TOKEN), IN_TOKEN, TORPOR_LINK_VALUE },
+    { "\"", IN(BEFORE_VALUE), IN_QUOTES, TORPOR_LINK_SYNTAX },
+    { "\"", IN(IN_QUOTES), AFTER_PART, TORPOR_LINK_SYNTAX },
+    { "\\", IN(IN_QUOTES), ESCAPED, TORPOR_LINK_SYNTAX },
+    { NULL, IN(IN_QUOTES) | IN(ESCAPED), IN_QUOTES, TORPOR_LINK_VALUE },
+    { BLANKS, IN(IN_NAME), AFTER_NAME, TORPOR_LINK_SYNTAX },
+    { BLANKS, IN(IN_TOKEN), AFTER_PART, TORPOR_LINK_SYNTAX },
+};
+
+static bool _among(uint8_t character, const char *set)
+{
+    return character != '\0' && strchr(set, character);
+}
+
+torpor_link_part_t torpor_link_parse(uint8_t *state, uint8_t character)
+{
+    for (size_t i = 0; i < sizeof(_rules) / sizeof(*_rules); i++) {
+        if (_rules[i].states & IN(*state) &&
+            (!_rules[i].characters || _among(character, _rules[i].characters))) {
+            *state = _rules[i].next;
+            return (torpor_link_part_t)_rules[i].part;
+        }
+    }
+    return _among(character, BLANKS) ? TORPOR_LINK_SYNTAX : TORPOR_LINK_WRONG;
+}
+
+bool torpor_link_complete(uint8_t state)
+{
+    return IN(state) & (MAY_END | IN(BEFORE_LINK));
+}
+
+static bool _made_of(torpor_bytes_t text, const char *set)
+{
+    size_t len = 0;
+
+    while (len < text.len && _among(text.data[len], set)) {
+        len++;
+    }
+    return len > 0 && len == text.len;
+}
+
+bool torpor_link_name_valid(torpor_bytes_t name)
+{
+    return _made_of(name, WORD);
+}
+
 static void _put(torpor_body_t *body, const char *text)
 {
     torpor_body_put(body, text, strlen(text));
 }
 
-static bool _numeric(torpor_bytes_t value)
-{
-    for (size_t i = 0; i < value.len; i++) {
-        if (value.data[i] < '0' || value.data[i] > '9') {
-            return false;
-        }
-    }
-    return value.len > 0;
-}
-
 static void _put_value(torpor_body_t *body, torpor_bytes_t value)
 {
-    const char *quote = _numeric(value) ? "" : "\"";
+    const char *quote = _made_of(value, "0123456789") ? "" : "\"";
 
     _put(body, "=");
     _put(body, quote);
@@ -60,12 +129,9 @@ static bool _value_matches(torpor_bytes_t value, torpor_bytes_t pattern)
 /* An attribute such as rt may hold several values with spaces between. */
 static bool _any_word_matches(torpor_bytes_t words, torpor_bytes_t pattern)
 {
-    for (size_t start = 0, end = 0; end <= words.len && words.data; end++) {
-        if (end == words.len || words.data[end] == ' ') {
-            if (_value_matches((torpor_bytes_t){ words.data + start, end - start }, pattern)) {
-                return true;
-            }
-            start = end + 1;
+    for (torpor_bytes_t rest = words; rest.data;) {
+        if (_value_matches(torpor_bytes_cut(&rest, ' '), pattern)) {
+            return true;
         }
     }
     return _value_matches(words, pattern);
@@ -73,14 +139,9 @@ static bool _any_word_matches(torpor_bytes_t words, torpor_bytes_t pattern)
 
 bool torpor_link_matches(const torpor_link_t *link, torpor_bytes_t query)
 {
-    const uint8_t *equals = memchr(query.data, '=', query.len);
-    torpor_bytes_t name = query;
-    torpor_bytes_t pattern = torpor_text("*");
+    torpor_bytes_t name = torpor_bytes_cut(&query, '=');
+    torpor_bytes_t pattern = query.data ? query : torpor_text("*");
 
-    if (equals) {
-        name.len = (size_t)(equals - query.data);
-        pattern = (torpor_bytes_t){ equals + 1, query.len - name.len - 1 };
-    }
     if (torpor_bytes_equal(name, "href", strlen("href"))) {
         return _value_matches(torpor_text(link->target), pattern);
     }

@@ -8,6 +8,7 @@
 #include "torpor/coap.h"
 
 #define HEADER_SIZE 4
+#define FNV_PRIME   16777619U
 
 void torpor_coap_init(torpor_coap_t *message, uint8_t code, bool confirmable)
 {
@@ -103,6 +104,27 @@ torpor_bytes_t torpor_coap_query(const torpor_coap_t *message, const char *name)
             return (torpor_bytes_t){ query.data + len + 1, query.len - len - 1 };
         }
     }
+}
+
+uint32_t torpor_coap_hash(uint32_t hash, const void *data, size_t len)
+{
+    for (size_t i = 0; i < len; i++) {
+        hash = (hash ^ ((const uint8_t *)data)[i]) * FNV_PRIME;
+    }
+    return hash;
+}
+
+uint32_t torpor_coap_hash_target(uint32_t hash, const torpor_coap_t *request)
+{
+    for (const torpor_coap_option_t *option = request->options;
+         option < request->options + request->option_count; option++) {
+        if (option->number == TORPOR_COAP_URI_PATH || option->number == TORPOR_COAP_URI_QUERY) {
+            hash = torpor_coap_hash(hash, option,
+                                    offsetof(torpor_coap_option_t, len) + sizeof(option->len));
+            hash = torpor_coap_hash(hash, torpor_coap_value(option).data, option->len);
+        }
+    }
+    return torpor_coap_hash(hash, &request->code, 1);
 }
 
 /* RFC 7252, 3.1: the bytes that an option's delta or length takes beyond its nibble. */

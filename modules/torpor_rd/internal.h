@@ -11,15 +11,8 @@
 #define COUNT(array)  (sizeof(array) / sizeof((array)[0]))
 #define TEXT(literal) { (const uint8_t *)(literal), sizeof(literal) - 1 }
 
-#define RD_MS_PER_SECOND 1000
-#define SENSOR_TYPE      "torpor.sensor"
-#define URI_SIZE         (TORPOR_RD_BASE_SIZE + TORPOR_RD_REFERENCE_MAX)
-
-/* The parts of a Block1 or Block2 value */
-#define BLOCK_MIN       16U
-#define BLOCK_SIZE_MASK 0x7U
-#define BLOCK_MORE      0x8U
-#define BLOCK_SHIFT     4
+#define SENSOR_TYPE "torpor.sensor"
+#define URI_SIZE    (TORPOR_RD_BASE_SIZE + TORPOR_RD_REFERENCE_MAX)
 
 /* Why a request is refused; a code of 0 means that it is not. */
 typedef struct {
@@ -43,8 +36,7 @@ static inline char lower_case(char c)
 /* What precedes the `=` of a query */
 static inline torpor_bytes_t query_name(torpor_bytes_t query)
 {
-    const uint8_t *equals = memchr(query.data, '=', query.len);
-    return (torpor_bytes_t){ query.data, equals ? (size_t)(equals - query.data) : query.len };
+    return torpor_bytes_cut(&query, '=');
 }
 
 static inline bool slot_is_sensor(const torpor_broker_slot_t *slot)

@@ -18,27 +18,6 @@
 #define LAST_SURROGATE  0xdfff
 #define LAST_CODE_POINT 0x10ffff
 
-typedef struct {
-    const uint8_t *at;
-    const uint8_t *end;
-} reader_t;
-
-static bool _among(uint8_t c, const char *set)
-{
-    return c != '\0' && strchr(set, c);
-}
-
-static bool _name_character(uint8_t c)
-{
-    char letter = lower_case((char)c);
-    return (letter >= 'a' && letter <= 'z') || _among(c, "0123456789!#$&+-.^_`|~*");
-}
-
-static bool _token_character(uint8_t c)
-{
-    return c > ' ' && c < ASCII_DELETE && !_among(c, "\",;\\");
-}
-
 /* One client's bad bytes would make every lookup unreadable to a strict parser. */
 static bool _printable_utf8(const uint8_t *text, size_t len)
 {
@@ -67,149 +46,110 @@ static bool _printable_utf8(const uint8_t *text, size_t len)
     return true;
 }
 
-static bool _fits(const torpor_rd_list_t *list, size_t len)
+/* Adds to the last string of the list. */
+static int _append(torpor_rd_list_t *list, char character)
 {
-    return len <= (size_t)(list->size - list->len);
+    if (character == '\0' || list->len == list->size) {
+        return character == '\0' ? -EBADMSG : -ENOBUFS;
+    }
+    list->data[list->len - 1] = character;
+    list->data[list->len++] = '\0';
+    return 0;
+}
+
+/* Starts an empty string, after a mark unless that is NUL. */
+static int _begin(torpor_rd_list_t *list, char mark)
+{
+    if (list->len == list->size) {
+        return -ENOBUFS;
+    }
+    list->data[list->len++] = '\0';
+    return mark ? _append(list, mark) : 0;
+}
+
+static const char *_last_string(const torpor_rd_list_t *list)
+{
+    size_t start = list->len - 1U;
+
+    while (start > 0 && list->data[start - 1] != '\0') {
+        start--;
+    }
+    return list->data + start;
+}
+
+static int _check_last(const torpor_rd_list_t *list)
+{
+    torpor_bytes_t text = torpor_text(list->len > 0 ? _last_string(list) : "");
+    return _printable_utf8(text.data, text.len) ? 0 : -EBADMSG;
+}
+
+static int _take(torpor_rd_list_t *list, torpor_link_part_t part, char character)
+{
+    switch (part) {
+    case TORPOR_LINK_START:
+        list->attributes = 0;
+        return _check_last(list) < 0 ? -EBADMSG : _begin(list, MARK_LINK);
+    case TORPOR_LINK_TARGET_END: {
+        torpor_bytes_t target = torpor_text(_last_string(list) + 1);
+        return !torpor_rd_uri_characters(target)    ? -EBADMSG :
+               target.len > TORPOR_RD_REFERENCE_MAX ? -E2BIG :
+                                                      0;
+    }
+    case TORPOR_LINK_ATTRIBUTE:
+        return list->attributes++ == TORPOR_RD_ATTRIBUTES_MAX ? -E2BIG :
+               _check_last(list) < 0                          ? -EBADMSG :
+                                                                _begin(list, MARK_FLAG);
+    case TORPOR_LINK_EQUALS:
+        list->data[_last_string(list) - list->data] = MARK_VALUE;
+        return _begin(list, '\0');
+    case TORPOR_LINK_NAME:
+        return _append(list, lower_case(character));
+    case TORPOR_LINK_TARGET:
+    case TORPOR_LINK_VALUE:
+        return _append(list, character);
+    default:
+        return part == TORPOR_LINK_SYNTAX ? 0 : -EBADMSG;
+    }
+}
+
+static int _take_all(torpor_rd_list_t *list, torpor_link_part_t start, torpor_link_part_t part,
+                     torpor_bytes_t text)
+{
+    int result = _take(list, start, 0);
+
+    for (size_t i = 0; i < text.len && result == 0; i++) {
+        result = _take(list, part, (char)text.data[i]);
+    }
+    return result;
 }
 
 int torpor_rd_list_add_link(torpor_rd_list_t *list, torpor_bytes_t target)
 {
-    if (!torpor_rd_uri_characters(target)) {
-        return -EBADMSG;
-    }
-    if (target.len > TORPOR_RD_REFERENCE_MAX) {
-        return -E2BIG;
-    }
-    if (!_fits(list, target.len + 2)) {
-        return -ENOBUFS;
-    }
-    list->data[list->len++] = MARK_LINK;
-    memcpy(list->data + list->len, target.data, target.len);
-    list->len += target.len;
-    list->data[list->len++] = '\0';
-    list->attributes = 0;
-    return 0;
-}
-
-static int _add_name(torpor_rd_list_t *list, char mark, torpor_bytes_t name)
-{
-    if (list->attributes == TORPOR_RD_ATTRIBUTES_MAX) {
-        return -E2BIG;
-    }
-    if (!_fits(list, name.len + 2)) {
-        return -ENOBUFS;
-    }
-    list->attributes++;
-    list->data[list->len++] = mark;
-    for (size_t i = 0; i < name.len; i++) {
-        if (!_name_character(name.data[i])) {
-            return -EBADMSG;
-        }
-        list->data[list->len++] = lower_case((char)name.data[i]);
-    }
-    list->data[list->len++] = '\0';
-    return name.len > 0 ? 0 : -EBADMSG;
-}
-
-/* An escaped value has a character after each backslash. */
-static int _add_attribute(torpor_rd_list_t *list, torpor_bytes_t name, torpor_bytes_t value,
-                          bool escaped)
-{
-    int result = _add_name(list, value.data ? MARK_VALUE : MARK_FLAG, name);
-
-    if (result < 0 || !value.data) {
-        return result;
-    }
-    if (!_printable_utf8(value.data, value.len)) {
-        return -EBADMSG;
-    }
-    if (!_fits(list, value.len + 1)) {
-        return -ENOBUFS;
-    }
-    for (size_t i = 0; i < value.len; i++) {
-        i += escaped && value.data[i] == '\\';
-        list->data[list->len++] = (char)value.data[i];
-    }
-    list->data[list->len++] = '\0';
-    return 0;
+    int result = _take_all(list, TORPOR_LINK_START, TORPOR_LINK_TARGET, target);
+    return result < 0 ? result : _take(list, TORPOR_LINK_TARGET_END, 0);
 }
 
 int torpor_rd_list_add_attribute(torpor_rd_list_t *list, torpor_bytes_t name, torpor_bytes_t value)
 {
-    return _add_attribute(list, name, value, false);
-}
+    int result = torpor_link_name_valid(name) ?
+                     _take_all(list, TORPOR_LINK_ATTRIBUTE, TORPOR_LINK_NAME, name) :
+                     -EBADMSG;
 
-static torpor_bytes_t _span(reader_t *reader, bool (*wanted)(uint8_t))
-{
-    const uint8_t *start = reader->at;
-
-    while (reader->at < reader->end && wanted(*reader->at)) {
-        reader->at++;
+    if (result == 0 && value.data) {
+        result = _take_all(list, TORPOR_LINK_EQUALS, TORPOR_LINK_VALUE, value);
     }
-    return (torpor_bytes_t){ start, (size_t)(reader->at - start) };
-}
-
-static bool _blank(uint8_t c)
-{
-    return _among(c, " \t\r\n");
-}
-
-static bool _inside_target(uint8_t c)
-{
-    return c != '>';
-}
-
-static bool _take(reader_t *reader, uint8_t c)
-{
-    _span(reader, _blank);
-    bool found = reader->at < reader->end && *reader->at == c;
-    reader->at += found;
-    return found;
-}
-
-static int _parse_attribute(torpor_rd_list_t *list, reader_t *reader)
-{
-    _span(reader, _blank);
-    torpor_bytes_t name = _span(reader, _name_character);
-
-    if (!_take(reader, '=')) {
-        return _add_attribute(list, name, (torpor_bytes_t){ NULL, 0 }, false);
-    }
-    if (!_take(reader, '"')) {
-        torpor_bytes_t token = _span(reader, _token_character);
-        return token.len > 0 ? _add_attribute(list, name, token, false) : -EBADMSG;
-    }
-    size_t left = (size_t)(reader->end - reader->at);
-    torpor_bytes_t quoted = { reader->at, 0 };
-    while (quoted.len < left && quoted.data[quoted.len] != '"') {
-        quoted.len += quoted.data[quoted.len] == '\\' ? 2 : 1;
-    }
-    if (quoted.len >= left) {
-        return -EBADMSG;
-    }
-    reader->at += quoted.len + 1;
-    return _add_attribute(list, name, quoted, true);
+    return result < 0 ? result : _check_last(list);
 }
 
 int torpor_rd_list_parse(torpor_rd_list_t *list, torpor_bytes_t text)
 {
-    if (text.len == 0) {
-        return 0;
-    }
-    reader_t reader = { text.data, text.data + text.len };
+    uint8_t state = 0;
     int result = 0;
 
-    while (result == 0 && _take(&reader, '<')) {
-        torpor_bytes_t target = _span(&reader, _inside_target);
-        result = _take(&reader, '>') ? torpor_rd_list_add_link(list, target) : -EBADMSG;
-        while (result == 0 && _take(&reader, ';')) {
-            result = _parse_attribute(list, &reader);
-        }
-        if (!_take(&reader, ',')) {
-            break;
-        }
+    for (size_t i = 0; i < text.len && result == 0; i++) {
+        result = _take(list, torpor_link_parse(&state, text.data[i]), (char)text.data[i]);
     }
-    return result == 0 && reader.at != reader.end ? -EBADMSG : result;
+    return result < 0 ? result : torpor_link_complete(state) ? _check_last(list) : -EBADMSG;
 }
 
 static const char *_string(const torpor_rd_list_t *list, size_t *at)

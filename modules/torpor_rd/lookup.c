@@ -178,21 +178,16 @@ static torpor_rd_bookmark_t _start_of(const lookup_t *lookup)
     const uint32_t state[] = { lookup->rd->config->broker->version, lookup->rd->version,
                                lookup->endpoints, lookup->exchange->peer->endpoint.zone,
                                _on_own_host(lookup) };
-    torpor_rd_bookmark_t start = { 0 };
-    torpor_body_t hasher;
+    const uint64_t page[] = { lookup->first, lookup->end };
+    uint32_t hash = torpor_coap_hash(0, state, sizeof(state));
 
-    torpor_body_init(&hasher, NULL, 0, TORPOR_COAP_ABSENT);
-    torpor_body_put(&hasher, state, sizeof(state));
-    torpor_body_put(&hasher, lookup->own_base, strlen(lookup->own_base) + 1);
+    hash = torpor_coap_hash(hash, lookup->own_base, strlen(lookup->own_base) + 1);
     for (size_t i = 0; i < lookup->filter_count; i++) {
-        torpor_body_put(&hasher, &lookup->filters[i].len, sizeof(size_t));
-        torpor_body_put(&hasher, lookup->filters[i].data, lookup->filters[i].len);
+        hash = torpor_coap_hash(hash, &lookup->filters[i].len, sizeof(size_t));
+        hash = torpor_coap_hash(hash, lookup->filters[i].data, lookup->filters[i].len);
     }
-    start.search = hasher.etag;
-    torpor_body_put(&hasher, &lookup->first, sizeof(lookup->first));
-    torpor_body_put(&hasher, &lookup->end, sizeof(lookup->end));
-    start.page = hasher.etag;
-    return start;
+    return (torpor_rd_bookmark_t){ .search = hash,
+                                   .page = torpor_coap_hash(hash, page, sizeof(page)) };
 }
 
 /* Moves the furthest bookmark before the block to the front; failing that, makes a new one. */
@@ -298,7 +293,7 @@ refusal_t torpor_rd_look_up(torpor_rd_t *rd, torpor_exchange_t *exchange, bool e
 {
     lookup_t lookup = { .rd = rd, .exchange = exchange, .endpoints = endpoints };
     uint32_t accept = torpor_coap_get_uint(exchange->request, TORPOR_COAP_ACCEPT);
-    uint64_t now_us = exchange->now.ms * (US_PER_SECOND / RD_MS_PER_SECOND);
+    uint64_t now_us = exchange->now.ms * (US_PER_SECOND / TORPOR_MS_PER_SECOND);
     uint32_t rate = exchange->peer->proven ? 0 : rd->config->read_rate;
     refusal_t refusal = _read_query(&lookup);
 

@@ -17,10 +17,8 @@
 #define IDLE_MS             250
 #define CHECK_MAX_MS        30000
 #define CHECKS_PER_LIFETIME 8
-#define BACKOFF_STEPS       5
+#define PAUSE_MAX_SECONDS   32
 #define WITHDRAWN_LIFETIME  60
-#define FIRST_BLOCK         5 /* number 0, of 512 bytes */
-#define CODE_CONTINUE       TORPOR_COAP_CODE(2, 31)
 #define CLASS_OF(code)      ((code) >> 5)
 
 enum {
@@ -35,7 +33,7 @@ enum {
 
 static uint64_t _lifetime_ms(const torpor_registrar_t *registrar)
 {
-    return (uint64_t)registrar->lifetime * RD_MS_PER_SECOND;
+    return (uint64_t)registrar->lifetime * TORPOR_MS_PER_SECOND;
 }
 
 static void _put_link(void *body, const torpor_link_t *link)
@@ -59,7 +57,7 @@ static uint8_t _step_for_slot(torpor_registrar_t *registrar, torpor_now_t now)
     torpor_registrar_entry_t *entry = &registrar->entries[registrar->slot];
     bool same = memcmp(slot->identity, entry->identity, TORPOR_IDENTITY_SIZE) == 0;
 
-    registrar->block1 = FIRST_BLOCK;
+    registrar->block1 = TORPOR_COAP_ABSENT;
     if (entry->offered && !(slot_is_sensor(slot) && same)) {
         /* A sensor that moved to another slot is registered from there. */
         for (uint32_t i = 0; i < registrar->broker->slots_end; i++) {
@@ -160,7 +158,6 @@ static bool _add_links(torpor_registrar_t *registrar, torpor_coap_t *request)
 {
     const torpor_broker_slot_t *slot = &registrar->broker->config->slots[registrar->slot];
     torpor_body_t body = _links(registrar);
-    bool more = body.len > body.offset + body.size;
 
     if (memcmp(slot->identity, registrar->entries[registrar->slot].identity,
                TORPOR_IDENTITY_SIZE) != 0 ||
@@ -168,11 +165,8 @@ static bool _add_links(torpor_registrar_t *registrar, torpor_coap_t *request)
         return false;
     }
     registrar->digest = body.etag;
-    registrar->block1 = (registrar->block1 & ~BLOCK_MORE) | (more ? BLOCK_MORE : 0);
-    request->payload = (torpor_bytes_t){ body.block, more ? body.size : body.len - body.offset };
-    if (more || body.offset > 0) {
-        torpor_coap_add_uint(request, TORPOR_COAP_BLOCK1, registrar->block1);
-    }
+    torpor_body_attach(&body, request, TORPOR_COAP_BLOCK1);
+    registrar->block1 = torpor_coap_get_uint(request, TORPOR_COAP_BLOCK1);
     return true;
 }
 
@@ -224,8 +218,8 @@ uint32_t torpor_registrar_next(torpor_registrar_t *registrar, torpor_coap_t *req
 static void _fail(torpor_registrar_t *registrar, const char *why, torpor_now_t now)
 {
     registrar->trouble = why;
-    registrar->wait_until = now.ms + ((uint64_t)RD_MS_PER_SECOND << registrar->failures);
-    registrar->failures += registrar->failures < BACKOFF_STEPS;
+    registrar->pause = (uint8_t)torpor_backoff(registrar->pause, 1, PAUSE_MAX_SECONDS);
+    registrar->wait_until = now.ms + (uint64_t)registrar->pause * TORPOR_MS_PER_SECOND;
     registrar->step = FIND_REGISTRATION;
     registrar->sweep_at = 0;
 }
@@ -289,29 +283,22 @@ static bool _take_location(torpor_registrar_t *registrar, const torpor_coap_t *r
     return _path_usable(registrar->location);
 }
 
-/* The directory may ask for smaller blocks from here on. */
-static void _next_block(torpor_registrar_t *registrar, const torpor_coap_t *response)
-{
-    uint32_t asked = torpor_coap_get_uint(response, TORPOR_COAP_BLOCK1) & BLOCK_SIZE_MASK;
-    uint32_t used = registrar->block1 & BLOCK_SIZE_MASK;
-    uint32_t size = asked < used ? asked : used;
-    uint32_t number = ((registrar->block1 >> BLOCK_SHIFT) + 1) << (used - size);
-
-    registrar->block1 = number << BLOCK_SHIFT | size;
-}
-
 static void _registered(torpor_registrar_t *registrar, const torpor_coap_t *response,
                         torpor_now_t now)
 {
     const torpor_broker_config_t *config = registrar->broker->config;
     torpor_registrar_entry_t *entry = &registrar->entries[registrar->slot];
     bool success = CLASS_OF(response->code) == CLASS_OF(TORPOR_COAP_CREATED);
+    torpor_block_t sent = torpor_block_read(registrar->block1);
 
-    if (success && registrar->block1 & BLOCK_MORE) {
-        _next_block(registrar, response);
+    /* The directory may ask for smaller blocks from here on. */
+    if (success && sent.more) {
+        uint16_t asked = torpor_block_read(torpor_coap_get_uint(response, TORPOR_COAP_BLOCK1)).size;
+        registrar->block1 = torpor_block_option(sent.offset + sent.size,
+                                                asked < sent.size ? asked : sent.size, false);
         return;
     }
-    entry->accepted = success && response->code != CODE_CONTINUE;
+    entry->accepted = success && response->code != TORPOR_COAP_CONTINUE;
     entry->digest = registrar->digest;
     entry->due = now.ms + _lifetime_ms(registrar) / 2;
     if (!entry->accepted && config->report) {
@@ -398,7 +385,7 @@ void torpor_registrar_answer(torpor_registrar_t *registrar, const torpor_coap_t 
     }
     else {
         registrar->trouble = NULL;
-        registrar->failures = 0;
+        registrar->pause = 0;
         _advance(registrar, response, now);
     }
 }

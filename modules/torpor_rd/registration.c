@@ -7,7 +7,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "internal.h"
 #include "torpor/crypto.h"
@@ -88,15 +87,11 @@ static refusal_t _add_query(const torpor_rd_t *rd, const torpor_coap_t *request,
     refusal_t refusal = _packed(torpor_rd_list_add_link(&draft->list, torpor_text("")), "");
 
     for (unsigned i = 0; !refusal.code; i++) {
-        torpor_bytes_t query = torpor_coap_get(request, TORPOR_COAP_URI_QUERY, i);
-        if (!query.data) {
+        torpor_bytes_t value = torpor_coap_get(request, TORPOR_COAP_URI_QUERY, i);
+        if (!value.data) {
             break;
         }
-        torpor_bytes_t name = query_name(query);
-        torpor_bytes_t value = { NULL, 0 };
-        if (name.len < query.len) {
-            value = (torpor_bytes_t){ query.data + name.len + 1, query.len - name.len - 1 };
-        }
+        torpor_bytes_t name = torpor_bytes_cut(&value, '=');
         if (!bytes_are(name, "lt")) {
             refusal = _add_parameter(draft, name, value);
         }
@@ -242,7 +237,7 @@ static void _write(torpor_rd_t *rd, torpor_rd_registration_t *entry,
                    memcmp(entry->list.data, draft->list.data, draft->list.len) != 0;
     *entry = *draft;
     torpor_rd_move(entry, text_buffer(rd, 1 + rd->config->fetch_count + index));
-    entry->expires = now.ms + (uint64_t)entry->lifetime * RD_MS_PER_SECOND;
+    entry->expires = now.ms + (uint64_t)entry->lifetime * TORPOR_MS_PER_SECOND;
     rd->next_expiry = entry->expires < rd->next_expiry ? entry->expires : rd->next_expiry;
     rd->end = index < rd->end ? rd->end : index + 1;
 }
@@ -384,15 +379,10 @@ static refusal_t _update(torpor_rd_t *rd, const torpor_exchange_t *exchange,
 
 static torpor_rd_registration_t *_find(const torpor_rd_t *rd, torpor_bytes_t location)
 {
-    char text[sizeof(rd->location)] = "";
+    uint8_t number[sizeof(uint32_t)];
+    bool valid = torpor_hex_decode(number, sizeof(number), location) == sizeof(number);
 
-    if (location.len != sizeof(text) - 1) {
-        return NULL;
-    }
-    memcpy(text, location.data, location.len);
-    return strspn(text, "0123456789abcdef") == location.len ?
-               _at(rd, (uint32_t)strtoul(text, NULL, 16)) :
-               NULL;
+    return valid ? _at(rd, torpor_be_get(number, sizeof(number))) : NULL;
 }
 
 refusal_t torpor_rd_change(torpor_rd_t *rd, torpor_exchange_t *exchange, torpor_bytes_t location)

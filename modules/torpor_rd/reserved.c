@@ -9,14 +9,6 @@
 
 #include "internal.h"
 
-static int _hex_value(char c)
-{
-    static const char digits[] = "0123456789abcdef";
-    const char *found = c ? strchr(digits, lower_case(c)) : NULL;
-
-    return found ? (int)(found - digits) : -1;
-}
-
 static bool _starts_with(const char *word, const char *prefix)
 {
     while (*prefix && lower_case(*word) == *prefix) {
@@ -55,8 +47,8 @@ static bool _sensor_path(const char *reference)
     size_t len = 0;
 
     for (const char *c = reference; *c && len < TORPOR_RD_REFERENCE_MAX; c++) {
-        bool encoded = *c == '%' && _hex_value(c[1]) >= 0 && _hex_value(c[2]) >= 0;
-        int byte = encoded ? _hex_value(c[1]) * 16 + _hex_value(c[2]) : *c;
+        bool encoded = *c == '%' && torpor_hex_digit(c[1]) >= 0 && torpor_hex_digit(c[2]) >= 0;
+        int byte = encoded ? torpor_hex_digit(c[1]) * 16 + torpor_hex_digit(c[2]) : *c;
 
         decoded[len++] = byte ? lower_case((char)byte) : '?';
         c += encoded ? 2 : 0;

@@ -4,12 +4,18 @@
 
 /* Simple registration (RFC 9176, 5.1): the directory fetches the registrant's links. */
 
+#include <errno.h>
+
 #include "internal.h"
 #include "torpor/crypto.h"
 
 #define AMPLIFICATION 3
-#define TRIES         4
 #define FIRST_WAIT_MS 2000
+
+/* The first poll sends, and doubles the wait. */
+#define UNSENT(now)                                                                                \
+    ((torpor_coap_pending_t){                                                                      \
+        .due = (uint32_t)(now).ms, .patience = FIRST_WAIT_MS / 2, .retransmits = 4 })
 
 static void _hold(const torpor_rd_t *rd, void *link, bool held)
 {
@@ -53,7 +59,7 @@ refusal_t torpor_rd_register_simply(torpor_rd_t *rd, torpor_exchange_t *exchange
 {
     const torpor_broker_peer_t *peer = exchange->peer;
     torpor_rd_fetch_t *fetch = _fetch_for(rd, &peer->endpoint);
-    torpor_rd_fetch_t started = { .link = peer->link, .block2 = TORPOR_COAP_ABSENT };
+    torpor_rd_fetch_t started = { .link = peer->link, .pending = UNSENT(exchange->now) };
     torpor_rd_registration_t *entry;
     refusal_t refusal = torpor_rd_draft(rd, exchange, &started.draft);
 
@@ -87,24 +93,28 @@ refusal_t torpor_rd_register_simply(torpor_rd_t *rd, torpor_exchange_t *exchange
 /* Non-confirmable, since the message layer's repeats would not count against the credit. */
 static void _ask(const torpor_rd_t *rd, torpor_rd_fetch_t *fetch, torpor_now_t now)
 {
-    const torpor_broker_config_t *broker = rd->config->broker->config;
+    int32_t wait = torpor_coap_pending_poll(&fetch->pending, (uint32_t)now.ms);
     torpor_coap_t request;
 
+    if (wait > 0) {
+        return;
+    }
     torpor_coap_init(&request, TORPOR_COAP_GET, false);
     request.token_len = sizeof(fetch->token);
     memcpy(request.token, fetch->token, sizeof(fetch->token));
     torpor_coap_add_path(&request, TORPOR_COAP_URI_PATH, ".well-known/core");
     torpor_coap_add_uint(&request, TORPOR_COAP_ACCEPT, TORPOR_FORMAT_LINKS);
-    if (fetch->block2 != TORPOR_COAP_ABSENT) {
-        torpor_coap_add_uint(&request, TORPOR_COAP_BLOCK2, fetch->block2);
+    if (fetch->transfer.offset > 0) {
+        torpor_coap_add_uint(
+            &request, TORPOR_COAP_BLOCK2,
+            torpor_block_option(fetch->transfer.offset, fetch->transfer.size, false));
     }
-    if (fetch->tries == TRIES || torpor_coap_size(&request) > fetch->credit) {
+    if (wait < 0 || torpor_coap_size(&request) > fetch->credit) {
         _end(rd, fetch, "a simple registrant did not send its links");
         return;
     }
     fetch->credit -= torpor_coap_size(&request);
-    fetch->send_at = now.ms + ((uint64_t)FIRST_WAIT_MS << fetch->tries++);
-    broker->notify(broker->context, &fetch->draft.owner.endpoint, fetch->link, &request);
+    torpor_broker_send(rd->config->broker, &fetch->draft.owner.endpoint, fetch->link, &request);
 }
 
 void torpor_rd_poll(torpor_rd_t *rd, torpor_now_t now)
@@ -112,7 +122,7 @@ void torpor_rd_poll(torpor_rd_t *rd, torpor_now_t now)
     for (uint32_t i = 0; i < rd->config->fetch_count; i++) {
         torpor_rd_fetch_t *fetch = &rd->config->fetches[i];
 
-        if (fetch->draft.list.len > 0 && now.ms >= fetch->send_at) {
+        if (fetch->draft.list.len > 0) {
             _ask(rd, fetch, now);
         }
     }
@@ -121,7 +131,8 @@ void torpor_rd_poll(torpor_rd_t *rd, torpor_now_t now)
 static void _finish(torpor_rd_t *rd, torpor_rd_fetch_t *fetch, torpor_now_t now)
 {
     torpor_rd_registration_t draft = fetch->draft;
-    torpor_bytes_t text = { (const uint8_t *)draft.list.data + draft.list.len, fetch->received };
+    torpor_bytes_t text = { (const uint8_t *)draft.list.data + draft.list.len,
+                            fetch->transfer.offset };
 
     torpor_rd_move(&draft, text_buffer(rd, 0));
     torpor_rd_expire(rd, now);
@@ -135,36 +146,29 @@ static void _take_block(torpor_rd_t *rd, torpor_rd_fetch_t *fetch, const torpor_
 {
     const torpor_rd_list_t *list = &fetch->draft.list;
     uint32_t format = torpor_coap_get_uint(response, TORPOR_COAP_FORMAT);
-    uint32_t block2 = torpor_coap_get_uint(response, TORPOR_COAP_BLOCK2);
+    size_t end = list->len + fetch->transfer.offset;
+    bool links = response->code == TORPOR_COAP_CONTENT &&
+                 (format == TORPOR_COAP_ABSENT || format == TORPOR_FORMAT_LINKS);
+    int more =
+        links ? torpor_transfer_take(&fetch->transfer, response, TORPOR_COAP_BLOCK2) : -EPROTO;
 
-    block2 = block2 == TORPOR_COAP_ABSENT ? 0 : block2;
-    uint64_t size = BLOCK_MIN << (block2 & BLOCK_SIZE_MASK);
-    if (response->code != TORPOR_COAP_CONTENT ||
-        (format != TORPOR_COAP_ABSENT && format != TORPOR_FORMAT_LINKS) ||
-        (block2 & BLOCK_MORE && response->payload.len != size)) {
-        _end(rd, fetch, "a simple registrant did not send link format");
+    if (more == -EILSEQ) {
         return;
     }
-    if ((block2 >> BLOCK_SHIFT) * size != fetch->received) {
-        return;
-    }
-    if (response->payload.len > (size_t)(list->size - list->len - fetch->received)) {
-        _end(rd, fetch, "the registration is too large");
+    if (more < 0 || response->payload.len > list->size - end) {
+        _end(rd, fetch,
+             more < 0 ? "a simple registrant did not send link format" :
+                        "the registration is too large");
         return;
     }
     if (response->payload.len > 0) {
-        memcpy(list->data + list->len + fetch->received, response->payload.data,
-               response->payload.len);
-        fetch->received += response->payload.len;
+        memcpy(list->data + end, response->payload.data, response->payload.len);
     }
-    if (!(block2 & BLOCK_MORE)) {
-        _finish(rd, fetch, now);
-        return;
-    }
-    fetch->block2 = (block2 & ~BLOCK_MORE) + (1U << BLOCK_SHIFT);
     fetch->credit = UINT16_MAX;
-    fetch->tries = 0;
-    fetch->send_at = now.ms;
+    fetch->pending = UNSENT(now);
+    if (!more) {
+        _finish(rd, fetch, now);
+    }
 }
 
 bool torpor_rd_response(torpor_rd_t *rd, const torpor_endpoint_t *from,

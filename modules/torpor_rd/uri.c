@@ -62,11 +62,6 @@ void torpor_rd_resolve(char uri[URI_SIZE], const char *base, const char *referen
     memcpy(uri + origin, reference, strlen(reference) + 1);
 }
 
-static unsigned _group(const uint8_t *address, size_t index)
-{
-    return (unsigned)address[2 * index] << 8 | address[2 * index + 1];
-}
-
 /* RFC 5952: the first longest run of two or more zero groups becomes `::`. */
 static void _write_ipv6(char *text, size_t size, const uint8_t *address)
 {
@@ -75,7 +70,7 @@ static void _write_ipv6(char *text, size_t size, const uint8_t *address)
     size_t len = 0;
 
     for (size_t i = 0, run = 0; i < GROUPS; i++) {
-        run = _group(address, i) ? 0 : run + 1;
+        run = torpor_be_get(address + 2 * i, 2) ? 0 : run + 1;
         if (run > gap_len) {
             gap = i + 1 - run;
             gap_len = run;
@@ -89,7 +84,8 @@ static void _write_ipv6(char *text, size_t size, const uint8_t *address)
         }
         else {
             len += (size_t)snprintf(text + len, size - len, "%s%x",
-                                    i == 0 || i == gap + gap_len ? "" : ":", _group(address, i));
+                                    i == 0 || i == gap + gap_len ? "" : ":",
+                                    (unsigned)torpor_be_get(address + 2 * i, 2));
         }
     }
     snprintf(text + len, size - len, "]");

@@ -8,25 +8,14 @@
 #include <string.h>
 
 #include "internal.h"
+#include "torpor/coap/body.h"
 
 #define TOKEN_SIZE         (TORPOR_SUBSCRIBER_NONCE_SIZE + 2)
 #define TOKEN_NOT_OBSERVED 0x8000
 #define ECHO_MAX           40
-#define ETAG_MAX           8
 
-#define BLOCK_MIN          16U
-#define BLOCK_SIZE_MASK    0x7U
-#define BLOCK_MORE         0x8U
-#define BLOCK_NUMBER_SHIFT 4
-/* 256 bytes: three fragments on 802.15.4, and most readings still come whole. */
-#define BLOCK_PREFERRED 4U
-
-typedef struct {
-    uint32_t offset;
-    uint32_t exponent;
-    uint8_t etag[ETAG_MAX];
-    size_t etag_len;
-} transfer_t;
+/* Three fragments on 802.15.4, and most readings still come whole. */
+#define BLOCK_PREFERRED 256
 
 void torpor_subscriber_path(char *path, const char *start, const uint8_t *identity, const char *end)
 {
@@ -49,7 +38,7 @@ torpor_subscription_t *torpor_subscriber_observed(torpor_subscriber_t *subscribe
         memcmp(message->token, config->nonce, sizeof(config->nonce)) != 0) {
         return NULL;
     }
-    unsigned index = (unsigned)message->token[TOKEN_SIZE - 2] << 8 | message->token[TOKEN_SIZE - 1];
+    uint32_t index = torpor_be_get(message->token + sizeof(config->nonce), 2);
     return index < config->subscription_count && config->subscriptions[index].has_key ?
                &config->subscriptions[index] :
                NULL;
@@ -57,12 +46,12 @@ torpor_subscription_t *torpor_subscriber_observed(torpor_subscriber_t *subscribe
 
 bool torpor_subscriber_is_whole(const torpor_coap_t *message)
 {
-    uint32_t block = torpor_coap_get_uint(message, TORPOR_COAP_BLOCK2);
-    return block == TORPOR_COAP_ABSENT || block <= BLOCK_SIZE_MASK;
+    torpor_block_t block = torpor_block_read(torpor_coap_get_uint(message, TORPOR_COAP_BLOCK2));
+    return block.offset == 0 && !block.more;
 }
 
 static void _make_request(torpor_subscriber_t *subscriber, torpor_coap_t *request,
-                          const torpor_fetch_t *fetch, const transfer_t *transfer)
+                          const torpor_fetch_t *fetch, const torpor_transfer_t *transfer)
 {
     const torpor_subscriber_config_t *config = subscriber->config;
     unsigned number = TOKEN_NOT_OBSERVED | subscriber->serial++;
@@ -74,17 +63,15 @@ static void _make_request(torpor_subscriber_t *subscriber, torpor_coap_t *reques
     }
     request->token_len = TOKEN_SIZE;
     memcpy(request->token, config->nonce, sizeof(config->nonce));
-    request->token[TOKEN_SIZE - 2] = (uint8_t)(number >> 8);
-    request->token[TOKEN_SIZE - 1] = (uint8_t)number;
+    torpor_be_put(request->token + sizeof(config->nonce), 2, number);
 
     torpor_coap_add_path(request, TORPOR_COAP_URI_PATH, fetch->path);
     for (unsigned i = 0; i < 2 && fetch->queries[i]; i++) {
         torpor_coap_add(request, TORPOR_COAP_URI_QUERY, fetch->queries[i],
                         strlen(fetch->queries[i]));
     }
-    uint32_t block = (transfer->offset / BLOCK_MIN) >> transfer->exponent;
     torpor_coap_add_uint(request, TORPOR_COAP_BLOCK2,
-                         block << BLOCK_NUMBER_SHIFT | transfer->exponent);
+                         torpor_block_option(transfer->offset, transfer->size, false));
 }
 
 static int _exchange(const torpor_coap_client_t *client, torpor_coap_t *request,
@@ -108,57 +95,31 @@ static int _exchange(const torpor_coap_client_t *client, torpor_coap_t *request,
     return response->code == TORPOR_COAP_NOT_FOUND ? -ENOENT : -EPROTO;
 }
 
-/* Returns whether more blocks follow, or an error. */
-static int _check_block(transfer_t *transfer, const torpor_coap_t *response)
-{
-    uint32_t block = torpor_coap_get_uint(response, TORPOR_COAP_BLOCK2);
-    torpor_bytes_t etag = torpor_coap_get(response, TORPOR_COAP_ETAG, 0);
-
-    if (block == TORPOR_COAP_ABSENT) {
-        return transfer->offset == 0 ? 0 : -EAGAIN;
-    }
-    bool more = block & BLOCK_MORE;
-    uint32_t size = BLOCK_MIN << (block & BLOCK_SIZE_MASK);
-    if ((block & BLOCK_SIZE_MASK) == BLOCK_SIZE_MASK || etag.len > ETAG_MAX ||
-        (uint64_t)(block >> BLOCK_NUMBER_SHIFT) * size != transfer->offset ||
-        (more && response->payload.len != size)) {
-        return -EPROTO;
-    }
-    if (transfer->offset > 0 && !torpor_bytes_equal(etag, transfer->etag, transfer->etag_len)) {
-        return -EAGAIN;
-    }
-    if (etag.len > 0) {
-        memcpy(transfer->etag, etag.data, etag.len);
-    }
-    transfer->etag_len = etag.len;
-    transfer->exponent = block & BLOCK_SIZE_MASK;
-    return more;
-}
-
 int32_t torpor_subscriber_fetch(torpor_subscriber_t *subscriber, const torpor_fetch_t *fetch)
 {
-    transfer_t transfer = { .exponent = BLOCK_PREFERRED };
+    torpor_transfer_t transfer = { .size = BLOCK_PREFERRED };
     torpor_coap_t request;
     torpor_coap_t response;
     int more;
 
     do {
+        uint32_t offset = transfer.offset;
+
         _make_request(subscriber, &request, fetch, &transfer);
         more = _exchange(&subscriber->config->client, &request, &response);
-        more = more < 0 ? more : _check_block(&transfer, &response);
+        more = more < 0 ? more : torpor_transfer_take(&transfer, &response, TORPOR_COAP_BLOCK2);
         if (more < 0) {
-            return more;
+            return more == -EILSEQ ? -EPROTO : more;
         }
-        if (response.payload.len > fetch->size - transfer.offset) {
+        if (transfer.offset > fetch->size) {
             return -EMSGSIZE;
         }
         if (fetch->take) {
             fetch->take(fetch->context, response.payload);
         }
         else if (response.payload.len > 0) {
-            memcpy(fetch->buf + transfer.offset, response.payload.data, response.payload.len);
+            memcpy(fetch->buf + offset, response.payload.data, response.payload.len);
         }
-        transfer.offset += (uint32_t)response.payload.len;
     } while (more);
     return (int32_t)transfer.offset;
 }

@@ -10,14 +10,6 @@
 #define IDENTITY_AT (sizeof(TORPOR_DATA_PATH) - 1)
 #define NAME_AT     (IDENTITY_AT + TORPOR_IDENTITY_HEX + 1)
 
-enum {
-    BEFORE_LINK,
-    IN_TARGET,
-    IN_ATTRIBUTES,
-    IN_QUOTES,
-    AFTER_BACKSLASH,
-};
-
 static void _offer(torpor_links_t *links)
 {
     const uint8_t *target = (const uint8_t *)links->target;
@@ -33,33 +25,17 @@ static void _offer(torpor_links_t *links)
     }
 }
 
-static uint8_t _step(torpor_links_t *links, char next)
-{
-    switch (links->state) {
-    case BEFORE_LINK:
-        links->len = 0;
-        return next == '<' ? IN_TARGET : BEFORE_LINK;
-    case IN_TARGET:
-        if (next == '>') {
-            _offer(links);
-            return IN_ATTRIBUTES;
-        }
-        if (links->len < sizeof(links->target)) {
-            links->target[links->len++] = next;
-        }
-        return IN_TARGET;
-    case IN_ATTRIBUTES:
-        return next == ',' ? BEFORE_LINK : next == '"' ? IN_QUOTES : IN_ATTRIBUTES;
-    case IN_QUOTES:
-        return next == '"' ? IN_ATTRIBUTES : next == '\\' ? AFTER_BACKSLASH : IN_QUOTES;
-    default:
-        return IN_QUOTES;
-    }
-}
-
 void torpor_links_feed(torpor_links_t *links, torpor_bytes_t part)
 {
     for (size_t i = 0; i < part.len; i++) {
-        links->state = _step(links, (char)part.data[i]);
+        torpor_link_part_t kind = torpor_link_parse(&links->state, part.data[i]);
+
+        if (kind == TORPOR_LINK_TARGET && links->len < sizeof(links->target)) {
+            links->target[links->len++] = (char)part.data[i];
+        }
+        else if (kind == TORPOR_LINK_TARGET_END) {
+            _offer(links);
+            links->len = 0;
+        }
     }
 }

@@ -10,7 +10,7 @@
 
 static bool _due(const torpor_subscriber_t *subscriber, uint32_t at)
 {
-    return (int32_t)(subscriber->now - at) >= 0;
+    return torpor_time_left(subscriber->now, at) == 0;
 }
 
 static void _report(const torpor_subscriber_t *subscriber,
@@ -196,42 +196,29 @@ static int _work(torpor_subscriber_t *subscriber)
     return result < 0 ? result : listing_error;
 }
 
-static uint32_t _until(const torpor_subscriber_t *subscriber, uint32_t at)
-{
-    return _due(subscriber, at) ? 0 : at - subscriber->now;
-}
-
-static void _back_off(torpor_subscriber_t *subscriber)
-{
-    uint32_t longer =
-        subscriber->backoff > 0 ? 2 * subscriber->backoff : CONFIG_TORPOR_SUBSCRIBER_RETRY;
-
-    subscriber->backoff =
-        longer < subscriber->config->refresh ? longer : subscriber->config->refresh;
-    subscriber->retry_at = subscriber->now + subscriber->backoff;
-}
-
 uint32_t torpor_subscriber_poll(torpor_subscriber_t *subscriber, uint32_t now, uint64_t time)
 {
     subscriber->now = now;
     subscriber->time = time;
     if (subscriber->backoff > 0 && !_due(subscriber, subscriber->retry_at)) {
-        return _until(subscriber, subscriber->retry_at);
+        return torpor_time_left(now, subscriber->retry_at);
     }
     subscriber->polling = true;
     subscriber->error = _work(subscriber);
     subscriber->polling = false;
     if (subscriber->error < 0) {
-        _back_off(subscriber);
+        subscriber->backoff = torpor_backoff(subscriber->backoff, CONFIG_TORPOR_SUBSCRIBER_RETRY,
+                                             subscriber->config->refresh);
+        subscriber->retry_at = now + subscriber->backoff;
         return subscriber->backoff;
     }
     subscriber->backoff = 0;
 
-    uint32_t wait = _until(subscriber, subscriber->discover_at);
+    uint32_t wait = torpor_time_left(now, subscriber->discover_at);
     FOR_EACH_SUBSCRIPTION(each, subscriber)
     {
-        if (each->listed && _until(subscriber, each->due) < wait) {
-            wait = _until(subscriber, each->due);
+        if (each->listed && torpor_time_left(now, each->due) < wait) {
+            wait = torpor_time_left(now, each->due);
         }
     }
     return wait;

@@ -16,21 +16,15 @@
 #define DEADLINE_MS     25000
 #define WAIT_STEP_MS    500
 
-static torpor_linux_client_t *_client_of(coap_session_t *session)
-{
-    return coap_session_get_app_data(session);
-}
-
 static coap_response_t _on_response(coap_session_t *session, const coap_pdu_t *sent,
                                     const coap_pdu_t *received, const coap_mid_t id)
 {
-    torpor_linux_client_t *client = _client_of(session);
+    torpor_linux_client_t *client = coap_session_get_app_data(session);
     torpor_coap_t message;
     (void)sent;
 
-    bool late = coap_pdu_get_type(received) == COAP_MESSAGE_ACK && id != client->awaited;
-    if (client && client->result == -EINPROGRESS && !late &&
-        torpor_linux_coap_read(&message, received)) {
+    if (client && client->result == -EINPROGRESS && torpor_linux_coap_read(&message, received) &&
+        torpor_coap_pending_take(&client->pending, &client->request, &message, 0) == 0) {
         client->response = coap_pdu_init(COAP_MESSAGE_ACK, message.code, id, COAP_RXBUFFER_SIZE);
         bool kept = client->response && torpor_linux_coap_write(client->response, &message);
         client->result = kept ? 0 : -ENOMEM;
@@ -41,11 +35,11 @@ static coap_response_t _on_response(coap_session_t *session, const coap_pdu_t *s
 static void _on_failure(coap_session_t *session, const coap_pdu_t *sent,
                         const coap_nack_reason_t reason, const coap_mid_t id)
 {
-    torpor_linux_client_t *client = _client_of(session);
+    torpor_linux_client_t *client = coap_session_get_app_data(session);
     (void)sent;
 
     /* "Port unreachable" may be a broker that is restarting, so retransmission goes on. */
-    if (client && client->result == -EINPROGRESS && id == client->awaited &&
+    if (client && client->result == -EINPROGRESS && id == client->pending.id &&
         reason != COAP_NACK_ICMP_ISSUE) {
         client->result = -ETIMEDOUT;
     }
@@ -62,13 +56,13 @@ static void _disconnect(torpor_linux_client_t *client)
 
 static bool _connect(torpor_linux_client_t *client)
 {
-    coap_address_t address;
+    coap_address_t address = client->address;
 
     if (client->session && coap_session_get_state(client->session) != COAP_SESSION_STATE_NONE) {
         return true;
     }
     _disconnect(client);
-    int error = torpor_linux_coap_resolve(&address, client->host, client->port);
+    int error = address.size ? 0 : torpor_linux_coap_resolve(&address, client->host, client->port);
     if (error != 0) {
         warnx("cannot find %s: %s", client->host, gai_strerror(error));
         return false;
@@ -81,37 +75,53 @@ static bool _connect(torpor_linux_client_t *client)
     return client->session != NULL;
 }
 
-static int _exchange(void *context, const torpor_coap_t *request, torpor_coap_t *response)
+void torpor_linux_client_send(torpor_linux_client_t *client, const torpor_coap_t *request)
 {
-    torpor_linux_client_t *client = context;
-    uint64_t deadline = torpor_linux_now_ms() + DEADLINE_MS;
+    /* Takes in what came while idle: late answers, errors, the end of a connection. */
+    client->result = 0;
+    coap_io_process(client->context, COAP_IO_NO_WAIT);
+    coap_mid_t id =
+        _connect(client) ? torpor_linux_coap_send(client->session, request) : COAP_INVALID_MID;
 
     coap_delete_pdu(client->response);
     client->response = NULL;
-    /* Takes in what came while idle: late answers, errors, the end of a connection. */
-    coap_io_process(client->context, COAP_IO_NO_WAIT);
-    if (!_connect(client) ||
-        (client->awaited = torpor_linux_coap_send(client->session, request)) == COAP_INVALID_MID) {
-        _disconnect(client);
-        return -ETIMEDOUT;
+    client->request = *request;
+    client->pending.id = (uint16_t)id;
+    client->sent_at = torpor_linux_now_ms();
+    client->result = id == COAP_INVALID_MID ? -ETIMEDOUT : -EINPROGRESS;
+}
+
+int torpor_linux_client_wait(torpor_linux_client_t *client, torpor_coap_t *response,
+                             uint32_t wait_ms)
+{
+    if (client->result == -EINPROGRESS) {
+        coap_io_process(client->context, wait_ms);
     }
-    if (!response) {
+    if (client->result == -EINPROGRESS &&
+        (torpor_linux_stopping() || torpor_linux_now_ms() - client->sent_at >= DEADLINE_MS ||
+         coap_session_get_state(client->session) == COAP_SESSION_STATE_NONE)) {
+        client->result = -ETIMEDOUT;
+    }
+    if (client->result == 0) {
+        torpor_linux_coap_read(response, client->response);
+    }
+    else if (client->result != -EINPROGRESS) {
+        _disconnect(client);
+    }
+    return client->result;
+}
+
+static int _exchange(void *context, const torpor_coap_t *request, torpor_coap_t *response)
+{
+    torpor_linux_client_t *client = context;
+
+    torpor_linux_client_send(client, request);
+    if (!response && client->result == -EINPROGRESS) {
         return 0;
     }
-
-    client->result = -EINPROGRESS;
-    while (client->result == -EINPROGRESS) {
-        coap_io_process(client->context, WAIT_STEP_MS);
-        bool over = torpor_linux_stopping() || torpor_linux_now_ms() >= deadline ||
-                    coap_session_get_state(client->session) == COAP_SESSION_STATE_NONE;
-        client->result = over && client->result == -EINPROGRESS ? -ETIMEDOUT : client->result;
+    while (torpor_linux_client_wait(client, response, WAIT_STEP_MS) == -EINPROGRESS) {
     }
-    if (client->result < 0) {
-        _disconnect(client);
-        return client->result;
-    }
-    torpor_linux_coap_read(response, client->response);
-    return 0;
+    return client->result;
 }
 
 torpor_coap_client_t torpor_linux_client_open(torpor_linux_client_t *client, const char *uri)

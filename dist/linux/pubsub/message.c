@@ -30,8 +30,9 @@ bool torpor_linux_coap_read(torpor_coap_t *message, const coap_pdu_t *pdu)
     coap_opt_iterator_t options;
     bool fits = token.length <= TORPOR_COAP_TOKEN_MAX;
 
-    torpor_coap_init(message, (uint8_t)coap_pdu_get_code(pdu),
-                     coap_pdu_get_type(pdu) == COAP_MESSAGE_CON);
+    torpor_coap_init(message, (uint8_t)coap_pdu_get_code(pdu), false);
+    torpor_coap_set_header(message, (uint8_t)coap_pdu_get_type(pdu),
+                           (uint16_t)coap_pdu_get_mid(pdu));
     if (fits && token.length > 0) {
         message->token_len = (uint8_t)token.length;
         memcpy(message->token, token.s, token.length);

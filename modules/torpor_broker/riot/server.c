@@ -17,13 +17,11 @@
 #include "thread.h"
 #include "time_units.h"
 #include "torpor/base/riot.h"
+#include "torpor/coap/udp.h"
 #include "torpor/fresh/clock.h"
 #include "torpor/store/riot.h"
+#include "xfa.h"
 #include "ztimer.h"
-
-#ifdef MODULE_TORPOR_RD
-#  include "torpor/rd/riot.h"
-#endif
 
 /* Verifying an Ed25519 signature alone takes 2 kB. */
 #ifndef TORPOR_BROKER_STACK_SIZE
@@ -33,8 +31,14 @@
 /* Other threads change the broker too, which may bring its next deadline forward. */
 #define WAIT_MAX_MS MS_PER_SEC
 
+#define LOCAL_ADDRESSES 8
+
 static_assert(CONFIG_TORPOR_BROKER_SENSORS <= TORPOR_BROKER_FLASH_SLOTS,
               "a broker on a board holds at most 128 sensors");
+
+XFA_INIT_CONST(torpor_broker_extension_t, torpor_broker_extensions);
+#define EXTENSION                                                                                  \
+    (XFA_LEN(torpor_broker_extension_t, torpor_broker_extensions) ? torpor_broker_extensions : NULL)
 
 static mutex_t _lock = MUTEX_INIT;
 static torpor_broker_t _broker;
@@ -44,10 +48,8 @@ static sock_udp_t _sock;
 
 torpor_now_t torpor_broker_now(void)
 {
-    uint16_t ms;
-    torpor_now_t now = { .ms = (uint64_t)torpor_uptime(&ms) * MS_PER_SEC };
+    torpor_now_t now = { .ms = torpor_now_ms() };
 
-    now.ms += ms;
     if (IS_USED(MODULE_TORPOR_FRESH_CLOCK) && torpor_clock_system_now(&now.time) < 0) {
         now.time = 0;
     }
@@ -68,6 +70,50 @@ static void _report(void *context, const uint8_t *identity, const char *what, bo
     else {
         LOG_INFO("broker: %s%s%s\n", text, identity ? " " : "", what);
     }
+}
+
+static torpor_endpoint_t _endpoint(const sock_udp_ep_t *remote)
+{
+    torpor_endpoint_t endpoint = { .port = remote->port };
+
+    memcpy(endpoint.address, &remote->addr, sizeof(endpoint.address));
+    endpoint.zone = ipv6_addr_is_link_local((const ipv6_addr_t *)&remote->addr) ? remote->netif : 0;
+    return endpoint;
+}
+
+/* The address to which a request came, so that notifications come from there too */
+static void *_link(const sock_udp_ep_t *local)
+{
+    static sock_udp_ep_t known[LOCAL_ADDRESSES];
+    static unsigned next;
+
+    if (ipv6_addr_is_multicast((const ipv6_addr_t *)&local->addr)) {
+        return NULL;
+    }
+    for (unsigned i = 0; i < ARRAY_SIZE(known); i++) {
+        if (memcmp(&known[i].addr, &local->addr, sizeof(local->addr)) == 0) {
+            return &known[i];
+        }
+    }
+    sock_udp_ep_t *entry = &known[next++ % ARRAY_SIZE(known)];
+    *entry = *local;
+    entry->netif = SOCK_ADDR_ANY_NETIF;
+    return entry;
+}
+
+static void _send(void *sock, const torpor_endpoint_t *to, void *link, const torpor_coap_t *message)
+{
+    torpor_datagram_t datagram = {
+        .remote = { .family = AF_INET6, .netif = to->zone, .port = to->port },
+        .id = message->id,
+        .type = torpor_coap_type(message),
+    };
+
+    memcpy(&datagram.remote.addr, to->address, sizeof(to->address));
+    if (link) {
+        datagram.local = *(sock_udp_ep_t *)link;
+    }
+    torpor_datagram_send(sock, &datagram, message);
 }
 
 static int _open(void)
@@ -91,13 +137,13 @@ static int _open(void)
         .max_age = CONFIG_TORPOR_BROKER_MAX_AGE,
         .max_skew = CONFIG_TORPOR_BROKER_MAX_SKEW,
         .listing = torpor_list_lookup,
-        .notify = torpor_notify_send,
+        .notify = _send,
         .report = _report,
         .context = &_sock,
     };
-#ifdef MODULE_TORPOR_RD
-    _config.service = torpor_rd_riot_service(&_broker);
-#endif
+    if (EXTENSION) {
+        _config.service = EXTENSION->open(&_broker);
+    }
     int result = torpor_broker_open(&_broker, &_config, torpor_broker_now());
     _opened = result == 0;
     return result;
@@ -105,6 +151,7 @@ static int _open(void)
 
 int torpor_broker_acquire(torpor_broker_t **broker)
 {
+    TORPOR_ASSERT_THREAD();
     mutex_lock(&_lock);
     int result = _opened ? 0 : _open();
     if (result < 0) {
@@ -116,6 +163,7 @@ int torpor_broker_acquire(torpor_broker_t **broker)
 
 void torpor_broker_release(void)
 {
+    assert(!mutex_trylock(&_lock));
     mutex_unlock(&_lock);
 }
 
@@ -134,42 +182,15 @@ int torpor_broker_open_window(uint32_t seconds, uint32_t quota)
     return result;
 }
 
-static void _answer(torpor_datagram_t *datagram, const torpor_coap_t *request)
+static void _take(const torpor_datagram_t *datagram, const torpor_coap_t *message)
 {
-    torpor_coap_t response;
-    torpor_broker_peer_t peer = {
-        .endpoint = torpor_endpoint_of(&datagram->remote),
-        .link = torpor_notify_link(&datagram->local),
-    };
-    bool wanted = torpor_broker_handle(&_broker, &peer, request, &response, torpor_broker_now());
+    torpor_broker_peer_t peer = { .endpoint = _endpoint(&datagram->remote),
+                                  .link = _link(&datagram->local) };
 
-    if (wanted || request->confirmable) {
-        datagram->type = request->confirmable ? COAP_TYPE_ACK : COAP_TYPE_NON;
-        datagram->id = request->confirmable ? datagram->id : torpor_datagram_id();
-        torpor_datagram_send(&_sock, datagram, wanted ? &response : NULL);
+    if (EXTENSION && !torpor_coap_is_request(message)) {
+        EXTENSION->response(&peer.endpoint, message);
     }
-}
-
-static void _take(torpor_datagram_t *datagram, const torpor_coap_t *message)
-{
-    bool is_request = message->code > COAP_CODE_EMPTY && message->code < TORPOR_COAP_CODE(1, 0);
-
-#ifdef MODULE_TORPOR_RD
-    if (!is_request) {
-        torpor_endpoint_t from = torpor_endpoint_of(&datagram->remote);
-        torpor_rd_riot_response(&from, message);
-    }
-#endif
-    if (datagram->type == COAP_TYPE_ACK || datagram->type == COAP_TYPE_RST) {
-        torpor_notify_answered(&_broker, datagram);
-    }
-    else if (is_request) {
-        _answer(datagram, message);
-    }
-    else if (message->confirmable) {
-        datagram->type = COAP_TYPE_RST;
-        torpor_datagram_send(&_sock, datagram, NULL);
-    }
+    torpor_broker_receive(&_broker, &peer, message, torpor_broker_now());
 }
 
 static void _wait_until_open(void)
@@ -211,11 +232,9 @@ static void *_serve(void *unused)
             torpor_datagram_release(&_sock, &datagram.held);
         }
         wait = torpor_broker_poll(&_broker, torpor_broker_now());
-#ifdef MODULE_TORPOR_RD
-        torpor_rd_riot_poll();
-#endif
-        uint32_t retransmit_in = torpor_notify_poll(&_broker, &_sock);
-        wait = MIN(wait, retransmit_in);
+        if (EXTENSION) {
+            EXTENSION->poll();
+        }
         mutex_unlock(&_lock);
     }
 }

@@ -108,7 +108,8 @@ static int _parse(torpor_datagram_t *datagram, torpor_coap_t *message, uint8_t *
         coap_get_token_len(&packet) > TORPOR_COAP_TOKEN_MAX) {
         return -EBADMSG;
     }
-    torpor_coap_init(message, coap_get_code_raw(&packet), datagram->type == COAP_TYPE_CON);
+    torpor_coap_init(message, coap_get_code_raw(&packet), false);
+    torpor_coap_set_header(message, datagram->type, datagram->id);
     message->token_len = coap_get_token_len(&packet);
     memcpy(message->token, coap_get_token(&packet), message->token_len);
     message->payload = (torpor_bytes_t){ packet.payload, packet.payload_len };

@@ -9,6 +9,7 @@
 #include "net/sock/udp.h"
 #include "torpor/broker/riot.h"
 #include "torpor/rd/riot.h"
+#include "xfa.h"
 
 /* Four walks over all sensors a second */
 #define READ_RATE (4 * CONFIG_TORPOR_BROKER_SENSORS)
@@ -69,3 +70,6 @@ void torpor_rd_riot_poll(void)
 {
     torpor_rd_poll(&_rd, torpor_broker_now());
 }
+
+XFA_CONST(torpor_broker_extension_t, torpor_broker_extensions, 0)
+torpor_rd_extension = { torpor_rd_riot_service, torpor_rd_riot_response, torpor_rd_riot_poll };

@@ -44,6 +44,7 @@ int torpor_udp_subscriber_open(torpor_udp_subscriber_t *subscriber,
     if (torpor_rng_read(torpor_rng_system(), nonce, TORPOR_SUBSCRIBER_NONCE_SIZE) < 0) {
         random_bytes(nonce, TORPOR_SUBSCRIBER_NONCE_SIZE);
     }
+    subscriber->stepping = false;
     subscriber->poll_at = torpor_uptime(NULL);
     int result =
         torpor_subscriber_open(&subscriber->core, &subscriber->config, subscriber->poll_at);
@@ -52,10 +53,13 @@ int torpor_udp_subscriber_open(torpor_udp_subscriber_t *subscriber,
 
 int torpor_udp_subscriber_step(torpor_udp_subscriber_t *subscriber)
 {
-    int32_t wait = (int32_t)(subscriber->poll_at - torpor_uptime(NULL));
+    uint32_t wait = torpor_time_left(torpor_uptime(NULL), subscriber->poll_at);
 
-    torpor_udp_listen(&subscriber->client, MIN(MAX(wait, 0), WAIT_MAX_SECONDS) * MS_PER_SEC);
+    assert(!subscriber->stepping);
+    subscriber->stepping = true;
+    torpor_udp_listen(&subscriber->client, MIN(wait, WAIT_MAX_SECONDS) * MS_PER_SEC);
     uint32_t now = torpor_uptime(NULL);
     subscriber->poll_at = now + torpor_subscriber_poll(&subscriber->core, now, _time());
+    subscriber->stepping = false;
     return subscriber->core.error;
 }

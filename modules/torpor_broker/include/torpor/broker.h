@@ -9,9 +9,10 @@
  * @ingroup     torpor
  * @brief       Checks sleeping sensors' readings and serves them (CoAP publish-subscribe)
  *
- * This is the portable core; doc/broker.md lists its resources. An adapter passes each request to
- * @ref torpor_broker_handle and sends the response, then calls @ref torpor_broker_poll, and calls
- * that again when the time it returned has passed. One thread at a time may use a broker.
+ * This is the portable core; doc/broker.md lists its resources. An adapter passes each datagram to
+ * @ref torpor_broker_receive, or each request from a CoAP library to @ref torpor_broker_handle. It
+ * then calls @ref torpor_broker_poll, and again when the time that this returned has passed.
+ * One thread at a time may use a broker, and no callback may call it.
  * @{
  *
  * @file
@@ -19,6 +20,7 @@
 
 #include "torpor/broker/storage.h"
 #include "torpor/coap/body.h"
+#include "torpor/coap/exchange.h"
 #include "torpor/reading.h"
 #include "torpor/session.h"
 
@@ -93,7 +95,7 @@ typedef struct {
     bool expiring;                          /**< some topic has an expiration date */
 } torpor_broker_slot_t;
 
-/** An observation. The adapter supplies a zeroed table. */
+/** An observation. The adapter supplies a zeroed table, and reads nothing in it. */
 typedef struct {
     torpor_endpoint_t endpoint;           /**< the client */
     void *link;                           /**< as in @ref torpor_broker_peer_t */
@@ -105,6 +107,9 @@ typedef struct {
     uint8_t token[TORPOR_COAP_TOKEN_MAX]; /**< its token */
     uint8_t token_len;                    /**< bytes in token */
     uint8_t place;                        /**< the topic */
+    uint16_t last_id;                     /**< of its last notification */
+    torpor_coap_pending_t check; /**< its confirmable notification, until that is answered */
+    bool bare;                   /**< as in @ref torpor_exchange_t */
 } torpor_broker_observer_t;
 
 /** A request and the answer being made */
@@ -114,6 +119,7 @@ typedef struct {
     torpor_coap_t *response;          /**< receives the code and options */
     torpor_body_t body;               /**< receives the payload */
     torpor_now_t now;                 /**< when */
+    bool bare;                        /**< it came by @ref torpor_broker_receive */
 } torpor_exchange_t;
 
 /** A service beside the broker's own resources, such as a directory */
@@ -141,15 +147,16 @@ typedef struct {
 
     /** Optional: look up a sensor or a kit in the operator's list */
     torpor_listing_t (*listing)(void *context, const uint8_t identity[TORPOR_IDENTITY_SIZE]);
-    /** Send a notification. If a confirmable one fails, call @ref torpor_broker_forget later. */
+    /** Send a message. If a library fails to deliver one, call @ref torpor_broker_forget later. */
     void (*notify)(void *context, const torpor_endpoint_t *to, void *link,
                    const torpor_coap_t *message);
     /** Optional: an observation starts (@p held) or stops using @p link */
     void (*hold)(void *context, void *link, bool held);
     /** Optional: something for the log; @p identity may be NULL */
     void (*report)(void *context, const uint8_t *identity, const char *what, bool error);
-    void *context;                   /**< passed to these four */
-    torpor_broker_service_t service; /**< optional: further resources */
+    void *context;                          /**< passed to these four */
+    torpor_broker_service_t service;        /**< optional: further resources */
+    const torpor_coap_security_t *security; /**< optional: protects requests and their answers */
 } torpor_broker_config_t;
 
 /** One of the broker's key sets */
@@ -195,7 +202,8 @@ typedef struct {
     uint32_t observe_number;      /**< last value of the Observe option */
     uint64_t log_announced;       /**< the sequence number that observers last heard */
 
-    uint32_t hash_seed;                              /**< spreads addresses over the next two */
+    uint32_t hash_seed;                              /**< spreads addresses over the next three */
+    uint16_t sent[CONFIG_TORPOR_BROKER_PEERS];       /**< counts messages, for their IDs */
     uint64_t busy_until[CONFIG_TORPOR_BROKER_PEERS]; /**< rate by address, in µs */
     struct {
         torpor_endpoint_t endpoint;         /**< echoed a value */
@@ -232,6 +240,14 @@ int torpor_broker_open(torpor_broker_t *broker, const torpor_broker_config_t *co
  */
 bool torpor_broker_handle(torpor_broker_t *broker, const torpor_broker_peer_t *peer,
                           const torpor_coap_t *request, torpor_coap_t *response, torpor_now_t now);
+
+/** Take any @p message that came in a datagram, and answer through `notify` as CoAP's message layer */
+void torpor_broker_receive(torpor_broker_t *broker, const torpor_broker_peer_t *peer,
+                           const torpor_coap_t *message, torpor_now_t now);
+
+/** For a service: send @p message through `notify`, with a new Message ID unless it is numbered */
+void torpor_broker_send(torpor_broker_t *broker, const torpor_endpoint_t *to, void *link,
+                        torpor_coap_t *message);
 
 /** Commit, notify and expire what is due; returns the milliseconds until it must be called again */
 uint32_t torpor_broker_poll(torpor_broker_t *broker, torpor_now_t now);

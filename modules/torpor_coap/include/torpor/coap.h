@@ -9,8 +9,8 @@
  * @ingroup     torpor
  * @brief       What the cores exchange with nanocoap or libcoap
  *
- * This is no codec. An adapter turns a @ref torpor_coap_t into its library's message and back,
- * and does CoAP's message layer: identifiers, acknowledgements and retransmission.
+ * This is no codec: an adapter turns a @ref torpor_coap_t into its library's message and back.
+ * All members are public. Nothing here keeps state of its own, so any thread may call.
  * @{
  *
  * @file
@@ -34,8 +34,17 @@ extern "C" {
 /** The code written `class.detail` */
 #define TORPOR_COAP_CODE(class, detail) ((class) << 5 | (detail))
 
+/** Message types */
+enum {
+    TORPOR_COAP_CON,
+    TORPOR_COAP_NON,
+    TORPOR_COAP_ACK,
+    TORPOR_COAP_RST
+};
+
 /** Request and response codes */
 enum {
+    TORPOR_COAP_EMPTY = 0,
     TORPOR_COAP_GET = 1,
     TORPOR_COAP_POST = 2,
     TORPOR_COAP_PUT = 3,
@@ -46,6 +55,7 @@ enum {
     TORPOR_COAP_DELETED = TORPOR_COAP_CODE(2, 2),
     TORPOR_COAP_CHANGED = TORPOR_COAP_CODE(2, 4),
     TORPOR_COAP_CONTENT = TORPOR_COAP_CODE(2, 5),
+    TORPOR_COAP_CONTINUE = TORPOR_COAP_CODE(2, 31),
     TORPOR_COAP_BAD_REQUEST = TORPOR_COAP_CODE(4, 0),
     TORPOR_COAP_UNAUTHORIZED = TORPOR_COAP_CODE(4, 1),
     TORPOR_COAP_BAD_OPTION = TORPOR_COAP_CODE(4, 2),
@@ -105,12 +115,15 @@ typedef struct {
 
 /** A request or a response. It points into buffers that its maker keeps. */
 typedef struct {
-    uint8_t code;                                          /**< method or response code */
-    bool confirmable;                                      /**< CON rather than NON */
-    uint8_t token_len;                                     /**< bytes in token */
-    uint8_t option_count;                                  /**< entries in options */
-    uint8_t token[TORPOR_COAP_TOKEN_MAX];                  /**< the token */
-    torpor_bytes_t payload;                                /**< the payload */
+    uint8_t code;                         /**< method or response code */
+    bool confirmable;                     /**< CON rather than NON */
+    uint8_t token_len;                    /**< bytes in token */
+    uint8_t option_count;                 /**< entries in options */
+    uint8_t token[TORPOR_COAP_TOKEN_MAX]; /**< the token */
+    torpor_bytes_t payload;               /**< the payload */
+    uint16_t id;                          /**< the Message ID */
+    bool numbered;                        /**< `id` is set, as in what came in a datagram */
+    uint8_t reply;                        /**< the type of an ACK or a reset, else 0 */
     torpor_coap_option_t options[TORPOR_COAP_OPTIONS_MAX]; /**< in rising order of number */
 } torpor_coap_t;
 
@@ -156,6 +169,12 @@ uint32_t torpor_coap_get_uint(const torpor_coap_t *message, uint16_t number);
 
 /** What follows `name=` in the Uri-Query options; its `data` is NULL if there is none */
 torpor_bytes_t torpor_coap_query(const torpor_coap_t *message, const char *name);
+
+/** Go on with a @p hash that tells contents apart, but not against an attacker (FNV-1a) */
+uint32_t torpor_coap_hash(uint32_t hash, const void *data, size_t len);
+
+/** The same over the method, the path and the query of @p request */
+uint32_t torpor_coap_hash_target(uint32_t hash, const torpor_coap_t *request);
 
 /** The bytes that @p message takes in a UDP datagram */
 size_t torpor_coap_size(const torpor_coap_t *message);

@@ -42,7 +42,7 @@ typedef struct {
     bool is_operator;                        /**< it may change any registration */
 } torpor_rd_owner_t;
 
-/** A registration. The adapter supplies a zeroed table. */
+/** A registration. The adapter supplies a zeroed table, and reads nothing in it. */
 typedef struct {
     torpor_rd_list_t list;   /**< its parameters as a first link, then its links; empty if free */
     uint64_t expires;        /**< in ms */
@@ -56,11 +56,9 @@ typedef struct {
 typedef struct {
     torpor_rd_registration_t draft;       /**< its parameters; the text received follows them */
     void *link;                           /**< as in @ref torpor_broker_peer_t */
-    uint64_t send_at;                     /**< when to ask again, in ms */
-    uint32_t block2;                      /**< the block to ask for */
-    uint16_t received;                    /**< bytes of text */
+    torpor_coap_pending_t pending;        /**< the last request */
+    torpor_transfer_t transfer;           /**< the text so far */
     uint16_t credit;                      /**< bytes that may still be sent to the registrant */
-    uint8_t tries;                        /**< requests for this block */
     uint8_t token[TORPOR_COAP_TOKEN_MAX]; /**< random, so that the answer proves the address */
 } torpor_rd_fetch_t;
 

@@ -14,22 +14,25 @@
 
 #include <coap3/coap.h>
 
-#include "torpor/coap.h"
+#include "torpor/coap/exchange.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-/** A client of one server. It connects when first used, and again after a failure. */
+/** A client of one server. It connects when first used, and again after a failure. For one thread. */
 typedef struct {
-    coap_context_t *context; /**< private */
-    coap_session_t *session; /**< private */
-    coap_proto_t protocol;   /**< private */
-    char *host;              /**< private */
-    uint16_t port;           /**< private */
-    coap_mid_t awaited;      /**< private */
-    int result;              /**< private */
-    coap_pdu_t *response;    /**< the last response, or NULL */
+    coap_context_t *context;       /**< private */
+    coap_session_t *session;       /**< private */
+    coap_proto_t protocol;         /**< private */
+    char *host;                    /**< private */
+    uint16_t port;                 /**< private */
+    coap_address_t address;        /**< private: if it has a size, `host` is not looked up again */
+    torpor_coap_t request;         /**< private */
+    uint64_t sent_at;              /**< when the last request was sent, in ms */
+    torpor_coap_pending_t pending; /**< private; libcoap retransmits */
+    int result;                    /**< private */
+    coap_pdu_t *response;          /**< the last response, or NULL */
 } torpor_linux_client_t;
 
 /** Start libcoap, without its own log; ends the program on failure */
@@ -49,6 +52,13 @@ int torpor_linux_coap_resolve(coap_address_t *address, const char *host, uint16_
 
 /** Set up a client for a `coap` or `coap+tcp` URI; ends the program if @p uri is neither */
 torpor_coap_client_t torpor_linux_client_open(torpor_linux_client_t *client, const char *uri);
+
+/** Send @p request; @ref torpor_linux_client_wait gives the outcome */
+void torpor_linux_client_send(torpor_linux_client_t *client, const torpor_coap_t *request);
+
+/** Wait as `coap_io_process` does; returns `-EINPROGRESS`, or as @ref torpor_coap_client_t::exchange */
+int torpor_linux_client_wait(torpor_linux_client_t *client, torpor_coap_t *response,
+                             uint32_t wait_ms);
 
 /** Release what @ref torpor_linux_client_open made */
 void torpor_linux_client_close(torpor_linux_client_t *client);

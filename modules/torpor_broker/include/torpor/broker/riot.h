@@ -10,7 +10,8 @@
  * @brief       The device's one broker: a thread that serves UDP from the system store
  *
  * It starts by itself and admits nobody until an identity is listed or a window is open. With
- * `torpor_fresh_clock` it gives sensors the time and checks theirs. Any thread may call these.
+ * `torpor_fresh_clock` it gives sensors the time and checks theirs. Any thread may call these,
+ * but no interrupt.
  * @{
  *
  * @file
@@ -54,6 +55,14 @@ extern "C" {
 
 /** Entries in the operator's list */
 #define TORPOR_BROKER_LIST_MAX 128
+
+/** What one other module may add with `XFA_CONST`, as `torpor_broker_extensions`. Calls hold the lock. */
+typedef struct {
+    torpor_broker_service_t (*open)(torpor_broker_t *broker); /**< gives its resources */
+    /** Takes each message that is no request */
+    void (*response)(const torpor_endpoint_t *from, const torpor_coap_t *message);
+    void (*poll)(void); /**< runs after each message, and once a second */
+} torpor_broker_extension_t;
 
 /** Start the thread; auto-init does. While the generator has no seed, the thread waits for one. */
 void torpor_broker_start(void);

@@ -7,9 +7,10 @@
 /**
  * @defgroup    torpor_coap_udp CoAP over UDP on RIOT
  * @ingroup     torpor_coap
- * @brief       The message layer, on nanocoap and `sock_udp` (module `torpor_coap_udp`)
+ * @brief       Messages as datagrams, on nanocoap and `sock_udp` (module `torpor_coap_udp`)
  *
- * Received messages stay in the network stack's buffer, so this needs none of its own.
+ * Received messages stay in the network stack's buffer, so this needs none of its own. One thread
+ * at a time may use a socket or a client, and no interrupt.
  * @{
  *
  * @file
@@ -17,7 +18,7 @@
 
 #include "net/coap.h"
 #include "net/sock/udp.h"
-#include "torpor/coap.h"
+#include "torpor/coap/exchange.h"
 
 #ifdef __cplusplus
 extern "C" {

@@ -13,6 +13,7 @@
  *
  * The adapter asks @ref torpor_registrar_next for a request, sends it with a token of its own, and
  * reports the outcome to @ref torpor_registrar_answer before it asks again. Neither call waits.
+ * Only the thread that has the broker may call.
  */
 
 #include "torpor/rd.h"
@@ -44,7 +45,7 @@ typedef struct {
 
     const char *trouble; /**< may be read: why the directory is out of use, or NULL */
     uint8_t step;        /**< the request to make */
-    uint8_t failures;    /**< in a row */
+    uint8_t pause;       /**< after the last failure, in seconds */
     bool sweeping;       /**< slots from `slot` on are yet to be compared */
     bool changed;        /**< their links may have changed */
     bool restarted;      /**< the last check found the directory empty */

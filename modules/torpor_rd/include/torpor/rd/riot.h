@@ -9,7 +9,7 @@
  * @{
  *
  * @file
- * @brief       The directory on RIOT. The broker's thread calls these; applications need not.
+ * @brief       The directory on RIOT. The broker's thread calls these; no other may.
  */
 
 #include "torpor/rd.h"

@@ -9,7 +9,8 @@
  * @ingroup     torpor_subscriber
  * @brief       Runs a subscriber over UDP in the caller's thread, which needs 4 kB of stack
  *
- * With `torpor_fresh_clock` it knows the time, and so the age of readings.
+ * With `torpor_fresh_clock` it knows the time, and so the age of readings. One thread at a time may
+ * use a subscriber, and its callbacks may not.
  * @{
  *
  * @file
@@ -28,6 +29,7 @@ typedef struct {
     torpor_subscriber_config_t config; /**< private */
     torpor_udp_client_t client;        /**< private */
     uint32_t poll_at;                  /**< private */
+    bool stepping;                     /**< private */
 } torpor_udp_subscriber_t;
 
 /**
