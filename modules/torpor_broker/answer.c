@@ -99,19 +99,6 @@ void torpor_call_reply(call_t *call, uint8_t code, torpor_reply_t *reply, uint64
     call->exchange.response->payload = (torpor_bytes_t){ writer.buf, writer.len };
 }
 
-bool torpor_decimal_parse(uint64_t *value, torpor_bytes_t text)
-{
-    *value = 0;
-    for (size_t i = 0; i < text.len; i++) {
-        unsigned digit = (unsigned)text.data[i] - '0';
-        if (digit > 9 || *value > (UINT64_MAX - digit) / 10) {
-            return false;
-        }
-        *value = *value * 10 + digit;
-    }
-    return text.len > 0;
-}
-
 void torpor_path_text(char path[PATH_TEXT_SIZE], const char *prefix, const uint8_t *identity,
                       torpor_bytes_t topic)
 {
@@ -137,4 +124,16 @@ int torpor_properties_load(call_t *call, properties_t *properties)
     properties->name[TORPOR_IDENTITY_HEX] = ':';
     memcpy(properties->name + TORPOR_IDENTITY_HEX + 1, call->form.topic.data, call->form.topic.len);
     return 0;
+}
+
+bool torpor_call_next_topic(call_t *call, size_t *index)
+{
+    for (int place; (place = torpor_record_topic(&call->record, *index, &call->form)) >= 0;
+         ++*index) {
+        call->place = (uint8_t)place;
+        if (!(slot_of(call)->gone & place_bit(call->place))) {
+            return true;
+        }
+    }
+    return false;
 }

@@ -223,7 +223,7 @@ static void _get_receipt(call_t *call, torpor_bytes_t counter_text)
     uint64_t counter;
     entry_t entry;
 
-    if (torpor_decimal_parse(&counter, counter_text) &&
+    if (torpor_coap_decimal(&counter, counter_text) &&
         !torpor_call_stored(call, _survey(call, counter, &survey))) {
         return;
     }

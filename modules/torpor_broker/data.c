@@ -107,7 +107,7 @@ void torpor_data_key(call_t *call, torpor_bytes_t number_text)
         _get_current_key(call);
         return;
     }
-    if (!torpor_decimal_parse(&number, number_text) || number == 0 ||
+    if (!torpor_coap_decimal(&number, number_text) || number == 0 ||
         number > call->record.lineage.number) {
         torpor_call_refuse(call, TORPOR_COAP_NOT_FOUND, "no such succession");
         return;

@@ -45,9 +45,10 @@ bool torpor_call_content(call_t *call, uint32_t format);
 void torpor_call_put_cbor(call_t *call, const torpor_cbor_writer_t *writer);
 /* Answers the sensor's message numbered `counter`, with a MAC. */
 void torpor_call_reply(call_t *call, uint8_t code, torpor_reply_t *reply, uint64_t counter);
-bool torpor_decimal_parse(uint64_t *value, torpor_bytes_t text);
 void torpor_path_text(char path[PATH_TEXT_SIZE], const char *prefix, const uint8_t *identity,
                       torpor_bytes_t topic);
+/* Selects the first topic from `index` on that is not deleted. */
+bool torpor_call_next_topic(call_t *call, size_t *index);
 /* Loads the properties of the call's topic, with their defaults. */
 int torpor_properties_load(call_t *call, properties_t *properties);
 

@@ -40,18 +40,11 @@ static int _visit_slot(call_t *call, uint32_t slot, torpor_link_visit_t visit, v
         return 0;
     }
     int result = torpor_record_load(call->broker, slot, &call->record);
-    for (size_t index = 0; result == 0; index++) {
-        int place = torpor_record_topic(&call->record, index, &call->form);
-        if (place < 0) {
-            break;
-        }
-        call->place = (uint8_t)place;
-        if (!(entry->gone & place_bit(call->place))) {
-            torpor_path_text(path, "/ps/", entry->identity, call->form.topic);
-            visit(context, &(torpor_link_t)LINK(path, _topic));
-            torpor_path_text(path, "/ps/data/", entry->identity, call->form.topic);
-            visit(context, &(torpor_link_t){ path, _data, COUNT(_data) - !entry->plain });
-        }
+    for (size_t index = 0; result == 0 && torpor_call_next_topic(call, &index); index++) {
+        torpor_path_text(path, "/ps/", entry->identity, call->form.topic);
+        visit(context, &(torpor_link_t)LINK(path, _topic));
+        torpor_path_text(path, "/ps/data/", entry->identity, call->form.topic);
+        visit(context, &(torpor_link_t){ path, _data, COUNT(_data) - !entry->plain });
     }
     if (result == 0 && !entry->plain && call->record.places.len > 0) {
         torpor_path_text(path, "/ps/key/", entry->identity, (torpor_bytes_t){ NULL, 0 });
@@ -117,48 +110,22 @@ static void _put_member(void *context, const torpor_link_t *link)
     }
 }
 
-/* The same listing of the same links has the same hash. */
-static uint32_t _listing_hash(const call_t *call)
-{
-    const torpor_coap_t *request = call->exchange.request;
-    uint32_t hash = torpor_coap_hash(0, &call->broker->version, sizeof(call->broker->version));
-
-    return torpor_coap_hash_target(
-        torpor_coap_hash(hash, request->payload.data, request->payload.len), request);
-}
-
-/* The bookmark nearest before the requested block; failing that, one to start afresh with. */
-static torpor_broker_bookmark_t *_bookmark(const call_t *call, uint32_t hash)
-{
-    torpor_broker_bookmark_t *bookmarks = call->broker->bookmarks;
-    torpor_broker_bookmark_t *best = NULL;
-
-    for (size_t i = 0; i < COUNT(call->broker->bookmarks); i++) {
-        if (bookmarks[i].query == hash && bookmarks[i].written <= call->exchange.body.offset &&
-            (!best || bookmarks[i].written > best->written)) {
-            best = &bookmarks[i];
-        }
-    }
-    if (!best) {
-        memmove(bookmarks + 1, bookmarks, sizeof(call->broker->bookmarks) - sizeof(*bookmarks));
-        best = bookmarks;
-        *best = (torpor_broker_bookmark_t){ .query = hash };
-    }
-    return best;
-}
-
 static int _put_all(call_t *call)
 {
     torpor_body_t *body = &call->exchange.body;
-    uint32_t hash = _listing_hash(call);
-    torpor_broker_bookmark_t *bookmark = _bookmark(call, hash);
+    const torpor_coap_t *request = call->exchange.request;
+    uint32_t hash = torpor_coap_hash_target(call->broker->version, request);
     int result = 0;
 
-    body->len = bookmark->written;
-    for (uint32_t slot = bookmark->slot;
+    /* The same listing of the same links has the same hash. It has no pages, so `matched` is 1. */
+    hash = torpor_coap_hash(hash, request->payload.data, request->payload.len);
+    torpor_bookmark_t *bookmark = torpor_body_resume(body, call->broker->bookmarks,
+                                                     (torpor_bookmark_t){ hash, hash, 0, 1, 0 }, 0);
+    for (uint32_t slot = bookmark->position;
          slot < call->broker->slots_end && result == 0 && !torpor_body_enough(body); slot++) {
-        if (body->len <= body->offset + body->size) {
-            *bookmark = (torpor_broker_bookmark_t){ hash, slot, body->len };
+        if (body->len <= body->offset) {
+            bookmark->position = slot;
+            bookmark->written = body->len;
         }
         result = _visit_slot(call, slot, _put_member, call);
     }

@@ -39,7 +39,7 @@ static torpor_index_t *_list(torpor_broker_t *broker, uint32_t slot)
     return slot == NO_SLOT ? &broker->log_observers : &broker->config->slots[slot].observers;
 }
 
-static void _hold(const torpor_broker_t *broker, void *link, bool held)
+void torpor_broker_hold(const torpor_broker_t *broker, void *link, bool held)
 {
     if (broker->config->hold) {
         broker->config->hold(broker->config->context, link, held);
@@ -51,7 +51,7 @@ static void _unlink(torpor_broker_t *broker, torpor_index_t *link)
     torpor_index_t index = *link;
     torpor_broker_observer_t *observer = observer_at(broker, index);
 
-    _hold(broker, observer->link, false);
+    torpor_broker_hold(broker, observer->link, false);
     *link = observer->next;
     *observer = (torpor_broker_observer_t){ .next = broker->free_observer };
     broker->free_observer = index;
@@ -113,7 +113,7 @@ bool torpor_observers_replace(torpor_broker_t *broker, const torpor_broker_obser
         *observer_at(broker, index) = *wanted;
         observer_at(broker, index)->next = *list;
         *list = index;
-        _hold(broker, wanted->link, true);
+        torpor_broker_hold(broker, wanted->link, true);
     }
     return index != 0;
 }

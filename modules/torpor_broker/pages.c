@@ -30,7 +30,7 @@ static bool _open_page(call_t *call, const char *query_name, uint64_t *cursor)
     torpor_bytes_t query = torpor_coap_query(call->exchange.request, query_name);
 
     *cursor = 0;
-    if (query.data && !torpor_decimal_parse(cursor, query)) {
+    if (query.data && !torpor_coap_decimal(cursor, query)) {
         torpor_call_refuse(call, TORPOR_COAP_BAD_REQUEST, "the cursor must be a whole number");
         return false;
     }
@@ -101,14 +101,10 @@ static int _put_states(call_t *call, uint64_t *cursor)
 
     if (_shown(&call->broker->config->slots[slot])) {
         result = torpor_record_load(call->broker, slot, &call->record);
-        for (size_t index = *cursor % TORPOR_TOPICS_MAX; result == 0; index++) {
-            int place = torpor_record_topic(&call->record, index, &call->form);
-            if (place < 0) {
-                break;
-            }
-            call->place = (uint8_t)place;
+        for (size_t index = *cursor % TORPOR_TOPICS_MAX;
+             result == 0 && torpor_call_next_topic(call, &index); index++) {
             *cursor = (uint64_t)slot * TORPOR_TOPICS_MAX + index;
-            result = slot_of(call)->gone & place_bit(call->place) ? 0 : _put_state(call);
+            result = _put_state(call);
         }
     }
     if (result == 0) {

@@ -86,8 +86,6 @@ enum {
 
 /* record.c: reading from the storage */
 
-void torpor_broker_report(const torpor_broker_t *broker, const uint8_t *identity, const char *what,
-                          bool error);
 /* Reads an item into the scratch buffer. */
 int torpor_slot_get(torpor_broker_t *broker, uint32_t slot, unsigned item);
 int torpor_slot_latest(torpor_broker_t *broker, uint32_t slot, uint8_t place,

@@ -86,6 +86,31 @@ bool torpor_body_enough(const torpor_body_t *body)
     return _more(body) && body->len > TORPOR_BODY_SMALL;
 }
 
+torpor_bookmark_t *torpor_body_resume(torpor_body_t *body,
+                                      torpor_bookmark_t bookmarks[TORPOR_BOOKMARKS],
+                                      torpor_bookmark_t start, uint64_t first)
+{
+    size_t taken = TORPOR_BOOKMARKS - 1;
+
+    for (size_t i = 0; i < TORPOR_BOOKMARKS; i++) {
+        const torpor_bookmark_t *mark = &bookmarks[i];
+        bool before_page = mark->matched <= first;
+        bool in_page = mark->page == start.page && mark->written <= body->offset;
+
+        if (mark->search == start.search && (before_page || in_page) &&
+            mark->position >= start.position) {
+            start.position = mark->position;
+            start.matched = mark->matched;
+            start.written = before_page ? 0 : mark->written;
+            taken = i;
+        }
+    }
+    memmove(bookmarks + 1, bookmarks, taken * sizeof(*bookmarks));
+    bookmarks[0] = start;
+    body->len = start.written;
+    return bookmarks;
+}
+
 bool torpor_body_attach(const torpor_body_t *body, torpor_coap_t *message, uint16_t option)
 {
     bool several = _more(body) || body->offset > 0;

@@ -106,6 +106,19 @@ torpor_bytes_t torpor_coap_query(const torpor_coap_t *message, const char *name)
     }
 }
 
+bool torpor_coap_decimal(uint64_t *value, torpor_bytes_t text)
+{
+    *value = 0;
+    for (size_t i = 0; i < text.len; i++) {
+        unsigned digit = (unsigned)text.data[i] - '0';
+        if (digit > 9 || *value > (UINT64_MAX - digit) / 10) {
+            return false;
+        }
+        *value = *value * 10 + digit;
+    }
+    return text.len > 0;
+}
+
 uint32_t torpor_coap_hash(uint32_t hash, const void *data, size_t len)
 {
     for (size_t i = 0; i < len; i++) {

@@ -44,10 +44,6 @@ static inline bool slot_is_sensor(const torpor_broker_slot_t *slot)
     return slot->used && !slot->hidden && !slot->plain;
 }
 
-/* rd.c */
-
-bool torpor_rd_number(uint32_t *value, torpor_bytes_t text);
-
 /* uri.c */
 
 bool torpor_rd_uri_characters(torpor_bytes_t text);

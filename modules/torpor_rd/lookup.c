@@ -173,7 +173,7 @@ static void _visit_registration(lookup_t *lookup, const torpor_rd_registration_t
 }
 
 /* The same search of the same directory from the same place has the same hash. */
-static torpor_rd_bookmark_t _start_of(const lookup_t *lookup)
+static torpor_bookmark_t _start_of(const lookup_t *lookup)
 {
     const uint32_t state[] = { lookup->rd->config->broker->version, lookup->rd->version,
                                lookup->endpoints, lookup->exchange->peer->endpoint.zone,
@@ -186,44 +186,19 @@ static torpor_rd_bookmark_t _start_of(const lookup_t *lookup)
         hash = torpor_coap_hash(hash, &lookup->filters[i].len, sizeof(size_t));
         hash = torpor_coap_hash(hash, lookup->filters[i].data, lookup->filters[i].len);
     }
-    return (torpor_rd_bookmark_t){ .search = hash,
-                                   .page = torpor_coap_hash(hash, page, sizeof(page)) };
-}
-
-/* Moves the furthest bookmark before the block to the front; failing that, makes a new one. */
-static torpor_rd_bookmark_t *_bookmark(const lookup_t *lookup)
-{
-    torpor_rd_bookmark_t *bookmarks = lookup->rd->bookmarks;
-    torpor_rd_bookmark_t best = _start_of(lookup);
-    size_t taken = COUNT(lookup->rd->bookmarks) - 1;
-
-    for (size_t i = 0; i < COUNT(lookup->rd->bookmarks); i++) {
-        const torpor_rd_bookmark_t *mark = &bookmarks[i];
-        bool before_page = mark->matched <= lookup->first;
-        bool in_page = mark->page == best.page && mark->written <= lookup->exchange->body.offset;
-
-        if (mark->search == best.search && (before_page || in_page) &&
-            mark->position >= best.position) {
-            best.position = mark->position;
-            best.matched = mark->matched;
-            best.written = before_page ? 0 : mark->written;
-            taken = i;
-        }
-    }
-    memmove(bookmarks + 1, bookmarks, taken * sizeof(*bookmarks));
-    bookmarks[0] = best;
-    return bookmarks;
+    return (torpor_bookmark_t){ .search = hash,
+                                .page = torpor_coap_hash(hash, page, sizeof(page)) };
 }
 
 static void _walk(lookup_t *lookup)
 {
     const torpor_rd_t *rd = lookup->rd;
     torpor_body_t *body = &lookup->exchange->body;
-    torpor_rd_bookmark_t *bookmark = _bookmark(lookup);
+    torpor_bookmark_t *bookmark =
+        torpor_body_resume(body, lookup->rd->bookmarks, _start_of(lookup), lookup->first);
     uint32_t sensors = rd->config->broker->slots_end;
 
     lookup->matched = bookmark->matched;
-    body->len = bookmark->written;
     for (uint32_t position = bookmark->position;
          position < sensors + rd->end && lookup->matched < lookup->end && !torpor_body_enough(body);
          position++) {
@@ -246,8 +221,8 @@ static void _walk(lookup_t *lookup)
 static refusal_t _read_query(lookup_t *lookup)
 {
     const torpor_coap_t *request = lookup->exchange->request;
-    uint32_t page = 0;
-    uint32_t count = UINT32_MAX;
+    uint64_t page = 0;
+    uint64_t count = UINT32_MAX;
     bool paged = false;
     bool counted = false;
 
@@ -266,11 +241,12 @@ static refusal_t _read_query(lookup_t *lookup)
             lookup->filters[lookup->filter_count++] = query;
         }
     }
-    if ((paged && !torpor_rd_number(&page, torpor_coap_query(request, "page"))) ||
-        ((paged || counted) && !torpor_rd_number(&count, torpor_coap_query(request, "count")))) {
+    if ((paged && !torpor_coap_decimal(&page, torpor_coap_query(request, "page"))) ||
+        ((paged || counted) && !torpor_coap_decimal(&count, torpor_coap_query(request, "count"))) ||
+        (page | count) > UINT32_MAX) {
         return REFUSED(BAD_REQUEST, "page needs count, and both are whole numbers");
     }
-    lookup->first = (uint64_t)page * count;
+    lookup->first = page * count;
     lookup->end = lookup->first + count;
     return ACCEPTED;
 }

@@ -25,21 +25,6 @@ static const torpor_link_t _interfaces[] = {
     { "/" LOOKUP_FOLDER "/" RESOURCE_LOOKUP, _resources, COUNT(_resources) },
 };
 
-bool torpor_rd_number(uint32_t *value, torpor_bytes_t text)
-{
-    uint64_t number = 0;
-
-    for (size_t i = 0; i < text.len; i++) {
-        unsigned digit = (unsigned)text.data[i] - '0';
-        number = number * 10 + digit;
-        if (digit > 9 || number > UINT32_MAX) {
-            return false;
-        }
-    }
-    *value = (uint32_t)number;
-    return text.len > 0;
-}
-
 static bool _path_is(const torpor_bytes_t *path, const char *first, const char *second)
 {
     return bytes_are(path[0], first) && bytes_are(path[1], second);

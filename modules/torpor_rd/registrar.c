@@ -286,7 +286,6 @@ static bool _take_location(torpor_registrar_t *registrar, const torpor_coap_t *r
 static void _registered(torpor_registrar_t *registrar, const torpor_coap_t *response,
                         torpor_now_t now)
 {
-    const torpor_broker_config_t *config = registrar->broker->config;
     torpor_registrar_entry_t *entry = &registrar->entries[registrar->slot];
     bool success = CLASS_OF(response->code) == CLASS_OF(TORPOR_COAP_CREATED);
     torpor_block_t sent = torpor_block_read(registrar->block1);
@@ -301,11 +300,11 @@ static void _registered(torpor_registrar_t *registrar, const torpor_coap_t *resp
     entry->accepted = success && response->code != TORPOR_COAP_CONTINUE;
     entry->digest = registrar->digest;
     entry->due = now.ms + _lifetime_ms(registrar) / 2;
-    if (!entry->accepted && config->report) {
+    if (!entry->accepted) {
         char why[sizeof("the directory answered 0.00 to its registration")];
         snprintf(why, sizeof(why), "the directory answered %u.%02u to its registration",
                  CLASS_OF(response->code) & 0x7U, response->code & 0x1fU);
-        config->report(config->context, entry->identity, why, true);
+        torpor_broker_report(registrar->broker, entry->identity, why, true);
     }
     _pass_slot(registrar);
 }

@@ -83,6 +83,8 @@ static refusal_t _add_parameter(torpor_rd_registration_t *draft, torpor_bytes_t 
 static refusal_t _add_query(const torpor_rd_t *rd, const torpor_coap_t *request,
                             torpor_rd_registration_t *draft)
 {
+    uint64_t lifetime = draft->lifetime;
+
     draft->list = (torpor_rd_list_t){ .data = text_buffer(rd, 0), .size = rd->config->text_size };
     refusal_t refusal = _packed(torpor_rd_list_add_link(&draft->list, torpor_text("")), "");
 
@@ -95,10 +97,11 @@ static refusal_t _add_query(const torpor_rd_t *rd, const torpor_coap_t *request,
         if (!bytes_are(name, "lt")) {
             refusal = _add_parameter(draft, name, value);
         }
-        else if (!torpor_rd_number(&draft->lifetime, value) || draft->lifetime == 0) {
+        else if (!torpor_coap_decimal(&lifetime, value) || lifetime == 0 || lifetime > UINT32_MAX) {
             refusal = REFUSED(BAD_REQUEST, "lt must be 1 to 4294967295");
         }
     }
+    draft->lifetime = (uint32_t)lifetime;
     return refusal;
 }
 

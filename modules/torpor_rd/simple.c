@@ -17,24 +17,13 @@
     ((torpor_coap_pending_t){                                                                      \
         .due = (uint32_t)(now).ms, .patience = FIRST_WAIT_MS / 2, .retransmits = 4 })
 
-static void _hold(const torpor_rd_t *rd, void *link, bool held)
-{
-    const torpor_broker_config_t *broker = rd->config->broker->config;
-
-    if (broker->hold) {
-        broker->hold(broker->context, link, held);
-    }
-}
-
 static void _end(const torpor_rd_t *rd, torpor_rd_fetch_t *fetch, const char *failure)
 {
-    const torpor_broker_config_t *broker = rd->config->broker->config;
-
-    if (failure && broker->report) {
-        broker->report(broker->context, NULL, failure, true);
+    if (failure) {
+        torpor_broker_report(rd->config->broker, NULL, failure, true);
     }
     fetch->draft.list.len = 0;
-    _hold(rd, fetch->link, false);
+    torpor_broker_hold(rd->config->broker, fetch->link, false);
 }
 
 /* An address has one fetch at a time, so it cannot take them all. */
@@ -81,7 +70,7 @@ refusal_t torpor_rd_register_simply(torpor_rd_t *rd, torpor_exchange_t *exchange
         AMPLIFICATION * torpor_coap_size(exchange->request) - torpor_coap_size(exchange->response);
     started.credit = peer->proven || credit > UINT16_MAX ? UINT16_MAX : (uint16_t)credit;
 
-    _hold(rd, started.link, true);
+    torpor_broker_hold(rd->config->broker, started.link, true);
     if (busy) {
         _end(rd, fetch, NULL);
     }

@@ -6,7 +6,6 @@
 
 #include <err.h>
 #include <errno.h>
-#include <netdb.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -40,17 +39,6 @@ static void _answer(const torpor_coap_t *response)
     }
 }
 
-static coap_address_t _resolve(const char *host, uint16_t port)
-{
-    coap_address_t address;
-    int error = torpor_linux_coap_resolve(&address, host, port);
-
-    if (error != 0) {
-        errx(TORPOR_EXIT_USAGE, "cannot find '%s': %s", host, gai_strerror(error));
-    }
-    return address;
-}
-
 /* Debian's libcoap 4.3.4 does not export the function behind coap_address_isany(). */
 static bool _is_any(const coap_address_t *address)
 {
@@ -79,9 +67,9 @@ void outside_open(torpor_broker_t *broker, const options_t *options)
     if (!_client.host || !_registrar.entries) {
         errx(EXIT_FAILURE, "no memory for the directory");
     }
-    _client.address = _resolve(_client.host, _client.port);
+    _client.address = server_resolve(_client.host, _client.port);
 
-    coap_address_t listening = _resolve(options->listen, options->port);
+    coap_address_t listening = server_resolve(options->listen, options->port);
     torpor_endpoint_t own = server_endpoint(&listening);
     torpor_rd_base_of(_base, "coap", &own);
     _port_for_base = _is_any(&listening) ? options->port : 0;

@@ -75,20 +75,20 @@ static bool _loopback(const torpor_endpoint_t *endpoint)
            (IN6_IS_ADDR_V4MAPPED(&address) && endpoint->address[12] == IN_LOOPBACKNET);
 }
 
-static coap_address_t _resolve(const char *host, uint16_t port)
+coap_address_t server_resolve(const char *host, uint16_t port)
 {
     coap_address_t address;
     int error = torpor_linux_coap_resolve(&address, host, port);
 
     if (error != 0) {
-        errx(TORPOR_EXIT_USAGE, "cannot listen on '%s': %s", host, gai_strerror(error));
+        errx(TORPOR_EXIT_USAGE, "cannot find '%s': %s", host, gai_strerror(error));
     }
     return address;
 }
 
 bool server_is_loopback(const char *host)
 {
-    coap_address_t address = _resolve(host, 0);
+    coap_address_t address = server_resolve(host, 0);
     torpor_endpoint_t endpoint = server_endpoint(&address);
 
     return _loopback(&endpoint);
@@ -283,7 +283,7 @@ static void _end_failed_observations(void)
 
 static void _listen(const char *host, uint16_t port, coap_proto_t protocol)
 {
-    coap_address_t address = _resolve(host, port);
+    coap_address_t address = server_resolve(host, port);
 
     /* libcoap sets SO_REUSEADDR, with which a second broker would silently take over a UDP port. */
     if (!COAP_PROTO_RELIABLE(protocol)) {

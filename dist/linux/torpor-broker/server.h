@@ -12,6 +12,8 @@
 
 torpor_now_t server_now(void);
 torpor_endpoint_t server_endpoint(const coap_address_t *address);
+/* Looks up `host`, or ends the program. */
+coap_address_t server_resolve(const char *host, uint16_t port);
 
 /* Whether `address` is one that only this machine can reach. Ends the program if it is none. */
 bool server_is_loopback(const char *address);

@@ -37,8 +37,7 @@ static_assert(CONFIG_TORPOR_BROKER_SENSORS <= TORPOR_BROKER_FLASH_SLOTS,
               "a broker on a board holds at most 128 sensors");
 
 XFA_INIT_CONST(torpor_broker_extension_t, torpor_broker_extensions);
-#define EXTENSION                                                                                  \
-    (XFA_LEN(torpor_broker_extension_t, torpor_broker_extensions) ? torpor_broker_extensions : NULL)
+#define EXTENSIONS XFA_LEN(torpor_broker_extension_t, torpor_broker_extensions)
 
 static mutex_t _lock = MUTEX_INIT;
 static torpor_broker_t _broker;
@@ -141,8 +140,8 @@ static int _open(void)
         .report = _report,
         .context = &_sock,
     };
-    if (EXTENSION) {
-        _config.service = EXTENSION->open(&_broker);
+    for (size_t i = 0; i < EXTENSIONS; i++) {
+        _config.service = torpor_broker_extensions[i].open(&_broker);
     }
     int result = torpor_broker_open(&_broker, &_config, torpor_broker_now());
     _opened = result == 0;
@@ -187,8 +186,8 @@ static void _take(const torpor_datagram_t *datagram, const torpor_coap_t *messag
     torpor_broker_peer_t peer = { .endpoint = _endpoint(&datagram->remote),
                                   .link = _link(&datagram->local) };
 
-    if (EXTENSION && !torpor_coap_is_request(message)) {
-        EXTENSION->response(&peer.endpoint, message);
+    for (size_t i = 0; i < EXTENSIONS && !torpor_coap_is_request(message); i++) {
+        torpor_broker_extensions[i].response(&peer.endpoint, message);
     }
     torpor_broker_receive(&_broker, &peer, message, torpor_broker_now());
 }
@@ -232,8 +231,8 @@ static void *_serve(void *unused)
             torpor_datagram_release(&_sock, &datagram.held);
         }
         wait = torpor_broker_poll(&_broker, torpor_broker_now());
-        if (EXTENSION) {
-            EXTENSION->poll();
+        for (size_t i = 0; i < EXTENSIONS; i++) {
+            torpor_broker_extensions[i].poll();
         }
         mutex_unlock(&_lock);
     }

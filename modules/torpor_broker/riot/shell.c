@@ -5,29 +5,17 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "container.h"
-#include "fmt.h"
 #include "internal.h"
 #include "shell.h"
 #include "time_units.h"
 #include "torpor/store/riot.h"
 
-#if IS_USED(MODULE_TORPOR_CRYPTO_SEED)
+#define SEEDED IS_USED(MODULE_TORPOR_CRYPTO_SEED)
+#if SEEDED
 #  include "torpor/crypto/seed.h"
 #endif
-
-#define NUMBER_DIGITS_MAX 9
-
-/* A subcommand gets its arguments, and returns -EINVAL if it cannot use them. */
-typedef struct {
-    const char *name;
-    int arguments;
-    int (*run)(char **arguments);
-    const char *usage;
-} subcommand_t;
 
 static void _print(const char *label, const uint8_t *identity)
 {
@@ -73,113 +61,72 @@ static int _locked(int (*action)(torpor_broker_t *broker))
     return result;
 }
 
-static int _status(char **arguments)
-{
-    (void)arguments;
-    return _locked(_show);
-}
-
-static int _rotate(char **arguments)
-{
-    (void)arguments;
-    return _locked(torpor_broker_rotate_key);
-}
-
-static int _retire(char **arguments)
-{
-    (void)arguments;
-    return _locked(torpor_broker_retire_keys);
-}
-
-static int _list(uint8_t *identity, const char *text, torpor_listing_t listing)
-{
-    return torpor_identity_parse(identity, torpor_text(text)) ?
-               torpor_broker_list(identity, listing) :
-               -EINVAL;
-}
-
-static int _allow(char **arguments)
-{
-    uint8_t identity[TORPOR_IDENTITY_SIZE];
-    return _list(identity, arguments[0], TORPOR_LISTED);
-}
-
-static int _revoke(char **arguments)
-{
-    uint8_t identity[TORPOR_IDENTITY_SIZE];
-    return _list(identity, arguments[0], TORPOR_REVOKED);
-}
-
-static int _remove(char **arguments)
+static int _list(const char *text, torpor_listing_t listing)
 {
     uint8_t identity[TORPOR_IDENTITY_SIZE];
     torpor_broker_t *broker;
-    int result = _list(identity, arguments[0], TORPOR_UNLISTED);
+    int result = torpor_identity_parse(identity, torpor_text(text)) ?
+                     torpor_broker_list(identity, listing) :
+                     -EINVAL;
 
-    if (result == 0 && (result = torpor_broker_acquire(&broker)) == 0) {
+    if (result == 0 && listing == TORPOR_UNLISTED &&
+        (result = torpor_broker_acquire(&broker)) == 0) {
         result = torpor_broker_remove(broker, identity);
         torpor_broker_release();
     }
     return result == -ENOENT ? 0 : result;
 }
 
-static bool _is_number(const char *text)
+static int _open(const char *seconds_text, const char *quota_text)
 {
-    return fmt_is_number(text) && strlen(text) <= NUMBER_DIGITS_MAX;
+    uint64_t seconds;
+    uint64_t quota;
+    bool valid = torpor_coap_decimal(&seconds, torpor_text(seconds_text)) &&
+                 torpor_coap_decimal(&quota, torpor_text(quota_text)) &&
+                 (seconds | quota) <= UINT32_MAX;
+
+    return valid ? torpor_broker_open_window(seconds, quota) : -EINVAL;
 }
 
-static int _open(char **arguments)
-{
-    if (!_is_number(arguments[0]) || !_is_number(arguments[1])) {
-        return -EINVAL;
-    }
-    return torpor_broker_open_window(atol(arguments[0]), atol(arguments[1]));
-}
-
-static int _close(char **arguments)
-{
-    (void)arguments;
-    return torpor_broker_open_window(0, 0);
-}
-
-#if IS_USED(MODULE_TORPOR_CRYPTO_SEED)
-static int _seed(char **arguments)
+#if SEEDED
+static int _seed(char *text)
 {
     uint8_t secret[TORPOR_SEED_SIZE];
-    size_t len = strlen(arguments[0]);
-    int result = torpor_store_system_error();
+    bool valid = torpor_hex_decode(secret, sizeof(secret), torpor_text(text)) == sizeof(secret);
+    int result = valid ? torpor_store_system_error() : -EINVAL;
 
-    if (len != 2 * sizeof(secret) || strspn(arguments[0], "0123456789abcdefABCDEF") != len) {
-        result = -EINVAL;
-    }
-    if (result == 0) {
-        fmt_hex_bytes(secret, arguments[0]);
-        result = torpor_seed_provision(torpor_store_system(), secret);
-    }
+    result = result < 0 ? result : torpor_seed_provision(torpor_store_system(), secret);
     torpor_wipe(secret, sizeof(secret));
-    torpor_wipe(arguments[0], len);
+    torpor_wipe(text, strlen(text));
     return result;
 }
+#else
+#  define _seed(text) (-EINVAL)
 #endif
 
-static const subcommand_t _subcommands[] = {
-    { "status", 0, _status, "status" },
-    { "allow", 1, _allow, "allow <identity: 32 hex digits>" },
-    { "revoke", 1, _revoke, "revoke <identity: 32 hex digits>" },
-    { "remove", 1, _remove, "remove <identity: 32 hex digits>" },
-    { "open", 2, _open, "open <seconds> <quota>" },
-    { "close", 0, _close, "close" },
-    { "rotate", 0, _rotate, "rotate" },
-    { "retire", 0, _retire, "retire" },
-#if IS_USED(MODULE_TORPOR_CRYPTO_SEED)
-    { "seed", 1, _seed, "seed <64 random hex digits>" },
-#endif
-};
-
-static int _report(const subcommand_t *subcommand, int result)
+static int _run(int argc, char **argv)
 {
+#define IS(name, arguments) (argc == 2 + (arguments) && strcmp(argv[1], name) == 0)
+    return IS("status", 0) ? _locked(_show) :
+           IS("rotate", 0) ? _locked(torpor_broker_rotate_key) :
+           IS("retire", 0) ? _locked(torpor_broker_retire_keys) :
+           IS("allow", 1)  ? _list(argv[2], TORPOR_LISTED) :
+           IS("revoke", 1) ? _list(argv[2], TORPOR_REVOKED) :
+           IS("remove", 1) ? _list(argv[2], TORPOR_UNLISTED) :
+           IS("open", 2)   ? _open(argv[2], argv[3]) :
+           IS("close", 0)  ? torpor_broker_open_window(0, 0) :
+           IS("seed", 1)   ? _seed(argv[2]) :
+                             -EINVAL;
+}
+
+static int _command(int argc, char **argv)
+{
+    int result = _run(argc, argv);
+
     if (result == -EINVAL) {
-        printf("error: use broker %s\n", subcommand->usage);
+        printf("error: use broker allow|revoke|remove <identity: 32 hex digits>, "
+               "open <seconds> <quota>, close, status, rotate, retire%s\n",
+               SEEDED ? ", seed <64 random hex digits>" : "");
     }
     else if (result < 0) {
         printf("error: %s\n", result == -ENODEV    ? "the random generator has no seed" :
@@ -190,21 +137,6 @@ static int _report(const subcommand_t *subcommand, int result)
         puts("ok");
     }
     return result < 0;
-}
-
-static int _command(int argc, char **argv)
-{
-    for (unsigned i = 0; argc > 1 && i < ARRAY_SIZE(_subcommands); i++) {
-        const subcommand_t *subcommand = &_subcommands[i];
-        if (strcmp(argv[1], subcommand->name) == 0) {
-            return _report(subcommand,
-                           argc - 2 == subcommand->arguments ? subcommand->run(argv + 2) : -EINVAL);
-        }
-    }
-    for (unsigned i = 0; i < ARRAY_SIZE(_subcommands); i++) {
-        printf("usage: broker %s\n", _subcommands[i].usage);
-    }
-    return 1;
 }
 
 SHELL_COMMAND(broker, "Admit sensors to the broker, or show its state", _command);

@@ -92,7 +92,8 @@ int torpor_datagram_send(sock_udp_t *sock, const torpor_datagram_t *datagram,
     return torpor_datagram_send_raw(sock, datagram, &bytes);
 }
 
-static int _parse(torpor_datagram_t *datagram, torpor_coap_t *message, uint8_t *data, size_t len)
+int torpor_datagram_parse(torpor_datagram_t *datagram, torpor_coap_t *message, uint8_t *data,
+                          size_t len)
 {
     coap_pkt_t packet = { .buf = data };
     coap_optpos_t option;
@@ -140,7 +141,7 @@ int torpor_datagram_receive(sock_udp_t *sock, torpor_datagram_t *datagram, torpo
     datagram->local = aux.local;
     datagram->local.netif = datagram->remote.netif;
 #endif
-    int result = _parse(datagram, message, data, len);
+    int result = torpor_datagram_parse(datagram, message, data, len);
     if (result < 0) {
         torpor_datagram_release(sock, &datagram->held);
         if (datagram->type == COAP_TYPE_CON) {

@@ -63,27 +63,12 @@ static int read_exactly(torpor_stream_t *stream, uint8_t *out, size_t len, bool 
 /* `bytes` has room for a UDP header, then the token and the rest. */
 static int parse(torpor_coap_t *message, const torpor_frame_header_t *header, uint8_t *bytes)
 {
-    coap_pkt_t packet;
-    coap_optpos_t position;
-    uint8_t *value;
-    ssize_t len;
+    torpor_datagram_t unused;
 
-    torpor_coap_init(message, header->code, false);
-    message->token_len = header->token_len;
     memcpy(message->token, bytes + UDP_HEADER_SIZE, header->token_len);
-    len = coap_build_udp_hdr(bytes, UDP_HEADER_SIZE + header->token_len, COAP_TYPE_NON,
-                             message->token, header->token_len, header->code, 0);
-    if (len < 0 || coap_parse_udp(&packet, bytes, len + header->len) < 0) {
-        return -EBADMSG;
-    }
-    for (bool first = true; (len = coap_opt_get_next(&packet, &position, &value, first)) >= 0;
-         first = false) {
-        if (torpor_coap_add(message, position.opt_num, value, len) < 0) {
-            return -EBADMSG;
-        }
-    }
-    message->payload = (torpor_bytes_t){ packet.payload, packet.payload_len };
-    return 0;
+    ssize_t len = coap_build_udp_hdr(bytes, UDP_HEADER_SIZE + header->token_len, COAP_TYPE_NON,
+                                     message->token, header->token_len, header->code, 0);
+    return len < 0 ? -EBADMSG : torpor_datagram_parse(&unused, message, bytes, len + header->len);
 }
 
 int torpor_stream_receive(torpor_stream_t *stream, torpor_coap_t *message, bool wait)

@@ -166,12 +166,7 @@ typedef struct {
     uint8_t identity[TORPOR_IDENTITY_SIZE]; /**< their hash */
 } torpor_broker_key_t;
 
-/** Where a long listing stood after its last block */
-typedef struct {
-    uint32_t query;   /**< hash of the query and of the listing's version */
-    uint32_t slot;    /**< the slot to go on with */
-    uint32_t written; /**< the body's length before that slot */
-} torpor_broker_bookmark_t;
+typedef torpor_bookmark_t torpor_broker_bookmark_t; /**< @deprecated its earlier name */
 
 /** A broker. `version` may be read; the rest is its own. */
 typedef struct {
@@ -206,12 +201,12 @@ typedef struct {
     uint16_t sent[CONFIG_TORPOR_BROKER_PEERS];       /**< counts messages, for their IDs */
     uint64_t busy_until[CONFIG_TORPOR_BROKER_PEERS]; /**< rate by address, in µs */
     struct {
-        torpor_endpoint_t endpoint;         /**< echoed a value */
-        uint32_t until;                     /**< trusted until this second */
-    } verified[CONFIG_TORPOR_BROKER_PEERS]; /**< addresses that are not spoofed */
-    uint64_t all_busy_until;                /**< rate of all together */
-    torpor_broker_bookmark_t bookmarks[4];  /**< so that a listing takes linear time */
-    uint8_t echo[12];                       /**< the Echo value of the response */
+        torpor_endpoint_t endpoint;                /**< echoed a value */
+        uint32_t until;                            /**< trusted until this second */
+    } verified[CONFIG_TORPOR_BROKER_PEERS];        /**< addresses that are not spoofed */
+    uint64_t all_busy_until;                       /**< rate of all together */
+    torpor_bookmark_t bookmarks[TORPOR_BOOKMARKS]; /**< so that a listing takes linear time */
+    uint8_t echo[12];                              /**< the Echo value of the response */
 
     uint8_t record[CONFIG_TORPOR_BROKER_BLOCK_SIZE + 128]; /**< the slot in hand */
     uint8_t
@@ -248,6 +243,13 @@ void torpor_broker_receive(torpor_broker_t *broker, const torpor_broker_peer_t *
 /** For a service: send @p message through `notify`, with a new Message ID unless it is numbered */
 void torpor_broker_send(torpor_broker_t *broker, const torpor_endpoint_t *to, void *link,
                         torpor_coap_t *message);
+
+/** For a service: call `hold`, if there is one */
+void torpor_broker_hold(const torpor_broker_t *broker, void *link, bool held);
+
+/** For a service: call `report`, if there is one */
+void torpor_broker_report(const torpor_broker_t *broker, const uint8_t *identity, const char *what,
+                          bool error);
 
 /** Commit, notify and expire what is due; returns the milliseconds until it must be called again */
 uint32_t torpor_broker_poll(torpor_broker_t *broker, torpor_now_t now);

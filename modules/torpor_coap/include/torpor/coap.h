@@ -120,10 +120,10 @@ typedef struct {
     uint8_t token_len;                    /**< bytes in token */
     uint8_t option_count;                 /**< entries in options */
     uint8_t token[TORPOR_COAP_TOKEN_MAX]; /**< the token */
-    torpor_bytes_t payload;               /**< the payload */
     uint16_t id;                          /**< the Message ID */
     bool numbered;                        /**< `id` is set, as in what came in a datagram */
     uint8_t reply;                        /**< the type of an ACK or a reset, else 0 */
+    torpor_bytes_t payload;               /**< the payload */
     torpor_coap_option_t options[TORPOR_COAP_OPTIONS_MAX]; /**< in rising order of number */
 } torpor_coap_t;
 
@@ -169,6 +169,9 @@ uint32_t torpor_coap_get_uint(const torpor_coap_t *message, uint16_t number);
 
 /** What follows `name=` in the Uri-Query options; its `data` is NULL if there is none */
 torpor_bytes_t torpor_coap_query(const torpor_coap_t *message, const char *name);
+
+/** Read a whole number in a path or a query; false if @p text is none, or too large */
+bool torpor_coap_decimal(uint64_t *value, torpor_bytes_t text);
 
 /** Go on with a @p hash that tells contents apart, but not against an attacker (FNV-1a) */
 uint32_t torpor_coap_hash(uint32_t hash, const void *data, size_t len);

@@ -78,24 +78,17 @@ typedef struct {
     const char *(*reached)(const torpor_broker_peer_t *peer, torpor_endpoint_t *local);
 } torpor_rd_config_t;
 
-/** Where a lookup stood, so that its next block or page does not start over */
-typedef struct {
-    uint32_t search;   /**< hash of the filters and of the directory's version */
-    uint32_t page;     /**< hash of the page */
-    uint32_t position; /**< the endpoint to go on with */
-    uint32_t matched;  /**< results before it */
-    uint32_t written;  /**< the body's length before it */
-} torpor_rd_bookmark_t;
+typedef torpor_bookmark_t torpor_rd_bookmark_t; /**< @deprecated its earlier name */
 
 /** A directory; its members are its own. */
 typedef struct {
-    const torpor_rd_config_t *config;  /**< its set-up */
-    uint64_t next_expiry;              /**< nothing expires earlier, in ms */
-    uint64_t busy_until;               /**< rate of reading, in µs */
-    uint32_t version;                  /**< changes whenever a registration does */
-    uint32_t end;                      /**< no registration from here on was ever used */
-    torpor_rd_bookmark_t bookmarks[4]; /**< most recent first */
-    char location[sizeof("ffffffff")]; /**< of the response */
+    const torpor_rd_config_t *config; /**< its set-up */
+    uint64_t next_expiry;             /**< nothing expires earlier, in ms */
+    uint64_t busy_until;              /**< rate of reading, in µs */
+    uint32_t version;                 /**< changes whenever a registration does */
+    uint32_t end;                     /**< no registration from here on was ever used */
+    torpor_bookmark_t bookmarks[TORPOR_BOOKMARKS]; /**< most recent first */
+    char location[sizeof("ffffffff")];             /**< of the response */
 } torpor_rd_t;
 
 /** Start an empty directory, and return it as the broker's service. The broker may open later. */

@@ -24,6 +24,7 @@ extern "C" {
 /** Bodies up to this size are always written to their end, so that their size is known */
 #define TORPOR_BODY_SMALL 512
 
+#define TORPOR_BOOKMARKS 4    /**< listings that can be read at once in linear time */
 #define TORPOR_BLOCK_MIN 16   /**< bytes in the smallest block */
 #define TORPOR_BLOCK_MAX 1024 /**< and in the largest */
 
@@ -64,6 +65,15 @@ typedef struct {
     uint32_t len;    /**< bytes of body so far */
     uint32_t etag;   /**< a hash of those bytes; a resource that stops early sets its own */
 } torpor_body_t;
+
+/** Where a long listing stood, so that its next block or page does not start over */
+typedef struct {
+    uint32_t search;   /**< hash of the filters and of the version of what is listed */
+    uint32_t page;     /**< hash of the page */
+    uint32_t position; /**< the entry to go on with */
+    uint32_t matched;  /**< results before it */
+    uint32_t written;  /**< the body's length before it */
+} torpor_bookmark_t;
 
 /** An attribute of a link */
 typedef struct {
@@ -110,6 +120,11 @@ void torpor_body_put(torpor_body_t *body, const void *data, size_t len);
 
 /** Whether a long body may stop here, because the block is complete and more is known to follow */
 bool torpor_body_enough(const torpor_body_t *body);
+
+/** Skip to the furthest bookmark of @p start before the block and result @p first, and return it */
+torpor_bookmark_t *torpor_body_resume(torpor_body_t *body,
+                                      torpor_bookmark_t bookmarks[TORPOR_BOOKMARKS],
+                                      torpor_bookmark_t start, uint64_t first);
 
 /** Append @p link, after a comma unless it is the first */
 void torpor_body_put_link(torpor_body_t *body, const torpor_link_t *link);

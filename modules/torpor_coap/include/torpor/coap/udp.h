@@ -71,6 +71,10 @@ int torpor_datagram_send_raw(sock_udp_t *sock, const torpor_datagram_t *datagram
 int torpor_datagram_send(sock_udp_t *sock, const torpor_datagram_t *datagram,
                          const torpor_coap_t *message);
 
+/** Read a whole message, and set the type and ID in @p datagram; returns 0 or `-EBADMSG` */
+int torpor_datagram_parse(torpor_datagram_t *datagram, torpor_coap_t *message, uint8_t *data,
+                          size_t len);
+
 /**
  * @brief   Wait up to @p timeout_ms, or half an hour, for one datagram
  *
