@@ -39,7 +39,7 @@ int torpor_broker_review(torpor_broker_t *broker)
     /* One failure must not leave the later sensors admitted. */
     broker->window.used = 0;
     for (uint32_t slot = 0; slot < broker->slots_end; slot++) {
-        if (broker->config->slots[slot].used) {
+        if (broker->config->slots[slot].used && !broker->config->slots[slot].damaged) {
             int reviewed = torpor_record_load(broker, slot, &record);
             broker->config->slots[slot].hidden |= reviewed < 0;
             reviewed = reviewed < 0 ? reviewed : _review(broker, &record);

@@ -122,7 +122,11 @@ int torpor_commands_clear(call_t *call)
     int result = 0;
 
     for (unsigned i = 0; i < COMMANDS_MAX && result == 0; i++) {
-        result = torpor_slot_put(call->broker, call->record.slot, ITEM_COMMAND + i, NULL, 0);
+        entry_t entry;
+        result = _load(call, (int)i, &entry);
+        if (result == 0 && !entry.done) {
+            result = torpor_slot_put(call->broker, call->record.slot, ITEM_COMMAND + i, NULL, 0);
+        }
     }
     return result;
 }

@@ -9,7 +9,6 @@
 #include "internal.h"
 
 #define TEXT(literal)            { (const uint8_t *)(literal), sizeof(literal) - 1 }
-#define COUNT(array)             (sizeof(array) / sizeof((array)[0]))
 #define LINK(target, attributes) { target, attributes, COUNT(attributes) }
 
 static const torpor_attribute_t _collection[] = { { "rt", TEXT("core.ps core.ps.coll") } };

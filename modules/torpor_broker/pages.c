@@ -11,6 +11,7 @@
 
 #define HEAD_MAX         (TORPOR_NAME_MAX + 64)
 #define CLOSING_MAX      6 /* the next cursor and the break */
+#define EXTRAS_MAX       3
 #define SILENT_INTERVALS 3
 #define OPEN_ARRAY       0x9f
 #define BREAK            0xff
@@ -42,18 +43,31 @@ static bool _open_page(call_t *call, const char *query_name, uint64_t *cursor)
     return true;
 }
 
-/* Appends an entry that ends in `object`, unless the page is full. The first always fits. */
-static bool _put_entry(call_t *call, torpor_cbor_writer_t *head, torpor_bytes_t object)
+/* Released clients check the length of a row, so only those that ask get the longer one. */
+static bool _long_rows(const call_t *call)
+{
+    return torpor_bytes_equal(torpor_coap_query(call->exchange.request, "v"), "2", 1);
+}
+
+/* Appends a row, unless the page is full. The first always fits. */
+static bool _put_entry(call_t *call, torpor_cbor_writer_t *head, torpor_bytes_t object,
+                       const uint64_t *extras, size_t count)
 {
     torpor_body_t *body = &call->exchange.body;
+    uint8_t bytes[EXTRAS_MAX * (1 + sizeof(uint64_t))];
+    torpor_cbor_writer_t tail = torpor_cbor_writer(bytes, sizeof(bytes));
 
     torpor_cbor_put_head(head, TORPOR_CBOR_BYTES, object.len);
-    if (body->len > 1 &&
-        body->len + head->len + object.len + CLOSING_MAX > CONFIG_TORPOR_BROKER_BLOCK_SIZE) {
+    for (size_t i = 0; i < count; i++) {
+        torpor_cbor_put_head(&tail, TORPOR_CBOR_UINT, extras[i]);
+    }
+    if (body->len > 1 && body->len + head->len + object.len + tail.len + CLOSING_MAX >
+                             CONFIG_TORPOR_BROKER_BLOCK_SIZE) {
         return false;
     }
     torpor_call_put_cbor(call, head);
     torpor_body_put(body, object.data, object.len);
+    torpor_call_put_cbor(call, &tail);
     return true;
 }
 
@@ -84,13 +98,15 @@ static int _put_state(call_t *call)
     if (result < 0 && result != -ENOENT) {
         return result;
     }
-    torpor_cbor_put_head(&head, TORPOR_CBOR_ARRAY, 6);
+    const uint64_t extras[] = { latest.received, latest.newest, call->record.lineage.number };
+    size_t count = _long_rows(call) ? COUNT(extras) : 0;
+    torpor_cbor_put_head(&head, TORPOR_CBOR_ARRAY, 6 + count);
     _put_topic(call, &head);
     torpor_cbor_put_int(&head, idle);
     torpor_cbor_put_int(&head, entry->interval);
     torpor_cbor_put_int(&head,
                         (silent ? STATE_SILENT : 0) | (call->record.forked ? STATE_FORKED : 0));
-    return !_put_entry(call, &head, latest.object);
+    return !_put_entry(call, &head, latest.object, extras, count);
 }
 
 /* Goes through one slot from the topic that `cursor` names. Returns as _put_state does. */
@@ -160,11 +176,13 @@ static bool _put_publication(void *context, const torpor_publication_t *publicat
         torpor_record_topic(&call->record, (size_t)(place - places.data), &call->form) < 0) {
         return true;
     }
-    torpor_cbor_put_head(&head, TORPOR_CBOR_ARRAY, 5);
+    const uint64_t extras[] = { publication->previous, publication->floor };
+    size_t count = _long_rows(call) ? COUNT(extras) : 0;
+    torpor_cbor_put_head(&head, TORPOR_CBOR_ARRAY, 5 + count);
     torpor_cbor_put_head(&head, TORPOR_CBOR_UINT, publication->sequence);
     _put_topic(call, &head);
     torpor_cbor_put_head(&head, TORPOR_CBOR_UINT, publication->received);
-    return _put_entry(call, &head, publication->object);
+    return _put_entry(call, &head, publication->object, extras, count);
 }
 
 void torpor_pages_newest(call_t *call)

@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: MIT
  */
 
+#include <errno.h>
 #include <string.h>
 
 #include "internal.h"
@@ -31,7 +32,11 @@ static bool _select_slot(call_t *call, uint32_t slot)
     if (broker->config->slots[slot].changed) {
         torpor_broker_flush(broker);
     }
-    return torpor_call_stored(call, torpor_record_load(broker, slot, &call->record));
+    int result = torpor_record_load(broker, slot, &call->record);
+    if (result == -EBADMSG) {
+        torpor_slot_isolate(broker, slot);
+    }
+    return torpor_call_stored(call, result);
 }
 
 static bool _select_identity(call_t *call, torpor_bytes_t text)

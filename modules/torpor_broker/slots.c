@@ -155,12 +155,30 @@ int torpor_slot_refresh(torpor_broker_t *broker, uint32_t slot)
     return result == -ENOENT ? 0 : result;
 }
 
+void torpor_slot_isolate(torpor_broker_t *broker, uint32_t slot)
+{
+    torpor_broker_slot_t *entry = &broker->config->slots[slot];
+
+    torpor_broker_report(broker, entry->used ? entry->identity : NULL,
+                         "its stored record is damaged", true);
+    if (entry->used) {
+        torpor_slot_vacate(broker, slot);
+    }
+    entry->used = entry->hidden = entry->damaged = true;
+    broker->slots_end = slot < broker->slots_end ? broker->slots_end : slot + 1;
+}
+
 int torpor_slots_load(torpor_broker_t *broker, uint32_t end)
 {
-    int result = 0;
+    for (uint32_t slot = 0; slot < end; slot++) {
+        int result = broker->config->slots[slot].damaged ? 0 : torpor_slot_refresh(broker, slot);
 
-    for (uint32_t slot = 0; slot < end && result == 0; slot++) {
-        result = torpor_slot_refresh(broker, slot);
+        if (result == -EBADMSG) {
+            torpor_slot_isolate(broker, slot);
+        }
+        else if (result < 0) {
+            return result;
+        }
     }
-    return result;
+    return 0;
 }

@@ -14,6 +14,8 @@
 #define PLAIN_TOPIC    "plain"
 #define PATH_TEXT_SIZE (sizeof("/ps/data//") + TORPOR_IDENTITY_HEX + TORPOR_NAME_MAX)
 
+#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
 /* An object leaves room in a block for what the storage keeps beside it. */
 #define OBJECT_LIMIT                                                                               \
     (CONFIG_TORPOR_BROKER_BLOCK_SIZE - 32 < TORPOR_OBJECT_MAX ?                                    \
@@ -141,6 +143,8 @@ void torpor_observers_end(torpor_broker_t *broker, uint32_t slot, uint32_t place
 torpor_listing_t torpor_record_standing(const torpor_broker_t *broker, const record_t *record);
 /* Brings the table up to date with a slot in the storage. It uses the `record` buffer. */
 int torpor_slot_refresh(torpor_broker_t *broker, uint32_t slot);
+/* Keeps a damaged slot from being served, written or reused. Its sensor may register anew. */
+void torpor_slot_isolate(torpor_broker_t *broker, uint32_t slot);
 int torpor_slots_load(torpor_broker_t *broker, uint32_t end);
 uint32_t torpor_slot_find(const torpor_broker_t *broker, const uint8_t *identity);
 uint32_t torpor_slot_free(const torpor_broker_t *broker);

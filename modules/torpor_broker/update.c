@@ -222,6 +222,7 @@ static int _store(call_t *call, const update_t *update)
         .slot = call->record.slot,
         .place = (uint8_t)update->place,
         .object = update->object,
+        .floor = call->record.floor,
     };
     if (update->type == TORPOR_TYPE_READING) {
         return torpor_slot_append(call->broker, &publication, true);

@@ -43,7 +43,7 @@ static int _show(torpor_broker_t *broker)
     for (uint32_t i = 0; i < broker->config->slot_count; i++) {
         const torpor_broker_slot_t *slot = &broker->config->slots[i];
         if (slot->used) {
-            _print(slot->hidden ? "hidden" : "sensor", slot->identity);
+            _print(slot->damaged ? "damaged" : slot->hidden ? "hidden" : "sensor", slot->identity);
         }
     }
     return key == -ENOENT ? 0 : key;

@@ -252,3 +252,11 @@ def test_off_loopback_the_broker_amplifies_nothing_and_admits_no_stranger(networ
     )
     listing = remote.run("coap-client-notls", "coap://[fd00::1]/ps?rt=core.ps.data")
     assert len(targets(listing.encode())) == 12
+
+
+def test_only_a_client_that_asks_gets_the_longer_rows(client, wire):
+    wire.publish(1)
+    for target, short, longer in [("/ps/latest?from=0", 6, 9), ("/ps/log?after=0", 5, 7)]:
+        plain, asked = (cbor2.loads(client.get(target + query))[0] for query in ("", "&v=2"))
+        assert (len(plain), len(asked)) == (short, longer)
+        assert plain[-1] == asked[short - 1]

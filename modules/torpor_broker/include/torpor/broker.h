@@ -93,6 +93,7 @@ typedef struct {
     bool hidden;                            /**< no longer admitted */
     bool plain;                             /**< a topic that a client made, not a sensor */
     bool expiring;                          /**< some topic has an expiration date */
+    bool damaged; /**< its record cannot be read; it is used and hidden, and has no identity */
 } torpor_broker_slot_t;
 
 /** An observation. The adapter supplies a zeroed table, and reads nothing in it. */
@@ -219,7 +220,7 @@ typedef struct {
  *
  * @retval  0           ready
  * @retval  -ENODEV     the generator has no seed
- * @retval  -EBADMSG    a stored record is not this release's
+ * @retval  -EBADMSG    the stored keys are damaged, or not this release's
  * @retval  <0          the storage's error
  */
 int torpor_broker_open(torpor_broker_t *broker, const torpor_broker_config_t *config,

@@ -37,6 +37,9 @@ typedef struct {
     uint32_t slot;         /**< the sensor */
     uint8_t place;         /**< the topic */
     torpor_bytes_t object; /**< empty marks deleted data */
+    uint64_t floor;        /**< the counter of the sensor's last message that was no reading */
+    uint64_t previous;     /**< from the history: the sequence number of its topic's row before */
+    uint64_t newest;       /**< from `latest`: the sequence number of its topic's last row */
 } torpor_publication_t;
 
 /** Receives publications in turn, until it returns false */
