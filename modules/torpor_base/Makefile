@@ -1,4 +1,4 @@
-SRC := bytes.c $(if $(filter ztimer_msec,$(USEMODULE)),riot/uptime.c)
+SRC := bytes.c utf8.c $(if $(filter ztimer_msec,$(USEMODULE)),riot/uptime.c)
 
 LTOFLAGS += $(TORPOR_LTO)
 

@@ -12,40 +12,6 @@
 #define MARK_FLAG  ';' /* name */
 #define MARK_VALUE '=' /* name, value */
 
-#define ASCII_DELETE    0x7f
-#define LAST_CONTROL    0x9f
-#define FIRST_SURROGATE 0xd800
-#define LAST_SURROGATE  0xdfff
-#define LAST_CODE_POINT 0x10ffff
-
-/* One client's bad bytes would make every lookup unreadable to a strict parser. */
-static bool _printable_utf8(const uint8_t *text, size_t len)
-{
-    static const uint32_t least[] = { 0, 0x80, 0x800, 0x10000 };
-
-    for (const uint8_t *end = text + len; text < end;) {
-        uint8_t first = *text++;
-        unsigned following = (unsigned)(first >= 0xc0) + (first >= 0xe0) + (first >= 0xf0);
-        uint32_t point = following ? first & (0x7fU >> following) : first;
-
-        if ((size_t)(end - text) < following || (first >= 0x80 && !following)) {
-            return false;
-        }
-        for (unsigned i = 0; i < following; i++, text++) {
-            if ((*text & 0xc0) != 0x80) {
-                return false;
-            }
-            point = point << 6 | (*text & 0x3f);
-        }
-        if (point < least[following] || point < ' ' || point > LAST_CODE_POINT ||
-            (point >= ASCII_DELETE && point <= LAST_CONTROL) ||
-            (point >= FIRST_SURROGATE && point <= LAST_SURROGATE)) {
-            return false;
-        }
-    }
-    return true;
-}
-
 /* Adds to the last string of the list. */
 static int _append(torpor_rd_list_t *list, char character)
 {
@@ -77,10 +43,11 @@ static const char *_last_string(const torpor_rd_list_t *list)
     return list->data + start;
 }
 
+/* One client's bad bytes would make every lookup unreadable to a strict parser. */
 static int _check_last(const torpor_rd_list_t *list)
 {
     torpor_bytes_t text = torpor_text(list->len > 0 ? _last_string(list) : "");
-    return _printable_utf8(text.data, text.len) ? 0 : -EBADMSG;
+    return torpor_text_printable(text) ? 0 : -EBADMSG;
 }
 
 static int _take(torpor_rd_list_t *list, torpor_link_part_t part, char character)

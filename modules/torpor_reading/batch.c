@@ -29,18 +29,31 @@ void torpor_batch_begin(torpor_batch_t *batch, void *buf, size_t size, torpor_cu
     torpor_cbor_put_head(&batch->writer, TORPOR_CBOR_ARRAY, 3);
     torpor_cbor_put_raw(&batch->writer, form->encoded.data, form->encoded.len);
     batch->entries_start = batch->writer.len;
+    if (!batch->writer.failed) {
+        const uint8_t *copy = batch->writer.buf + batch->entries_start - form->encoded.len;
+        batch->fields =
+            (torpor_bytes_t){ copy + (form->fields.data - form->encoded.data), form->fields.len };
+    }
 }
 
 int torpor_batch_add(torpor_batch_t *batch, uint64_t counter, torpor_bytes_t values)
 {
     uint64_t time;
-    size_t present = torpor_values_check(values, batch->field_count, &time);
+    size_t items = 1;
 
-    if (present == 0 || counter <= batch->last || counter >= batch->counter) {
+    if (batch->writer.failed) {
+        return -ENOBUFS;
+    }
+    if (!torpor_values_check(values, batch->fields, &time) || counter <= batch->last ||
+        counter >= batch->counter) {
         return -EINVAL;
     }
+    for (torpor_cbor_reader_t rest = torpor_cbor_reader(values.data, values.len); rest.left > 0;
+         items++) {
+        torpor_cbor_skip(&rest);
+    }
     torpor_cbor_writer_t trial = batch->writer;
-    torpor_cbor_put_head(&trial, TORPOR_CBOR_ARRAY, 1 + batch->field_count + present + (time > 0));
+    torpor_cbor_put_head(&trial, TORPOR_CBOR_ARRAY, items);
     torpor_cbor_put_head(&trial, TORPOR_CBOR_UINT, batch->counter - counter);
     torpor_cbor_put_raw(&trial, values.data, values.len);
     if (trial.failed || trial.size - trial.len < batch->reserve ||

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "torpor/sign/base64url.h"
 #include "values.h"
 
 #define BASE_NAME_LEN (TORPOR_IDENTITY_HEX + 1)
@@ -19,7 +20,21 @@ static size_t _prepare(torpor_cose_header_t *header, char base_name[BASE_NAME_LE
     base_name[TORPOR_IDENTITY_HEX] = ':';
     header->type = TORPOR_TYPE_READING;
     header->topic = form->topic;
-    return torpor_values_check(values, form->field_count, &header->time);
+    return torpor_values_check(values, form->fields, &header->time);
+}
+
+static void _put_value(torpor_cbor_writer_t *writer, const torpor_value_t *value)
+{
+    if (TYPE_OF(value) != TORPOR_VALUE_NUMBER) {
+        torpor_typed_put(writer, value);
+        return;
+    }
+    if (value->exponent != 0) {
+        torpor_cbor_put_head(writer, TORPOR_CBOR_TAG, TAG_DECIMAL);
+        torpor_cbor_put_head(writer, TORPOR_CBOR_ARRAY, 2);
+        torpor_cbor_put_int(writer, value->exponent);
+    }
+    torpor_cbor_put_int(writer, value->mantissa);
 }
 
 static void _put_record(torpor_cbor_writer_t *writer, const torpor_record_t *record,
@@ -32,13 +47,8 @@ static void _put_record(torpor_cbor_writer_t *writer, const torpor_record_t *rec
         torpor_cbor_put_int(writer, SENML_UNIT);
         torpor_cbor_put_text(writer, record->unit.data, record->unit.len);
     }
-    torpor_cbor_put_int(writer, SENML_VALUE);
-    if (record->value.exponent != 0) {
-        torpor_cbor_put_head(writer, TORPOR_CBOR_TAG, TAG_DECIMAL);
-        torpor_cbor_put_head(writer, TORPOR_CBOR_ARRAY, 2);
-        torpor_cbor_put_int(writer, record->value.exponent);
-    }
-    torpor_cbor_put_int(writer, record->value.mantissa);
+    torpor_cbor_put_int(writer, TYPE_OF(&record->value));
+    _put_value(writer, &record->value);
     if (base_name) {
         torpor_cbor_put_int(writer, SENML_BASE_NAME);
         torpor_cbor_put_text(writer, base_name, BASE_NAME_LEN);
@@ -86,6 +96,26 @@ static void _put_member(torpor_cbor_writer_t *writer, const char *start, const v
     }
 }
 
+static void _put_json_value(torpor_cbor_writer_t *writer, const torpor_value_t *value)
+{
+    torpor_value_type_t type = TYPE_OF(value);
+    char text[TORPOR_VALUE_TEXT_SIZE];
+
+    if (type == TORPOR_VALUE_BYTES) {
+        torpor_bytes_t content = torpor_value_content(value);
+        _put(writer, "\"vd\":\"");
+        size_t start = writer->len;
+        torpor_cbor_put_raw(writer, content.data, content.len);
+        torpor_base64url_wrap(writer, start);
+        _put(writer, "\"");
+        return;
+    }
+    _put(writer, type == TORPOR_VALUE_NUMBER ? "\"v\":" :
+                 type == TORPOR_VALUE_TEXT   ? "\"vs\":" :
+                                               "\"vb\":");
+    torpor_cbor_put_raw(writer, text, torpor_value_text(text, value));
+}
+
 int torpor_reading_json(torpor_cbor_writer_t *writer, const uint8_t identity[TORPOR_IDENTITY_SIZE],
                         const torpor_template_t *form, torpor_bytes_t values,
                         torpor_cose_header_t *header)
@@ -97,14 +127,12 @@ int torpor_reading_json(torpor_cbor_writer_t *writer, const uint8_t identity[TOR
 
     for (size_t done = 0; done < present;) {
         torpor_record_t record;
-        char number[TORPOR_VALUE_TEXT_SIZE];
         if (torpor_record_next(&record, &fields, &numbers)) {
             _put(writer, done == 0 ? "[{" : "{");
             _put_member(writer, "\"bn\":\"", base_name, done == 0 ? BASE_NAME_LEN : 0);
             _put_member(writer, "\"n\":\"", record.name.data, record.name.len);
             _put_member(writer, "\"u\":\"", record.unit.data, record.unit.len);
-            _put(writer, "\"v\":");
-            torpor_cbor_put_raw(writer, number, torpor_value_text(number, &record.value));
+            _put_json_value(writer, &record.value);
             _put(writer, ++done < present ? "}," : "}]");
         }
     }

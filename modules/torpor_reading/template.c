@@ -44,30 +44,70 @@ static void _put_string(torpor_cbor_writer_t *writer, const char *text)
     torpor_cbor_put_text(writer, text, text ? strlen(text) : 0);
 }
 
-void torpor_template_put(torpor_cbor_writer_t *writer, const torpor_topic_t *topic)
+static void _put_names(torpor_cbor_writer_t *writer, const torpor_topic_t *topic, bool timed)
 {
-    torpor_cbor_put_head(writer, TORPOR_CBOR_ARRAY, 1 + 2 * topic->field_count);
+    torpor_cbor_put_head(writer, TORPOR_CBOR_ARRAY, 1U + 2 * topic->field_count + timed);
     _put_string(writer, topic->name);
     for (unsigned i = 0; i < topic->field_count; i++) {
-        _put_string(writer, topic->fields[i].name);
-        _put_string(writer, topic->fields[i].unit);
+        const torpor_field_t *field = &topic->fields[i];
+        _put_string(writer, field->name);
+        if (TORPOR_HAS_TYPES && torpor_field_type(field) != TORPOR_VALUE_NUMBER) {
+            torpor_cbor_put_int(writer, torpor_field_type(field));
+        }
+        else {
+            _put_string(writer, field->unit);
+        }
     }
+}
+
+void torpor_template_put(torpor_cbor_writer_t *writer, const torpor_topic_t *topic)
+{
+    _put_names(writer, topic, false);
+}
+
+void torpor_template_put_timed(torpor_cbor_writer_t *writer, const torpor_topic_t *topic,
+                               uint32_t interval)
+{
+    _put_names(writer, topic, interval != TORPOR_INTERVAL_INHERITED);
+    if (interval != TORPOR_INTERVAL_INHERITED) {
+        torpor_cbor_put_int(writer, interval);
+    }
+}
+
+torpor_value_type_t torpor_field_get(torpor_cbor_reader_t *fields, torpor_record_t *record)
+{
+    record->name = torpor_cbor_get_text(fields);
+    if (!TORPOR_HAS_TYPES || torpor_cbor_peek(fields) != TORPOR_CBOR_UINT) {
+        record->unit = torpor_cbor_get_text(fields);
+        return TORPOR_VALUE_NUMBER;
+    }
+    char mark = (char)torpor_cbor_get_uint(fields, TORPOR_VALUE_BYTES);
+    torpor_value_type_t type = torpor_field_type(&(torpor_field_t){ .unit = &mark });
+
+    record->unit = torpor_text("");
+    fields->failed |= type == TORPOR_VALUE_NUMBER;
+    return type;
 }
 
 void torpor_template_get(torpor_cbor_reader_t *reader, torpor_template_t *form)
 {
     form->encoded.data = reader->next;
     size_t items = (size_t)torpor_cbor_get_head(reader, TORPOR_CBOR_ARRAY);
-    bool good = items % 2 == 1 && items > 1 && items / 2 <= TORPOR_FIELDS_MAX;
+    bool timed = TORPOR_HAS_TYPES && items % 2 == 0;
 
+    items -= timed;
+    bool good = items % 2 == 1 && items > 1 && items / 2 <= TORPOR_FIELDS_MAX;
     form->field_count = good ? (uint8_t)(items / 2) : 0;
     form->topic = torpor_cbor_get_text(reader);
     form->fields.data = reader->next;
     for (unsigned i = 0; i < form->field_count; i++) {
-        good &= torpor_name_valid(torpor_cbor_get_text(reader));
-        good &= torpor_unit_valid(torpor_cbor_get_text(reader));
+        torpor_record_t field;
+        torpor_field_get(reader, &field);
+        good &= torpor_name_valid(field.name) && torpor_unit_valid(field.unit);
     }
     reader->failed |= !good || !torpor_name_valid(form->topic);
     form->fields.len = (size_t)(reader->next - form->fields.data);
+    form->interval = timed ? (uint32_t)torpor_cbor_get_uint(reader, TORPOR_INTERVAL_INHERITED - 1) :
+                             TORPOR_INTERVAL_INHERITED;
     form->encoded.len = (size_t)(reader->next - form->encoded.data);
 }

@@ -11,16 +11,24 @@ enum {
     SENML_BASE_NAME = -2,
     SENML_NAME = 0,
     SENML_UNIT = 1,
-    SENML_VALUE = 2,
 };
 
 #define TAG_DECIMAL 4
 
-/* Reads an exponent and a mantissa, or null. */
-void torpor_value_get(torpor_cbor_reader_t *reader, torpor_value_t *value);
+/* A macro, so that even an unoptimised build leaves out the code for types that it lacks. */
+#define TYPE_OF(value) (TORPOR_HAS_TYPES ? torpor_value_type(value) : TORPOR_VALUE_NUMBER)
 
-/* Returns how many of the values are present, or 0 unless they are `count` values and a time. */
-size_t torpor_values_check(torpor_bytes_t values, size_t count, uint64_t *time);
+/* Whether a value that is not missing is within the limits of its type. */
+bool torpor_value_valid(const torpor_value_t *value);
+
+/* Writes a value that is no number as one item. */
+void torpor_typed_put(torpor_cbor_writer_t *writer, const torpor_value_t *value);
+
+/* Reads a field of a template into `record`, and returns its type. */
+torpor_value_type_t torpor_field_get(torpor_cbor_reader_t *fields, torpor_record_t *record);
+
+/* Returns how many values are present, or 0 unless there is one for each of `fields`, and a time. */
+size_t torpor_values_check(torpor_bytes_t values, torpor_bytes_t fields, uint64_t *time);
 
 /* Pairs the next field of `fields` with the next of `values`; false if that value is missing. */
 bool torpor_record_next(torpor_record_t *record, torpor_cbor_reader_t *fields,

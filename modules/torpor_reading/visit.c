@@ -8,24 +8,27 @@
 
 #include "values.h"
 
-static void _get_senml_value(torpor_cbor_reader_t *reader, torpor_value_t *value)
+static void _get_senml_value(torpor_cbor_reader_t *reader, torpor_value_t *value, int64_t label)
 {
-    if (torpor_cbor_peek(reader) != TORPOR_CBOR_TAG) {
+    reader->failed |= !value->missing;
+    if (label == TORPOR_VALUE_NUMBER && torpor_cbor_peek(reader) != TORPOR_CBOR_TAG) {
         *value = (torpor_value_t){ .mantissa = torpor_cbor_get_int(reader) };
+        return;
     }
-    else if (torpor_cbor_get_head(reader, TORPOR_CBOR_TAG) == TAG_DECIMAL &&
-             torpor_cbor_get_head(reader, TORPOR_CBOR_ARRAY) == 2) {
-        torpor_value_get(reader, value);
+    if (label == TORPOR_VALUE_NUMBER) {
+        bool decimal = torpor_cbor_get_head(reader, TORPOR_CBOR_TAG) == TAG_DECIMAL &&
+                       torpor_cbor_get_head(reader, TORPOR_CBOR_ARRAY) == 2;
+        reader->failed |= !decimal;
     }
-    else {
-        reader->failed = true;
-    }
+    torpor_value_get(reader, value);
+    reader->failed |= (int64_t)TYPE_OF(value) != label;
 }
 
 static void _get_senml_record(torpor_cbor_reader_t *reader, torpor_record_t *record)
 {
     for (size_t left = (size_t)torpor_cbor_get_head(reader, TORPOR_CBOR_MAP); left > 0; left--) {
-        switch (torpor_cbor_get_int(reader)) {
+        int64_t label = torpor_cbor_get_int(reader);
+        switch (label) {
         case SENML_BASE_NAME:
             torpor_cbor_get_text(reader);
             break;
@@ -35,8 +38,11 @@ static void _get_senml_record(torpor_cbor_reader_t *reader, torpor_record_t *rec
         case SENML_UNIT:
             record->unit = torpor_cbor_get_text(reader);
             break;
-        case SENML_VALUE:
-            _get_senml_value(reader, &record->value);
+        case TORPOR_VALUE_NUMBER:
+        case TORPOR_VALUE_TEXT:
+        case TORPOR_VALUE_BOOLEAN:
+        case TORPOR_VALUE_BYTES:
+            _get_senml_value(reader, &record->value, label);
             break;
         default:
             /* Other labels, such as a base value, would change what the number means. */
@@ -80,7 +86,7 @@ static uint64_t _walk_entry(torpor_cbor_reader_t *reader, const torpor_template_
     torpor_record_t record = { .counter = counter - back };
     torpor_bytes_t values = { entry.next, entry.left };
 
-    reader->failed |= back == 0 || !torpor_values_check(values, form->field_count, &record.time);
+    reader->failed |= back == 0 || !torpor_values_check(values, form->fields, &record.time);
     for (unsigned i = 0; visit && i < form->field_count; i++) {
         if (torpor_record_next(&record, &fields, &entry)) {
             visit(context, &record);
@@ -96,8 +102,8 @@ static void _walk_batch(torpor_cbor_reader_t *reader, const torpor_cose_header_t
     bool good = torpor_cbor_get_head(reader, TORPOR_CBOR_ARRAY) == 3;
 
     torpor_template_get(reader, &form);
-    reader->failed |=
-        !good || !torpor_bytes_equal(form.topic, header->topic.data, header->topic.len);
+    reader->failed |= !good || form.interval != TORPOR_INTERVAL_INHERITED ||
+                      !torpor_bytes_equal(form.topic, header->topic.data, header->topic.len);
 
     uint64_t limit = header->counter;
     size_t left = (size_t)torpor_cbor_get_head(reader, TORPOR_CBOR_ARRAY);

@@ -232,12 +232,31 @@ static int _write_request(torpor_sensor_t *sensor, attempt_t *attempt, torpor_cb
     return result < 0 ? result : torpor_cose_sign(writer, start, &sensor->key);
 }
 
+static bool _needs_types(const torpor_sensor_t *sensor)
+{
+    const torpor_sensor_config_t *config = sensor->config;
+    bool needed = false;
+
+    for (const torpor_topic_t *topic = config->topics; topic < config->topics + config->topic_count;
+         topic++) {
+        for (unsigned i = 0; i < topic->field_count; i++) {
+            needed |= torpor_field_type(&topic->fields[i]) != TORPOR_VALUE_NUMBER;
+        }
+    }
+    return needed;
+}
+
 static int _adopt(torpor_sensor_t *sensor, attempt_t *attempt, uint64_t counter)
 {
     torpor_registration_t *next = &attempt->next;
     uint8_t hash[TORPOR_SHA256_SIZE];
     torpor_reply_t reply;
 
+    /* A broker of the first release calls types and a topic's own interval malformed. */
+    if (TORPOR_HAS_TYPES && attempt->response.code == TORPOR_COAP_BAD_REQUEST &&
+        _needs_types(sensor)) {
+        return -EPROTONOSUPPORT;
+    }
     if (torpor_reply_open(&reply, attempt->response.payload, &next->keys, counter) < 0 ||
         reply.alias.len == 0 || reply.alias.len > TORPOR_ALIAS_MAX) {
         return -EACCES;

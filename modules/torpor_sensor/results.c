@@ -8,6 +8,9 @@
 
 const char *torpor_sensor_result_text(int result)
 {
+    if (TORPOR_HAS_TYPES && result == -EPROTONOSUPPORT) {
+        return "the broker is too old for booleans, text, bytes or irregular topics: upgrade it";
+    }
     switch (result) {
     case TORPOR_SENSOR_SENT:
         return "sent";

@@ -68,20 +68,6 @@ bool torpor_sensor_will_listen(const torpor_sensor_t *sensor)
     return sensor->unconfirmed == 0 || torpor_sensor_must_register(sensor);
 }
 
-static bool _values_usable(const torpor_value_t *values, unsigned count)
-{
-    bool any = false;
-
-    for (; count > 0; count--, values++) {
-        if (!values->missing &&
-            (values->exponent < -TORPOR_EXPONENT_MAX || values->exponent > TORPOR_EXPONENT_MAX)) {
-            return false;
-        }
-        any |= !values->missing;
-    }
-    return any;
-}
-
 /* Numbers the reading, lays its template and values in the work space, and keeps a copy. */
 static int _take(torpor_sensor_t *sensor, reading_t *reading, const torpor_topic_t *topic,
                  const torpor_value_t *values, uint64_t time)
@@ -185,7 +171,7 @@ int torpor_sensor_publish(torpor_sensor_t *sensor, unsigned topic, const torpor_
     const torpor_sensor_config_t *config = sensor->config;
 
     if (!config || topic >= config->topic_count ||
-        !_values_usable(values, config->topics[topic].field_count)) {
+        !torpor_values_fit(&config->topics[topic], values)) {
         return -EINVAL;
     }
     bool radio = !COLLECTS_BATCHES(sensor) || torpor_sensor_will_listen(sensor);

@@ -22,11 +22,11 @@
 #define NAP_MAX_MS       60000
 #define BYTE_ORDER_MARK  "\xef\xbb\xbf"
 #define BLANKS           " \t\r\n"
-#define WORDS_MAX        3
 
 typedef struct {
     int topic;
     torpor_value_t value;
+    uint8_t content[TORPOR_CONTENT_MAX]; /* of a text or of bytes */
 } sample_t;
 
 static device_t _device;
@@ -46,23 +46,49 @@ static bool _sample_load(sample_t *sample)
     return true;
 }
 
+/* Copies what the value points to out of the line, and returns the unit that marks its type. */
+static const char *_keep_typed(sample_t *sample)
+{
+    torpor_value_type_t type = torpor_value_type(&sample->value);
+    torpor_bytes_t content = torpor_value_content(&sample->value);
+
+    content.data = memcpy(sample->content, content.data, content.len);
+    if (type == TORPOR_VALUE_BOOLEAN) {
+        return TORPOR_UNIT_BOOLEAN;
+    }
+    sample->value = type == TORPOR_VALUE_TEXT ? torpor_value_of_text(content) :
+                                                torpor_value_of_bytes(content.data, content.len);
+    return type == TORPOR_VALUE_TEXT ? TORPOR_UNIT_TEXT : TORPOR_UNIT_BYTES;
+}
+
 /* Returns NULL, or what is wrong with the line. */
 static const char *_parse_line(sample_t *sample, char *line)
 {
-    char *words[WORDS_MAX];
+    char *name_end = line + strcspn(line, BLANKS);
+    char *text = name_end + strspn(name_end, BLANKS);
+    bool quoted = *text == '"' || strncmp(text, "h'", 2) == 0;
+    int len = *text ? torpor_value_scan(&sample->value, text) : 0;
     const char *why = NULL;
+    char *unit = "";
 
-    size_t count = torpor_linux_words(line, words, WORDS_MAX);
-
-    if (count < 2 || count > WORDS_MAX) {
+    if (len == -ERANGE) {
+        return quoted ? "text and bytes have at most 64 bytes" :
+                        "the value has more than 18 digits, or an exponent past 32";
+    }
+    if (len < 0) {
+        return "the value is not a number such as 21.5 or -3e2, true, false, printable \"text\" or "
+               "h'00ff'";
+    }
+    if (len == 0 || torpor_linux_words(text + len, &unit, 1) > 1) {
         return "expected: name value [unit], with spaces or tabs between";
     }
-    int result = torpor_value_parse(&sample->value, words[1]);
-    if (result < 0) {
-        return result == -ERANGE ? "the value has more than 18 digits, or an exponent past 32" :
-                                   "the value is not a number such as 21.5 or -3e2";
+    bool number = torpor_value_type(&sample->value) == TORPOR_VALUE_NUMBER;
+    if (!torpor_unit_valid(torpor_text(unit)) || (*unit && !number)) {
+        return number ? "a unit has up to 16 bytes of printable text without \" and \\" :
+                        "only a number has a unit";
     }
-    sample->topic = device_topic(&_device, words[0], count == WORDS_MAX ? words[2] : "", &why);
+    *name_end = '\0';
+    sample->topic = device_topic(&_device, line, number ? unit : _keep_typed(sample), &why);
     return why;
 }
 
@@ -112,6 +138,7 @@ static void _explain_refusal(void)
 static void _publish(const options_t *options, const sample_t *sample)
 {
     const torpor_field_t *field = &_device.topics.fields[sample->topic];
+    const char *unit = torpor_field_type(field) == TORPOR_VALUE_NUMBER ? field->unit : "";
     char value[TORPOR_VALUE_TEXT_SIZE];
     int result = torpor_sensor_publish(&_device.sensor, (unsigned)sample->topic, &sample->value,
                                        (uint32_t)(torpor_linux_now_ms() / MS_PER_SECOND),
@@ -120,7 +147,7 @@ static void _publish(const options_t *options, const sample_t *sample)
     torpor_value_text(value, &sample->value);
     if (result >= 0) {
         printf("#%" PRIu64 " %s %s%s%s %s\n", _device.sensor.last, field->name, value,
-               *field->unit ? " " : "", field->unit, torpor_sensor_result_text(result));
+               *unit ? " " : "", unit, torpor_sensor_result_text(result));
     }
     else if (!torpor_linux_stopping()) {
         warnx("%s %s: %s", field->name, value, torpor_sensor_result_text(result));

@@ -37,7 +37,10 @@ int topics_load(topics_t *topics, torpor_store_t *store)
         }
         torpor_cbor_reader_t field = torpor_cbor_reader(form.fields.data, form.fields.len);
         torpor_cbor_skip(&field);
-        _set(topics, topics->count, form.topic, torpor_cbor_get_text(&field));
+        /* A type's number in the template is also the one character of its mark. */
+        bool typed = torpor_cbor_peek(&field) == TORPOR_CBOR_UINT;
+        _set(topics, topics->count, form.topic,
+             typed ? (torpor_bytes_t){ field.next, 1 } : torpor_cbor_get_text(&field));
     }
     return len >= 0 || len == -ENOENT ? 0 : len;
 }
@@ -84,9 +87,6 @@ const char *topics_declare(topics_t *topics, const char *name, const char *unit)
 
     if (!torpor_name_valid(torpor_text(name))) {
         return "a name has up to 48 letters, digits and :._- and starts with a letter or digit";
-    }
-    if (!torpor_unit_valid(torpor_text(unit))) {
-        return "a unit has up to 16 bytes of printable text without \" and \\";
     }
     for (unsigned i = 0; i < count && count <= TORPOR_TOPICS_MAX; i++) {
         torpor_template_put(&writer, i == index ? &declared : &topics->topics[i]);

@@ -59,6 +59,9 @@ typedef struct {
 /** The bytes of a C string, without its NUL */
 torpor_bytes_t torpor_text(const char *text);
 
+/** Whether @p bytes are well-formed UTF-8 without control characters */
+bool torpor_text_printable(torpor_bytes_t bytes);
+
 /** Whether @p bytes are exactly the @p len bytes at @p data; not for secrets */
 bool torpor_bytes_equal(torpor_bytes_t bytes, const void *data, size_t len);
 

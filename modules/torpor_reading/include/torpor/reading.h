@@ -7,7 +7,7 @@
 /**
  * @defgroup    torpor_reading Readings
  * @ingroup     torpor
- * @brief       Exact decimal values as signed SenML, alone or in batches
+ * @brief       Exact decimal numbers, booleans, text and bytes as signed SenML, alone or in batches
  *
  * doc/readings.md specifies the forms. Sensor and broker both build the signed form with
  * @ref torpor_reading_begin, which is why they agree on every byte.
@@ -25,19 +25,44 @@
 extern "C" {
 #endif
 
-#define TORPOR_NAME_MAX        48  /**< characters in the name of a topic or field */
-#define TORPOR_UNIT_MAX        16  /**< bytes in a unit */
-#define TORPOR_FIELDS_MAX      16  /**< values in a reading */
-#define TORPOR_TOPICS_MAX      32  /**< topics of a sensor */
-#define TORPOR_EXPONENT_MAX    32  /**< largest power of ten, up or down */
-#define TORPOR_OBJECT_MAX      896 /**< bytes in a signed object */
-#define TORPOR_IDENTITY_HEX    (2 * TORPOR_IDENTITY_SIZE) /**< characters in an identity */
-#define TORPOR_VALUE_TEXT_SIZE 56                         /**< room for any value as text */
+#define TORPOR_NAME_MAX     48  /**< characters in the name of a topic or field */
+#define TORPOR_UNIT_MAX     16  /**< bytes in a unit */
+#define TORPOR_FIELDS_MAX   16  /**< values in a reading */
+#define TORPOR_TOPICS_MAX   32  /**< topics of a sensor */
+#define TORPOR_EXPONENT_MAX 32  /**< largest power of ten, up or down */
+#define TORPOR_OBJECT_MAX   896 /**< bytes in a signed object */
+#define TORPOR_IDENTITY_HEX (2 * TORPOR_IDENTITY_SIZE) /**< characters in an identity */
+#define TORPOR_CONTENT_MAX  64 /**< bytes in a text or in a string of bytes */
+
+#if !defined(RIOT_VERSION) || defined(MODULE_TORPOR_READING_TYPED) || defined(DOXYGEN)
+#  define TORPOR_HAS_TYPES       1 /**< whether values other than numbers are built in */
+#  define TORPOR_VALUE_TEXT_SIZE (2 * TORPOR_CONTENT_MAX + 4) /**< room for any value as text */
+#  define TORPOR_UNIT_BOOLEAN    "\4"  /**< in place of a unit: the field holds booleans */
+#  define TORPOR_UNIT_TEXT       "\3"  /**< in place of a unit: the field holds text */
+#  define TORPOR_UNIT_BYTES      "\10" /**< in place of a unit: the field holds bytes */
+#else
+#  define TORPOR_HAS_TYPES       0
+#  define TORPOR_VALUE_TEXT_SIZE 56
+#  define TORPOR_UNIT_BOOLEAN    this_needs_the_module_torpor_reading_typed
+#  define TORPOR_UNIT_TEXT       this_needs_the_module_torpor_reading_typed
+#  define TORPOR_UNIT_BYTES      this_needs_the_module_torpor_reading_typed
+#endif
+
+/** The interval of a topic that has its sensor's */
+#define TORPOR_INTERVAL_INHERITED UINT32_MAX
+
+/** What a value is. The numbers are SenML's labels in CBOR (RFC 8428, 6). */
+typedef enum {
+    TORPOR_VALUE_NUMBER = 2,  /**< `v` */
+    TORPOR_VALUE_TEXT = 3,    /**< `vs` */
+    TORPOR_VALUE_BOOLEAN = 4, /**< `vb` */
+    TORPOR_VALUE_BYTES = 8,   /**< `vd` */
+} torpor_value_type_t;
 
 /** One of a topic's values */
 typedef struct {
     const char *name; /**< letters, digits and `:._-`, starting with a letter or digit */
-    const char *unit; /**< a SenML unit such as `Cel`, or NULL */
+    const char *unit; /**< a SenML unit such as `Cel`, a `TORPOR_UNIT_` type, or NULL */
 } torpor_field_t;
 
 /** A topic, as its sensor describes it */
@@ -47,7 +72,12 @@ typedef struct {
     uint8_t field_count;          /**< entries in fields */
 } torpor_topic_t;
 
-/** The number mantissa × 10^exponent */
+/**
+ * @brief   The number mantissa × 10^exponent, or a value of another type
+ *
+ * The other types are marked by exponents that no number has. Make and read them only with the
+ * functions below.
+ */
 typedef struct {
     int64_t mantissa; /**< the digits */
     int8_t exponent;  /**< the power of ten */
@@ -60,6 +90,7 @@ typedef struct {
     torpor_bytes_t topic;   /**< the topic's name */
     torpor_bytes_t fields;  /**< a name and a unit for each field, as a CBOR sequence */
     uint8_t field_count;    /**< number of fields */
+    uint32_t interval;      /**< seconds, 0 if irregular, or @ref TORPOR_INTERVAL_INHERITED */
 } torpor_template_t;
 
 /** One value of a verified reading or batch */
@@ -74,6 +105,27 @@ typedef struct {
 /** Receives each value in turn */
 typedef void (*torpor_record_visit_t)(void *context, const torpor_record_t *record);
 
+/** A boolean as a value */
+torpor_value_t torpor_value_of_boolean(bool truth);
+
+/** @p text as a value, which points to it: UTF-8 without control characters */
+torpor_value_t torpor_value_of_text(torpor_bytes_t text);
+
+/** The @p len bytes at @p data as a value, which points to them */
+torpor_value_t torpor_value_of_bytes(const void *data, size_t len);
+
+/** The type of a @p value that is not missing. A boolean's `mantissa` is 1 or 0. */
+torpor_value_type_t torpor_value_type(const torpor_value_t *value);
+
+/** What a text or a string of bytes holds; empty for other values */
+torpor_bytes_t torpor_value_content(const torpor_value_t *value);
+
+/** The type of the values that @p field takes */
+torpor_value_type_t torpor_field_type(const torpor_field_t *field);
+
+/** Whether @p values, one for each field of @p topic, are valid, of its types, and not all missing */
+bool torpor_values_fit(const torpor_topic_t *topic, const torpor_value_t *values);
+
 /** Whether @p name can name a topic or a field */
 bool torpor_name_valid(torpor_bytes_t name);
 
@@ -83,8 +135,15 @@ bool torpor_unit_valid(torpor_bytes_t unit);
 /** Write the template of @p topic */
 void torpor_template_put(torpor_cbor_writer_t *writer, const torpor_topic_t *topic);
 
+/** Write it as a registration does, with the topic's own @p interval unless that is inherited */
+void torpor_template_put_timed(torpor_cbor_writer_t *writer, const torpor_topic_t *topic,
+                               uint32_t interval);
+
 /** Read and check a template; a bad one fails @p reader */
 void torpor_template_get(torpor_cbor_reader_t *reader, torpor_template_t *form);
+
+/** Read one value, which may point into the input; a bad one fails @p reader */
+void torpor_value_get(torpor_cbor_reader_t *reader, torpor_value_t *value);
 
 /** Write @p count values, then @p time unless it is 0: the middle of a compact reading */
 void torpor_values_put(torpor_cbor_writer_t *writer, const torpor_value_t *values, size_t count,
@@ -130,7 +189,7 @@ int torpor_reading_json(torpor_cbor_writer_t *writer, const uint8_t identity[TOR
  */
 int torpor_reading_visit(const torpor_cose_t *cose, torpor_record_visit_t visit, void *context);
 
-/** Write @p value in plain decimal notation with a closing NUL; returns the length */
+/** Write @p value as `21.50`, `true`, `"text"` or `h'00ff'`, with a closing NUL; returns the length */
 size_t torpor_value_text(char text[TORPOR_VALUE_TEXT_SIZE], const torpor_value_t *value);
 
 /**
@@ -141,6 +200,17 @@ size_t torpor_value_text(char text[TORPOR_VALUE_TEXT_SIZE], const torpor_value_t
  * @retval  -ERANGE     too many digits, or too large an exponent
  */
 int torpor_value_parse(torpor_value_t *value, const char *text);
+
+/**
+ * @brief   Read a value of any type from the start of @p text, as @ref torpor_value_text writes it
+ *
+ * Text has JSON's escapes. Text and bytes are decoded in place, and @p value points to them.
+ *
+ * @return  the number of characters read, which end before a blank or the NUL
+ * @retval  -EINVAL     it is no value
+ * @retval  -ERANGE     a number is out of range, or text or bytes are too long
+ */
+int torpor_value_scan(torpor_value_t *value, char *text);
 
 /** Write @p identity in lower-case hex with a closing NUL */
 void torpor_identity_text(char text[TORPOR_IDENTITY_HEX + 1],

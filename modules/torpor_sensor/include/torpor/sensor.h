@@ -212,10 +212,11 @@ int torpor_sensor_open(torpor_sensor_t *sensor, const torpor_sensor_config_t *co
  * @retval  -EACCES     the answer was not authentic: a refusal or a forgery
  * @retval  -EPERM      the broker is not the pinned one
  * @retval  -EAGAIN     not registered and waiting to try again, or a flash write was vetoed
+ * @retval  -EPROTONOSUPPORT    the broker is too old for the topics; this answer is not authentic
  * @retval  -EALREADY   the broker has seen higher counters: this store is a copy or a backup
  * @retval  -ERANGE     the broker found the counter too far ahead, or the time wrong
  * @retval  -ENOENT     the operator has deleted the topic, or it has expired
- * @retval  -EINVAL     no such topic, no value present, or an exponent out of range
+ * @retval  -EINVAL     no such topic, or values that fail @ref torpor_values_fit
  * @retval  -ENOBUFS    the work space is too small
  * @retval  <0          the store's or the generator's error
  */

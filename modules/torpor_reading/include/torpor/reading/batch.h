@@ -37,6 +37,7 @@ typedef struct {
     size_t entries_start;        /**< where the first reading starts */
     size_t reserve;              /**< bytes that adding leaves free; raise it for skipped ranges */
     uint8_t field_count;         /**< values in each reading */
+    torpor_bytes_t fields;       /**< the template's, within the object */
     uint8_t count;               /**< readings added */
 } torpor_batch_t;
 

@@ -49,7 +49,9 @@ extern "C" {
 
 /** Bytes of work space; see @ref torpor_sensor_config_t::buf */
 #ifndef CONFIG_TORPOR_SENSOR_BUFFER_SIZE
-#  if defined(MODULE_TORPOR_SENSOR_BACKLOG) || defined(MODULE_TORPOR_SENSOR_COMMANDS) ||           \
+#  if defined(MODULE_TORPOR_READING_TYPED)
+#    define CONFIG_TORPOR_SENSOR_BUFFER_SIZE 896
+#  elif defined(MODULE_TORPOR_SENSOR_BACKLOG) || defined(MODULE_TORPOR_SENSOR_COMMANDS) ||         \
       defined(MODULE_TORPOR_SENSOR_ROTATION) || defined(MODULE_TORPOR_SENSOR_JWS)
 #    define CONFIG_TORPOR_SENSOR_BUFFER_SIZE 672
 #  else
