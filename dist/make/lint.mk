@@ -5,7 +5,7 @@ sources = $(shell find .ci $(wildcard apps boards) dist modules tests -name bin 
 
 C_FILES = $(call sources,*.[ch])
 TIDY_STAMPS := $(patsubst %.c,build/tidy/%.ok,$(CORE_SOURCES) $(LINUX_SOURCES) $(TEST_SOURCES) \
-                                                 $(FUZZ_SOURCES))
+                                                 $(FUZZ_SOURCES) $(wildcard modules/*/mcu/*.c))
 
 lint: lint-format lint-python lint-shell $(TIDY_STAMPS)
 

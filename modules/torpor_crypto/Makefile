@@ -1,3 +1,3 @@
-SRC := $(wildcard *.c riot/*.c)
+SRC := $(wildcard *.c mcu/*.c riot/*.c)
 
 include $(RIOTBASE)/Makefile.base

@@ -12,7 +12,7 @@
 static_assert(sizeof(sha256_context_t) <= sizeof(torpor_sha256_t), "context too small");
 static_assert(sizeof(sha1_context) <= sizeof(torpor_sha1_t), "context too small");
 
-#ifndef __AVR__ /* see sha256_avr.c */
+#ifndef __AVR__ /* see mcu/sha256_avr.c */
 void torpor_sha256_init(torpor_sha256_t *hash)
 {
     sha256_init((void *)hash);

@@ -5,11 +5,21 @@ import os
 import signal
 import subprocess
 
+import pytest
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, utils
 
+from support import riot
+from support.paths import built
+
 ED25519, P256 = 0, 1
 P256_ORDER = 0xFFFFFFFF00000000FFFFFFFFFFFFFFFFBCE6FAADA7179E84F3B9CAC2FC632551
+ON_RIOT = [
+    pytest.mark.riot,
+    pytest.mark.timeout(900),
+    pytest.mark.skipif(not riot.RIOTBASE, reason="RIOTBASE is not set"),
+]
+RIOT_SETTINGS = {"riot": {}, "riot-fast": {"USEMODULE": "torpor_sign_ed25519_fast"}}
 
 
 class Backend:
@@ -39,6 +49,9 @@ class Backend:
                 return -int(result), *map(bytes.fromhex, outputs)
         raise AssertionError(f"the driver ended in {name}")
 
+    def answers(self, requests):
+        return [self.call(*request) for request in requests]
+
     def error(self, name, *arguments):
         return self.call(name, *arguments)[0]
 
@@ -47,6 +60,15 @@ class Backend:
         error, *outputs = self.call(name, *arguments)
         assert error == 0, os.strerror(error)
         return outputs[0] if len(outputs) == 1 else outputs
+
+
+def start(name):
+    """The driver on Linux's libraries, on those but with the firmware's AES, or on RIOT's."""
+    if name in RIOT_SETTINGS:
+        return Backend(
+            riot.App("tests/riot/sign_driver", "native64", **RIOT_SETTINGS[name]).build()
+        )
+    return Backend(built(f"tests/core/sign/{'sign' if name == 'linux' else name}_driver.c"))
 
 
 def point_bytes(public_key):

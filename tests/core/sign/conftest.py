@@ -2,16 +2,7 @@
 
 import pytest
 
-from core.sign.backend import ED25519, P256, Backend, Pair
-from support import riot
-from support.paths import built
-
-ON_RIOT = [
-    pytest.mark.riot,
-    pytest.mark.timeout(900),
-    pytest.mark.skipif(not riot.RIOTBASE, reason="RIOTBASE is not set"),
-]
-RIOT_SETTINGS = {"riot": {}, "riot-fast": {"USEMODULE": "torpor_sign_ed25519_fast"}}
+from core.sign.backend import ED25519, ON_RIOT, P256, RIOT_SETTINGS, Pair, start
 
 
 @pytest.fixture(
@@ -19,13 +10,13 @@ RIOT_SETTINGS = {"riot": {}, "riot-fast": {"USEMODULE": "torpor_sign_ed25519_fas
     params=["linux", *(pytest.param(name, marks=ON_RIOT) for name in RIOT_SETTINGS)],
 )
 def backend(request):
-    if request.param == "linux":
-        program = built("tests/core/sign/sign_driver.c")
-    else:
-        program = riot.App(
-            "tests/riot/sign_driver", "native64", **RIOT_SETTINGS[request.param]
-        ).build()
-    with Backend(program) as started:
+    with start(request.param) as started:
+        yield started
+
+
+@pytest.fixture(scope="session", params=["linux", "mcu_aes", pytest.param("riot", marks=ON_RIOT)])
+def cipher(request):
+    with start(request.param) as started:
         yield started
 
 

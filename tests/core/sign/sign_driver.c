@@ -68,21 +68,25 @@ static torpor_public_key_t public_key(void)
     return key;
 }
 
-static void do_hashes(void)
+static void do_sha256(void)
 {
     torpor_sha256(out, arg[0].data, arg[0].len);
-    torpor_sha1(out + TORPOR_SHA256_SIZE, arg[0].data, arg[0].len);
-    answer(0, TORPOR_SHA256_SIZE + TORPOR_SHA1_SIZE);
+    answer(0, TORPOR_SHA256_SIZE);
+}
+
+static void do_sha1(void)
+{
+    torpor_sha1(out, arg[0].data, arg[0].len);
+    answer(0, TORPOR_SHA1_SIZE);
 }
 
 /* Each MAC twice: at once, and in two pieces with the context copied between them. */
-static void do_hmacs(void)
+static void do_hmac_sha256(void)
 {
     torpor_bytes_t key = arg[0];
     torpor_bytes_t data = arg[1];
     size_t cut = data.len / 3;
     torpor_hmac_sha256_t sha256[2];
-    torpor_hmac_sha1_t sha1[2];
 
     torpor_hmac_sha256(out, key.data, key.len, data.data, data.len);
     answer(0, TORPOR_SHA256_SIZE);
@@ -93,9 +97,17 @@ static void do_hmacs(void)
     torpor_hmac_sha256_update(&sha256[1], data.data + cut, data.len - cut);
     torpor_hmac_sha256_final(&sha256[1], out);
     show(out, TORPOR_SHA256_SIZE);
+}
+
+static void do_hmac_sha1(void)
+{
+    torpor_bytes_t key = arg[0];
+    torpor_bytes_t data = arg[1];
+    size_t cut = data.len / 3;
+    torpor_hmac_sha1_t sha1[2];
 
     torpor_hmac_sha1(out, key.data, key.len, data.data, data.len);
-    show(out, TORPOR_SHA1_SIZE);
+    answer(0, TORPOR_SHA1_SIZE);
     torpor_hmac_sha1_init(&sha1[0], key.data, key.len);
     torpor_hmac_sha1_update(&sha1[0], data.data, cut);
     sha1[1] = sha1[0];
@@ -112,15 +124,22 @@ static void do_hkdf(void)
     answer(0, number(0));
 }
 
-static void do_aes(void)
+/* Encrypts into another buffer and decrypts in place. */
+static void do_encrypt(void)
 {
     torpor_aes_t aes;
     torpor_aes_init(&aes, arg[0].data);
     torpor_aes_encrypt(&aes, out, arg[1].data);
     answer(0, TORPOR_AES_BLOCK_SIZE);
+}
+
+static void do_decrypt(void)
+{
+    torpor_aes_t aes;
+    torpor_aes_init(&aes, arg[0].data);
     memcpy(out, arg[1].data, TORPOR_AES_BLOCK_SIZE);
     torpor_aes_decrypt(&aes, out, out);
-    show(out, TORPOR_AES_BLOCK_SIZE);
+    answer(0, TORPOR_AES_BLOCK_SIZE);
 }
 
 /* Seals into another buffer and opens in place. */
@@ -280,11 +299,12 @@ static const struct {
     const char *name;
     void (*run)(void);
 } commands[] = {
-    COMMAND(hashes),      COMMAND(hmacs),         COMMAND(hkdf),       COMMAND(aes),
-    COMMAND(seal),        COMMAND(open),          COMMAND(drbg),       COMMAND(ecdh),
-    COMMAND(generate),    COMMAND(ecdh_generate), COMMAND(import),     COMMAND(sign),
-    COMMAND(sign_digest), COMMAND(verify),        COMMAND(cose_key),   COMMAND(cose_sign),
-    COMMAND(cose_verify), COMMAND(jws_sign),      COMMAND(jws_verify),
+    COMMAND(sha256),        COMMAND(sha1),       COMMAND(hmac_sha256), COMMAND(hmac_sha1),
+    COMMAND(hkdf),          COMMAND(encrypt),    COMMAND(decrypt),     COMMAND(seal),
+    COMMAND(open),          COMMAND(drbg),       COMMAND(ecdh),        COMMAND(generate),
+    COMMAND(ecdh_generate), COMMAND(import),     COMMAND(sign),        COMMAND(sign_digest),
+    COMMAND(verify),        COMMAND(cose_key),   COMMAND(cose_sign),   COMMAND(cose_verify),
+    COMMAND(jws_sign),      COMMAND(jws_verify),
 };
 
 /* Decodes the arguments in place. */

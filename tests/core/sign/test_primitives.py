@@ -21,16 +21,16 @@ KEY = bytes(range(16))
 def test_hashes(backend):
     for length in [*AROUND_BLOCKS, 70_000]:
         data = Random(length).randbytes(length)
-        wanted = hashlib.sha256(data).digest() + hashlib.sha1(data).digest()
-        assert backend.ok("hashes", data) == wanted
+        for name in ("sha256", "sha1"):
+            assert backend.ok(name, data) == hashlib.new(name, data).digest()
 
 
 def test_hmac_whole_and_from_a_copied_context(backend):
     random = Random(1)
     for key in map(random.randbytes, AROUND_BLOCKS):
         for data in map(random.randbytes, AROUND_BLOCKS):
-            wanted = [hmac.digest(key, data, name) for name in ("sha256", "sha256", "sha1", "sha1")]
-            assert backend.ok("hmacs", key, data) == wanted
+            for name in ("sha256", "sha1"):
+                assert backend.ok(f"hmac_{name}", key, data) == [hmac.digest(key, data, name)] * 2
 
 
 @pytest.mark.parametrize("length", [1, 32, 33, 100, 8160])
@@ -40,30 +40,30 @@ def test_hkdf(backend, length):
         assert backend.ok("hkdf", length, salt, KEY, info) == wanted
 
 
-def test_aes(backend):
+def test_aes(cipher):
     random = Random(2)
     for _ in range(200):
         key, block = random.randbytes(16), random.randbytes(16)
         aes = ciphers.Cipher(ciphers.algorithms.AES(key), ciphers.modes.ECB())
-        wanted = [aes.encryptor().update(block), aes.decryptor().update(block)]
-        assert backend.ok("aes", key, block) == wanted
+        assert cipher.ok("encrypt", key, block) == aes.encryptor().update(block)
+        assert cipher.ok("decrypt", key, block) == aes.decryptor().update(block)
 
 
-def test_ccm_with_every_nonce_and_tag_length(backend):
+def test_ccm_with_every_nonce_and_tag_length(cipher):
     random = Random(3)
     for nonce in map(random.randbytes, range(7, 14)):
         for tag in range(4, 17, 2):
             for aad in map(random.randbytes, [0, 1, 14, 15, 30, 300]):
                 plain = random.randbytes(random.choice([0, 1, 15, 16, 17, 64, 300]))
                 sealed = AESCCM(KEY, tag).encrypt(nonce, plain, aad)
-                assert backend.ok("seal", KEY, nonce, aad, plain, tag) == sealed
-                assert backend.ok("open", KEY, nonce, aad, sealed, tag) == plain
+                assert cipher.ok("seal", KEY, nonce, aad, plain, tag) == sealed
+                assert cipher.ok("open", KEY, nonce, aad, sealed, tag) == plain
 
 
 @pytest.mark.parametrize(("aad", "plain"), [(0xFEFF, 1), (1, 0xFFFF)])
-def test_ccm_at_its_limits(backend, aad, plain):
+def test_ccm_at_its_limits(cipher, aad, plain):
     wanted = AESCCM(KEY, 8).encrypt(bytes(13), bytes(plain), bytes(aad))
-    assert backend.ok("seal", KEY, bytes(13), bytes(aad), bytes(plain), 8) == wanted
+    assert cipher.ok("seal", KEY, bytes(13), bytes(aad), bytes(plain), 8) == wanted
 
 
 @pytest.mark.parametrize(
@@ -75,18 +75,18 @@ def test_ccm_at_its_limits(backend, aad, plain):
         (13, 0, 0x10000, 8),
     ],
 )
-def test_ccm_refuses_other_lengths(backend, nonce, aad, plain, tag):
-    assert backend.error("seal", KEY, bytes(nonce), bytes(aad), bytes(plain), tag) == EINVAL
-    assert backend.error("open", KEY, bytes(nonce), bytes(aad), bytes(plain + tag), tag) == EINVAL
+def test_ccm_refuses_other_lengths(cipher, nonce, aad, plain, tag):
+    assert cipher.error("seal", KEY, bytes(nonce), bytes(aad), bytes(plain), tag) == EINVAL
+    assert cipher.error("open", KEY, bytes(nonce), bytes(aad), bytes(plain + tag), tag) == EINVAL
 
 
-def test_ccm_releases_nothing_of_a_changed_message(backend):
+def test_ccm_releases_nothing_of_a_changed_message(cipher):
     nonce, aad, plain = bytes(11), b"spi+seqn", b"twenty bytes of text"
     whole = nonce + aad + AESCCM(KEY, 8).encrypt(nonce, plain, aad)
     for index in range(len(whole)):
         bad = bytearray(whole)
         bad[index] ^= 1 << index % 8
-        assert backend.call("open", KEY, bad[:11], bad[11:19], bad[19:], 8) == (EBADMSG, bytes(20))
+        assert cipher.call("open", KEY, bad[:11], bad[11:19], bad[19:], 8) == (EBADMSG, bytes(20))
 
 
 def hmac_drbg(seed, lengths):
