@@ -10,6 +10,7 @@
 #include "modules.h"
 #include "mutex.h"
 #include "periph/hwrng.h"
+#include "torpor/base/riot.h"
 #include "torpor/crypto/rng.h"
 
 #ifdef CPU_NATIVE
@@ -66,6 +67,7 @@ __attribute__((weak)) int torpor_rng_fallback(torpor_rng_t *rng)
 static int read_locked(torpor_rng_t *handle, void *out, size_t len)
 {
     (void)handle;
+    TORPOR_ASSERT_THREAD();
     mutex_lock(&lock);
     int result = generator.read || seed_from_hardware() == 0 ? 0 : torpor_rng_fallback(&generator);
     if (result == 0) {

@@ -16,6 +16,7 @@
 
 #include "mutex.h"
 #include "thread.h"
+#include "torpor/base/riot.h"
 #include "torpor/crypto/backend.h"
 #include "uECC.h"
 
@@ -60,6 +61,7 @@ static int draw(uint8_t *out, unsigned len)
 
 static void borrow(supply_t *supply)
 {
+    TORPOR_ASSERT_THREAD();
     mutex_lock(&lock);
     loan.supply = supply;
     loan.previous = uECC_get_rng();

@@ -12,6 +12,8 @@
  * Each platform supplies the primitives at link time, so a firmware holds only those it calls.
  * Contexts may be copied: a keyed HMAC context can serve many messages that way. Every `_final`
  * call wipes its context. Input pointers may be NULL when their length is zero.
+ *
+ * The members of contexts are private. Any thread or interrupt may call, with a context of its own.
  * @{
  *
  * @file

@@ -11,7 +11,8 @@
  * @file
  * @brief       AES-128 with a cached key schedule, and CCM (RFC 3610)
  *
- * An output may be the same buffer as its input, but may not overlap it otherwise.
+ * An output may be the same buffer as its input, but may not overlap it otherwise. Any thread or
+ * interrupt may call, and they may share a prepared key. Its members are private.
  */
 
 #include <stddef.h>

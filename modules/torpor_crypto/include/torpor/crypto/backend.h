@@ -12,7 +12,7 @@
  * @brief       The curve operations that each platform supplies
  *
  * Applications call torpor/crypto/ecdh.h and torpor/sign.h instead. Those refuse the inputs on
- * which libraries disagree before a back end sees them.
+ * which libraries disagree before a back end sees them. Any thread may call, but no interrupt.
  */
 
 #include "torpor/crypto/ecdh.h"

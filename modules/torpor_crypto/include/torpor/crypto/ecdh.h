@@ -12,7 +12,7 @@
  * @brief       Key agreement with X25519 and P-256
  *
  * Linux has both curves. On RIOT, select `torpor_crypto_25519`, `torpor_crypto_p256` or both; each
- * signature algorithm selects its own.
+ * signature algorithm selects its own. Any thread may call, but no interrupt.
  */
 
 #include "torpor/crypto/rng.h"

@@ -10,6 +10,8 @@
  *
  * @file
  * @brief       The random generator: HMAC_DRBG with SHA-256 (NIST SP 800-90A)
+ *
+ * Any thread may read the system's generator, but no interrupt. A generator of your own has no lock.
  */
 
 #include "torpor/crypto.h"
@@ -18,7 +20,7 @@
 extern "C" {
 #endif
 
-/** A generator. One that is all zero is unseeded. */
+/** A generator. One that is all zero is unseeded. Only `read` is public, for a source of your own. */
 typedef struct torpor_rng {
     int (*read)(struct torpor_rng *rng, void *out, size_t len); /**< NULL while unseeded */
     uint8_t key[TORPOR_SHA256_SIZE];                            /**< the DRBG's K */
