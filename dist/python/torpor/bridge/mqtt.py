@@ -1,91 +1,151 @@
-"""Publishes one message at a time, and returns only when the MQTT server has taken it."""
+"""Publishes one message at a time, and returns only when it is safe from loss."""
 
 import asyncio
 import contextlib
-import os
-import ssl
 from collections.abc import AsyncIterator
 from pathlib import Path
-from typing import Any
-from urllib.parse import unquote, urlsplit
 
-from paho.mqtt import client as paho
-from paho.mqtt.enums import CallbackAPIVersion
-from paho.mqtt.reasoncodes import ReasonCode
+from torpor.bridge.held import HELD_PER_TOPIC, Held, Message
+from torpor.bridge.mqtt_connection import Broken, Connection, Server
+from torpor.subscriber.pins import database
+from torpor.text import counted, say
 
-from torpor.errors import Unusable
-from torpor.text import say
-
-PORTS = {"mqtt": 1883, "mqtts": 8883}
-PASSWORD = "TORPOR_MQTT_PASSWORD"
-AT_LEAST_ONCE = 1
 RETRY_SECONDS = (1, 5)
 
 
 class Publisher:
-    def __init__(self, url: str, authority: Path | None, *, retain: bool, legacy: bool) -> None:
-        try:
-            parts = urlsplit(url if "://" in url else f"mqtt://{url}")
-            host, port = parts.hostname, parts.port
-        except ValueError:
-            host = None
-        if not host or parts.scheme not in PORTS or parts.path.strip("/"):
-            raise Unusable("--mqtt must be like mqtt://host:1883 or mqtts://user@host")
-        if authority and parts.scheme != "mqtts":
-            raise Unusable("--mqtt-ca needs an mqtts:// address")
+    """Messages that the server refuses wait in the file `held`, apart for each `reader`."""
+
+    def __init__(self, server: Server, held: Path, reader: str, *, retain: bool) -> None:
+        self.name = "{}, port {}".format(*server.address)
+        self.retains = retain
         self.up: bool | None = None
-        self._server = (host, port or PORTS[parts.scheme])
-        self.name = f"{host}, port {self._server[1]}"
-        self._retain = retain
-        self._acknowledgements: asyncio.Queue[tuple[int, ReasonCode]] = asyncio.Queue()
-        protocol = paho.MQTTv311 if legacy else paho.MQTTv5
-        self._client = paho.Client(CallbackAPIVersion.VERSION2, protocol=protocol)
-        self._client.reconnect_delay_set(*RETRY_SECONDS)
-        if parts.username:
-            password = os.environ.get(PASSWORD) or unquote(parts.password or "") or None
-            self._client.username_pw_set(unquote(parts.username), password)
-        if parts.scheme == "mqtts":
-            self._client.tls_set_context(ssl.create_default_context(cafile=authority))
+        self._server = server
+        self._held_path = held
+        self._reader = reader
+        self._held: Held | None = None
+        self._connection: Connection | None = None
+        self._connected = asyncio.Event()
+        self._turn = asyncio.Lock()
+        self._state = ""
+        self._told: set[str] = set()
+        self._delay = RETRY_SECONDS[0]
+
+    @property
+    def waiting(self) -> int:
+        return self._held.counts.total() if self._held else 0
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        loop = asyncio.get_running_loop()
+        owner = asyncio.current_task()
+        assert owner
 
-        def on_connect(_client: Any, _data: Any, _flags: Any, reason: ReasonCode, _: Any) -> None:
-            self._set_up(not reason.is_failure, str(reason))
+        def end_owner(task: asyncio.Task[None]) -> None:
+            if not task.cancelled():
+                owner.cancel()  # its error is raised below
 
-        def on_publish(_client: Any, _data: Any, mid: int, reason: ReasonCode, _: Any) -> None:
-            loop.call_soon_threadsafe(self._acknowledgements.put_nowait, (mid, reason))
+        with database(self._held_path) as db:
+            self._held = held = Held(db, f"{self.name} {self._reader}")
+            tasks = [asyncio.create_task(job) for job in (self._connect(), self._retry(held))]
+            for task in tasks:
+                task.add_done_callback(end_owner)
+            try:
+                yield
+            finally:
+                for task in tasks:
+                    task.cancel()
+                for outcome in await asyncio.gather(*tasks, return_exceptions=True):
+                    if isinstance(outcome, Exception):
+                        raise outcome
+                if self.waiting:
+                    count = counted(self.waiting, "refused message")
+                    self._say(f"{count} kept in {self._held_path} for the next run")
 
-        client = self._client
-        client.on_connect, client.on_publish = on_connect, on_publish
-        client.on_connect_fail = lambda *_: self._set_up(False, "no connection, or TLS failed")
-        client.on_disconnect = lambda *_: self._set_up(False, "the connection broke")
-        client.connect_async(*self._server)
-        client.loop_start()
-        try:
-            yield
-        finally:
-            client.on_disconnect = None
-            client.disconnect()
-            client.loop_stop()
+    async def publish(self, topic: str, payload: str, *, retain: bool = True) -> None:
+        """Waits through an outage. An empty payload clears what the server retains."""
+        message, held = Message(topic, payload, retain and self.retains), self._held
+        assert held
+        async with self._turn:
+            if not held.counts[topic] and await self._send(message):
+                return
+            if held.counts[topic] >= HELD_PER_TOPIC and (oldest := held.oldest(topic)):
+                self._say_once(f"{HELD_PER_TOPIC:,} messages wait for {topic}; dropping the oldest")
+                held.remove(topic, oldest[0])
+            held.add(message)
 
-    async def publish(self, topic: str, payload: str) -> None:
-        while (reason := await self._attempt(topic, payload)).is_failure:
-            self._set_up(False, f"it refuses {topic}: {reason}")
-            await asyncio.sleep(RETRY_SECONDS[-1])
-        self._set_up(True, "")
-
-    async def _attempt(self, topic: str, payload: str) -> ReasonCode:
-        # paho keeps the message through an outage, and sends it again.
-        sent = self._client.publish(topic, payload, AT_LEAST_ONCE, self._retain)
+    async def _send(self, message: Message) -> bool:
         while True:
-            mid, reason = await self._acknowledgements.get()
-            if mid == sent.mid:
-                return reason
+            await self._connected.wait()
+            connection = self._connection
+            assert connection
+            if not message.payload and not connection.can_retain:
+                return True
+            try:
+                refusal = await connection.send(
+                    message.topic, message.payload, retain=message.retain
+                )
+            except Broken:
+                if self._connection is connection:
+                    self._connected.clear()
+                continue
+            self._delay = RETRY_SECONDS[0]
+            if refusal:
+                self._say_once(
+                    f"it refuses {message.topic}: {refusal}; "
+                    "this topic's messages are kept and tried again, and the others go on"
+                )
+            return not refusal
 
-    def _set_up(self, up: bool, cause: str) -> None:
-        if up != self.up:
-            state = "connected" if up else f"{cause}; readings wait at the broker"
-            say(f"MQTT server {self.name}: {state}")
-        self.up = up
+    async def _retry(self, held: Held) -> None:
+        while True:
+            for topic in list(held.counts):
+                while await self._send_oldest(held, topic):
+                    pass
+            await asyncio.sleep(RETRY_SECONDS[-1])
+
+    async def _send_oldest(self, held: Held, topic: str) -> bool:
+        async with self._turn:
+            if not (oldest := held.oldest(topic)):
+                self._told = {line for line in self._told if topic not in line}
+                self._say(f"it has now taken all that waited for {topic}")
+            elif await self._send(oldest[1]):
+                held.remove(topic, oldest[0])
+                return True
+        return False
+
+    async def _connect(self) -> None:
+        while True:
+            self._connection = connection = Connection(self._server)
+            try:
+                await connection.open()
+                self._set_up(True, "connected")
+                self._tell_limits(connection)
+                self._connected.set()
+                cause = await connection.until_ended()
+            except Broken as error:
+                cause = str(error)
+            finally:
+                self._connected.clear()
+                connection.close()
+            self._set_up(False, f"{cause}; readings wait at the broker")
+            delay, self._delay = self._delay, min(2 * self._delay, RETRY_SECONDS[-1])
+            await asyncio.sleep(delay)
+
+    def _tell_limits(self, connection: Connection) -> None:
+        if self.retains and not connection.can_retain:
+            self._say_once("it retains nothing, so --retain has no effect")
+        if connection.qos == 0:
+            self._say_once("it allows only QoS 0, so a reading can be lost or refused unnoticed")
+
+    def _set_up(self, up: bool, state: str) -> None:
+        if state != self._state:
+            self._say(state)
+        self.up, self._state = up, state
+
+    def _say_once(self, line: str) -> None:
+        if line not in self._told:
+            self._told.add(line)
+            self._say(line)
+
+    def _say(self, line: str) -> None:
+        say(f"MQTT server {self.name}: {line}")

@@ -10,6 +10,7 @@ from prometheus_client import CollectorRegistry, generate_latest
 
 from torpor.bridge.metrics import Metrics
 from torpor.bridge.mqtt import Publisher
+from torpor.bridge.mqtt_connection import Server
 from torpor.client.address import Topic
 from torpor.parameters import EXISTING_FILE, endpoint
 from torpor.subscriber.events import Reading, Sink
@@ -55,6 +56,7 @@ def _metrics_routes(bridge: Bridge, mqtt: Publisher | None) -> list[web.RouteDef
 @click.option("--mqtt", "url", metavar="URL", help="mqtt://host or mqtts://user@host:port.")
 @click.option("--mqtt-ca", type=EXISTING_FILE, help="Trust this authority, not the system's.")
 @click.option("--mqtt-311", is_flag=True, help="Speak MQTT 3.1.1, not 5.")
+@click.option("--mqtt-client-id", metavar="ID", help="If the server wants a certain one.")
 @click.option("--prefix", default="torpor", show_default=True, help="The MQTT topics' start.")
 @click.option("--retain", is_flag=True, help="Have the MQTT server keep each topic's last message.")
 @click.option("--from-now", is_flag=True, help="On the first run, skip the broker's history.")
@@ -65,6 +67,7 @@ def command(
     url: str | None,
     mqtt_ca: Path | None,
     mqtt_311: bool,
+    mqtt_client_id: str | None,
     prefix: str,
     retain: bool,
     from_now: bool,
@@ -85,7 +88,9 @@ def command(
     prefix = prefix.rstrip("/")
     if not re.fullmatch(r"[^$+#][^+#]{0,999}", prefix) or not prefix.isprintable():
         raise click.UsageError("--prefix must be printable, without + or #, and not start with $")
-    mqtt = Publisher(url, mqtt_ca, retain=retain, legacy=mqtt_311) if url else None
+    server = Server(url, mqtt_ca, legacy=mqtt_311, client_id=mqtt_client_id) if url else None
+    held = pins.with_name(pins.name + ".mqtt")
+    mqtt = Publisher(server, held, source.reader(prefix), retain=retain) if server else None
 
     async def run(kept: Pins) -> None:
         bridge = Bridge(source, kept, mqtt, prefix)
