@@ -48,6 +48,9 @@ def names():
         f"sep=;\ridentity;name;location\r{A};Cellar;North, left\r{B};Büro;\r{A};;\r",
         f'"","identity","name","location"\n"","{A}","Cellar","North,\nleft"\n"", "{B}", "Büro",""',
         f"{A};Cellar;North, left\n{B};Büro\n",
+        f"Identity;Sensor name;Room\n{A};Cellar;North, left\n{B};Büro\n",
+        f"Sensor ID;Location;Name\n{A};North, left;Cellar\n{B};;Büro\n",
+        f"ID;Room;device_name;Location;Identity\n1;x;Cellar;North, left;{A}\n2;x;Büro;;{B}\n",
     ],
 )
 def test_a_spreadsheet_as_people_save_it(enroll, text):
@@ -82,6 +85,8 @@ def test_another_encoding_is_named_not_guessed(enroll):
         (f"identity,name\n{A},North, left\n", "line 2: more cells"),
         (f'identity,name\n{A},"a\n{B},b\n', "line 2: a quotation mark"),
         (f"identity,name,Name\n{A},a,b\n", "line 1: two columns"),
+        (f"Serial,Location,Name\n{A},a,b\n", "line 1: .*no column called identity"),
+        (f"Kennung,Raum,Titel\n{A},a,b\n", "line 1: .*no column called identity"),
         (f"{A},{B}\n", "line 1: two identities"),
         (f"name,serial\na,{A}\n", "line 2"),
         (f"{A},{'x' * 200_000}\n", "line 1"),
@@ -163,6 +168,24 @@ def test_provision_keeps_the_list_s_layout_and_the_seed_secret(torpor):
     assert Path("list").read_bytes() == f'name;identity\r\nCellar;{A}\r\n"\'=1;2";{B}\r\n'.encode()
     torpor("enroll", "list", "--allow", "site/allow")
     assert names()[B][0] == "=1;2"
+
+
+def test_provision_fills_in_a_plan(torpor):
+    Path("list").write_text("Name,Identity,Room,Notes\nCellar,,North,damp\nAttic,,,\n")
+    for identity, flags in ((A, ["--name", "attic", "--location", "Roof"]), (B, []), (C, [])):
+        with serial_port(
+            lambda word, *_, i=identity: f"identity {i}" if word == "id" else "ok"
+        ) as port:
+            said = torpor("provision", port, "--list", "list", *flags).stderr
+        assert ("planned row: Cellar, North" in said) == (identity == B)
+    rows = Path("list").read_text().splitlines()[1:]
+    assert rows == [f"Cellar,{B},North,damp", f"Attic,{A},Roof,", f",{C},,"]
+    Path("list").write_bytes("name,identity\nBüro,\n".encode("cp1252"))
+    assert torpor("provision", "absent", "--list", "list", code=2).stderr.endswith("as UTF-8\n")
+
+
+def test_columns_that_are_not_understood_are_named(enroll):
+    assert "not used: 'raum'" in enroll(f"identity,name,Raum\n{A},a,b\n").stderr
 
 
 def test_a_device_that_refuses_or_is_absent(torpor):

@@ -34,10 +34,14 @@ def _extended(path: Path, identity: str, label: Label) -> str | None:
     """The list with the device on it, or None if it is there already."""
     text = files.read_text(path) if path.exists() else ""
     with files.naming(path):
-        if identity in parse_sheet(text):
+        if identity in parse_sheet(text, blanks=True):
             return None
         extended = with_row(text, identity, label)
-        parse_sheet(extended)
+        entered = parse_sheet(extended, blanks=True)[identity]
+    if identity != ANY_IDENTITY and entered != label:
+        say(
+            f"it takes the planned row: {', '.join(filter(None, (entered.name, entered.location)))}"
+        )
     return extended
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,10 +16,23 @@ from torpor.text import cell, say, uncell
 
 COLUMNS = ["identity", "name", "location"]
 SEPARATORS = ",;\t|"
+# A heading counts in any letter case, and after words such as "sensor".
+HEADINGS = {
+    "identity": ("identity", "id", "identifier"),
+    "name": ("name", "label"),
+    "location": ("location", "room", "place"),
+}
+HEADING_START = re.compile(r"^(sensor|device|node|torpor)('?s)? ?(?=.)")
+OTHER = "other: "
+ROW_MAX = 2**16
+ROWS_MAX = 2**20
+COLUMNS_MAX = 2**14  # as in a spreadsheet
+LAYOUT_SAMPLE = 2**20
 COMMENT_STARTS = ("#", "```")
 TITLE_ROWS_MAX = 50
 TEXT_MAX = 200
 ERRORS_SHOWN = 20
+LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 HEX_RUN = re.compile(r"[0-9a-f]{16}")
 # Only hex, a spreadsheet's rounding, or one word of about the right length
 DAMAGED_IDENTITY = re.compile(r"[0-9a-f]+|\d[.,]\d+e\+\d+|\w{30,34}")
@@ -31,18 +45,27 @@ class Layout:
     header_line: int = 0  # 0 without a header
 
 
+def _lines(text: str) -> Iterator[str]:
+    for number, line in enumerate(LINE.finditer(text), 1):
+        if number > ROWS_MAX:
+            raise Unusable(f"more than {ROWS_MAX:,} lines")
+        if line.end() - line.start() > ROW_MAX:
+            raise Unusable(f"line {number}: longer than {ROW_MAX:,} characters")
+        yield line[0].rstrip("\r\n") + "\n"
+
+
 def _rows(text: str, separator: str, *, strict: bool) -> Iterator[tuple[int, list[str]]]:
     """Each row that holds something, with the line that it starts on."""
-    lines = io.StringIO(text, newline=None)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(_lines(text), delimiter=separator, skipinitialspace=True)
     line = 1
     try:
         for row in reader:
-            if strict and any(map(_holds_a_row, row)):
+            if len(row) > COLUMNS_MAX:
+                raise csv.Error(f"more than {COLUMNS_MAX:,} columns")
+            if strict and reader.line_num > line and any(map(_holds_a_row, row)):
                 raise csv.Error("a quotation mark is not closed")
-            cells = [" ".join(item.replace("\ufeff", "").split()) for item in row]
-            if any(cells):
-                yield line, cells
+            if "".join(row).replace("\ufeff", "").strip():
+                yield line, [item and " ".join(item.replace("\ufeff", "").split()) for item in row]
             line = reader.line_num + 1
     except csv.Error as error:
         if strict:
@@ -55,17 +78,27 @@ def _holds_a_row(item: str) -> bool:
 
 
 def _headings(cells: list[str]) -> list[str]:
-    return [item.casefold().lstrip("# ") for item in cells]
+    """The columns' meanings. A column's own name beats its synonyms: `id` may be a row number."""
+    words = [re.sub(r"[\s_.:#*-]+", " ", item.casefold()).strip() for item in cells]
+    short = [HEADING_START.sub("", word) for word in words]
+    headings = [OTHER + item.casefold() if item else "" for item in cells]
+    for column, synonyms in HEADINGS.items():
+        for candidates, wanted in ((words, (column,)), (short, (column,)), (short, synonyms)):
+            if places := [at for at, word in enumerate(candidates) if word in wanted]:
+                for at in places:
+                    headings[at] = column
+                break
+    return headings
 
 
 def _layout(text: str) -> Layout:
     """The first row that has the heading `identity`, or that starts with an identity, decides."""
-    found = []
+    text, found = text[:LAYOUT_SAMPLE], []
     for separator in SEPARATORS:
         for _, (line, cells) in zip(
             range(TITLE_ROWS_MAX), _rows(text, separator, strict=False), strict=False
         ):
-            if "identity" in _headings(cells):
+            if "identity" in _headings(cells) and not any(map(is_identity, cells)):
                 found.append((0, -len(cells), Layout(separator, _headings(cells), line)))
             if is_identity(cells[0]):
                 found.append((line, -len(cells), Layout(separator, COLUMNS)))
@@ -78,7 +111,7 @@ def _layout(text: str) -> Layout:
         return Layout(_separator_after_identity(text) or layout.separator, COLUMNS)
     for column in COLUMNS:
         if layout.columns.count(column) > 1:
-            raise Unusable(f"line {layout.header_line}: two columns are called {column}")
+            raise Unusable(f"line {layout.header_line}: two columns could be the {column}")
     return layout
 
 
@@ -102,7 +135,28 @@ def _says_nothing(cells: list[str], layout: Layout) -> bool:
     column = layout.columns.index("identity")
     names_a_sensor = column > 0 and any(cells[column : column + 1])
     comment = cells[0].startswith(COMMENT_STARTS) and not names_a_sensor
-    return comment or _headings(cells) == layout.columns
+    has_identity = any(map(is_identity, cells[column : column + 1]))
+    return comment or (not has_identity and _headings(cells) == layout.columns)
+
+
+def _check_title(cells: list[str], line: int) -> None:
+    """Headings that are passed over would leave the columns' order to a guess."""
+    headings = _headings(cells)
+    is_header = sum(map(bool, cells)) >= len(COLUMNS) or any(h in COLUMNS for h in headings)
+    if is_header and headings[1 : len(COLUMNS)] != COLUMNS[1 : len(cells)]:
+        shown = ", ".join(cells)[:60]
+        raise Unusable(
+            f"line {line}: {shown!a} has no column called identity; name the columns "
+            "identity, name and location, or start a title with #"
+        )
+
+
+def _tell_unused(layout: Layout) -> None:
+    lacking = " or ".join(column for column in COLUMNS if column not in layout.columns)
+    unused = [item.removeprefix(OTHER) for item in layout.columns if item.startswith(OTHER)]
+    if lacking and unused:
+        shown = ", ".join(map(ascii, unused[:5]))
+        say(f"line {layout.header_line}: no column is called {lacking}; not used: {shown}")
 
 
 def _entry(cells: list[str], layout: Layout) -> tuple[str, Label]:
@@ -127,47 +181,95 @@ def _merged(earlier: Label, later: Label) -> Label:
     return Label(*(one or other for one, other in pairs))
 
 
-def parse_sheet(text: str) -> dict[str, Label]:
-    layout = _layout(text)
+def _parse(text: str, layout: Layout, *, blanks: bool) -> dict[str, Label]:
     sensors: dict[str, Label] = {}
     errors: list[str] = []
+    title: tuple[list[str], int] | None = None
     for line, cells in _rows(text, layout.separator, strict=True):
         if line <= layout.header_line or _says_nothing(cells, layout):
             continue
+        if blanks and layout.header_line and not _identity_cell(cells, layout):
+            continue
         if not (layout.header_line or sensors or errors) and _is_title(cells):
+            if line >= TITLE_ROWS_MAX:
+                raise Unusable(f"no identity or heading in the first {TITLE_ROWS_MAX} lines")
             say(f"line {line} is taken for a title: {cells[0][:60]!a}")
+            title = cells, line
             continue
         try:
             identity, label = _entry(cells, layout)
             sensors[identity] = _merged(sensors.get(identity, label), label)
         except Unusable as error:
             errors.append(f"line {line}: {error.message}")
-    if len(errors) > ERRORS_SHOWN:
-        errors[ERRORS_SHOWN:] = [f"and {len(errors) - ERRORS_SHOWN:,} more bad rows"]
+        if len(errors) > ERRORS_SHOWN:
+            errors[-1] = f"and more bad rows, from line {line}"
+            break
     if errors:
         raise Unusable("\n".join(errors))
+    if title and any(label != Label() for label in sensors.values()):
+        _check_title(*title)
     return sensors
 
 
-def read_sheet(path: Path, encoding: str = files.UTF8) -> dict[str, Label]:
+def parse_sheet(text: str, *, blanks: bool = False) -> dict[str, Label]:
+    """With `blanks` the list is a plan, whose rows may still lack their identities."""
+    return _parse(text, _layout(text), blanks=blanks)
+
+
+def read_sheet(path: Path, encoding: str | None = None) -> dict[str, Label]:
     text = files.read_text(path, encoding)
     with files.naming(path):
-        sensors = parse_sheet(text)
+        layout = _layout(text)
+        sensors = _parse(text, layout, blanks=False)
         if not sensors:
             raise Unusable("no identities; expected one a line, or a column called `identity`")
+    _tell_unused(layout)
     return sensors
+
+
+def _identity_cell(cells: list[str], layout: Layout) -> str:
+    return "".join(cells[layout.columns.index("identity") :][:1])
+
+
+def _planned_line(text: str, layout: Layout, label: Label) -> int | None:
+    """The first row without an identity that has the name, or else the place, of `label`."""
+    for line, cells in _rows(text, layout.separator, strict=True) if layout.header_line else ():
+        if line <= layout.header_line or _identity_cell(cells, layout):
+            continue
+        row = dict(zip(layout.columns, (uncell(item).casefold() for item in cells), strict=False))
+        name, location = row.get("name", ""), row.get("location", "")
+        if label.name:
+            fits = name == label.name.casefold() and (
+                not (location and label.location) or location == label.location.casefold()
+            )
+        elif label.location:
+            fits = location == label.location.casefold()
+        else:
+            fits = bool(name or location) and not _says_nothing(cells, layout)
+        if fits:
+            return line
+    return None
 
 
 def with_row(text: str, identity: str, label: Label) -> str:
-    """The list with one more sensor, in the list's own layout."""
+    """The list with one more sensor, in its planned row or else at the end."""
     text = text if text.strip() else ",".join(COLUMNS)
     layout = _layout(text)
     row = {"identity": identity, "name": cell(label.name), "location": cell(label.location)}
     for column, value in row.items():
         if value and column not in layout.columns:
             raise Unusable(f"the list has no column called {column}")
-    output = io.StringIO()
     ending = "\r\n" if "\r\n" in text else "\n"
-    writer = csv.writer(output, delimiter=layout.separator, lineterminator=ending)
-    writer.writerow([row.get(column, "") for column in layout.columns])
-    return text.rstrip("\r\n") + ending + output.getvalue()
+    before, after = text.rstrip("\r\n") + ending, ""
+    planned: list[str] = []
+    if line := _planned_line(text, layout, label):
+        lines = LINE.findall(text)
+        reader = csv.reader(lines[line - 1 :], delimiter=layout.separator, skipinitialspace=True)
+        planned = next(reader)
+        before, after = "".join(lines[: line - 1]), "".join(lines[line - 1 + reader.line_num :])
+    output = io.StringIO()
+    csv.writer(output, delimiter=layout.separator, lineterminator=ending).writerow(
+        item if item.strip() else row.get(column, "")
+        for column, item in itertools.zip_longest(layout.columns, planned, fillvalue="")
+    )
+    return before + output.getvalue() + after
