@@ -10,21 +10,23 @@
 
 #include <err.h>
 #include <errno.h>
+#include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "database_file.h"
-#include "torpor/linux/database.h"
 #include "torpor/reading.h"
 
-#define ITEM_BITS     8
 #define US_PER_SECOND 1000000
 #define NS_PER_US     1000
 /* Looking at more rows than are added keeps the file within twice its bound. */
 #define SWEPT_PER_APPEND 2
+/* So many readers can page through different topics at once without walking them again. */
+#define CHAINS 64
 
-#define ROW "sequence, topic, ordinal, previous, counter, received, object"
+#define ROW "sequence, topic, ordinal, previous, counter, received, object, floor, " LOG_SOUND
 
 enum {
     COLUMN_SEQUENCE,
@@ -34,10 +36,13 @@ enum {
     COLUMN_COUNTER,
     COLUMN_RECEIVED,
     COLUMN_OBJECT,
+    COLUMN_FLOOR,
+    COLUMN_SOUND,
 };
 
 typedef enum {
     BEGIN,
+    COUNT_COMMIT,
     COMMIT,
     GET_ITEM,
     PUT_ITEM,
@@ -52,15 +57,17 @@ typedef enum {
 
 static const char *const _statements[STATEMENT_COUNT] = {
     [BEGIN] = "BEGIN IMMEDIATE",
+    [COUNT_COMMIT] = "UPDATE facts SET commits = commits + 1",
     [COMMIT] = "COMMIT",
-    [GET_ITEM] = "SELECT value FROM items WHERE key = ?",
-    [PUT_ITEM] = "REPLACE INTO items VALUES (?, ?)",
+    [GET_ITEM] = ("SELECT value, " ITEM_SOUND " FROM items WHERE key = ?"),
+    [PUT_ITEM] = "REPLACE INTO items VALUES (?1, ?2, checksum(?1, ?2))",
     [DELETE_ITEM] = "DELETE FROM items WHERE key = ?",
-    [APPEND] = "INSERT INTO log VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+    [APPEND] = ("INSERT INTO log VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?9, ?8,"
+                " checksum(?1, ?2, ?3, ?4, ?5, ?6, ?7, ?9, ?8))"),
     [GET_ROW] = ("SELECT " ROW " FROM log WHERE sequence = ?"),
     [ROWS_AFTER] = ("SELECT " ROW " FROM log WHERE sequence > ? ORDER BY sequence"),
     [DELETE_ROW] = "DELETE FROM log WHERE sequence = ?",
-    [MARK_DROPPED] = "REPLACE INTO dropped VALUES (?, ?)",
+    [MARK_DROPPED] = "REPLACE INTO dropped VALUES (?1, ?2, checksum(?1, ?2))",
 };
 
 typedef struct {
@@ -72,8 +79,17 @@ typedef struct {
 
 typedef struct {
     topic_t *topics;
-    size_t count;
+    uint8_t count;
+    bool damaged;
 } slot_t;
+
+/* The sequence numbers of a topic's rows past `after`, newest first */
+typedef struct {
+    int64_t topic;
+    int64_t after;
+    int64_t *rows;
+    size_t count;
+} chain_t;
 
 typedef struct {
     int64_t topic;
@@ -90,6 +106,10 @@ struct torpor_database {
     int64_t committed;
     int64_t start; /* no new sequence number is lower */
     int64_t swept;
+    witness_t witness;
+    int witness_fd; /* or -1 in memory */
+    chain_t chains[CHAINS];
+    unsigned chains_made;
     undo_t *undo; /* what the open transaction changed in RAM */
     size_t undo_count;
     size_t undo_room;
@@ -103,6 +123,11 @@ static void *_grow(void *array, size_t count, size_t size)
         err(EXIT_FAILURE, "database");
     }
     return array;
+}
+
+static int64_t _later(int64_t one, int64_t other)
+{
+    return one > other ? one : other;
 }
 
 static int64_t _topic_number(uint32_t slot, uint8_t place)
@@ -129,7 +154,7 @@ static void _poke(torpor_database_t *database, int64_t number, topic_t topic)
     if (place >= slot->count) {
         slot->topics = _grow(slot->topics, place + 1, sizeof(topic_t));
         memset(slot->topics + slot->count, 0, (place + 1 - slot->count) * sizeof(topic_t));
-        slot->count = place + 1;
+        slot->count = (uint8_t)(place + 1);
     }
     slot->topics[place] = topic;
 }
@@ -206,14 +231,20 @@ static int _copy_blob(sqlite3_stmt *row, int column, void *buf, size_t size)
 
 static int64_t _item_key(uint32_t slot, uint8_t item)
 {
-    return slot == TORPOR_BROKER_OWN_SLOT ? -1 - item : (int64_t)slot << ITEM_BITS | item;
+    return slot == TORPOR_BROKER_OWN_SLOT ? -1 - item : (int64_t)slot << DATABASE_ITEM_BITS | item;
 }
 
 static int _get(void *context, uint32_t slot, uint8_t item, void *buf, size_t size)
 {
+    const torpor_database_t *database = context;
+
+    if (slot < database->slot_count && database->slots[slot].damaged) {
+        return -EBADMSG;
+    }
     sqlite3_stmt *query = _with(context, GET_ITEM, _item_key(slot, item));
     int result = _next_row(context, query);
 
+    result = result == 0 && !sqlite3_column_int(query, 1) ? -EBADMSG : result;
     result = result < 0 ? result : _copy_blob(query, 0, buf, size);
     sqlite3_reset(query);
     return result;
@@ -245,6 +276,7 @@ static int _append(void *context, const torpor_publication_t *publication, bool 
         topic.newest,
         (int64_t)publication->counter,
         (int64_t)publication->received,
+        (int64_t)publication->floor,
     };
     sqlite3_stmt *statement = database->statements[APPEND];
     int parameter = 1;
@@ -269,6 +301,8 @@ static torpor_publication_t _publication(sqlite3_stmt *row)
         .sequence = (uint64_t)sqlite3_column_int64(row, COLUMN_SEQUENCE),
         .counter = (uint64_t)sqlite3_column_int64(row, COLUMN_COUNTER),
         .received = (uint64_t)sqlite3_column_int64(row, COLUMN_RECEIVED),
+        .floor = (uint64_t)sqlite3_column_int64(row, COLUMN_FLOOR),
+        .previous = (uint64_t)sqlite3_column_int64(row, COLUMN_PREVIOUS),
         .slot = (uint32_t)(number / TORPOR_TOPICS_MAX),
         .place = (uint8_t)(number % TORPOR_TOPICS_MAX),
         .object = { object, (size_t)sqlite3_column_bytes(row, COLUMN_OBJECT) },
@@ -277,16 +311,19 @@ static torpor_publication_t _publication(sqlite3_stmt *row)
 
 static int _latest(void *context, torpor_publication_t *publication, uint8_t *buf, size_t size)
 {
-    int64_t served = _peek(context, _topic_number(publication->slot, publication->place)).served;
+    topic_t topic = _peek(context, _topic_number(publication->slot, publication->place));
 
-    if (served == 0) {
+    publication->newest = (uint64_t)topic.newest;
+    if (topic.served == 0) {
         return -ENOENT;
     }
-    sqlite3_stmt *row = _with(context, GET_ROW, served);
+    sqlite3_stmt *row = _with(context, GET_ROW, topic.served);
     int result = _next_row(context, row);
+    result = result == 0 && !sqlite3_column_int(row, COLUMN_SOUND) ? -EBADMSG : result;
     if (result == 0 && (result = _copy_blob(row, COLUMN_OBJECT, buf, size)) >= 0) {
         *publication = _publication(row);
         publication->object.data = buf;
+        publication->newest = (uint64_t)topic.newest;
     }
     sqlite3_reset(row);
     return result < 0 ? result : 0;
@@ -302,39 +339,86 @@ static bool _stale(const torpor_database_t *database, sqlite3_stmt *row)
             topic.ordinal - sqlite3_column_int64(row, COLUMN_ORDINAL) >= database->history);
 }
 
-/* The sequence numbers of a topic's rows past `after`, newest first. The caller frees them. */
-static int _chain(torpor_database_t *database, int64_t number, int64_t after, int64_t **chain)
+/* Fills in the chain's rows. Each row knows only the one before it. */
+static int _walk(torpor_database_t *database, chain_t *chain)
 {
-    int64_t sequence = _peek(database, number).newest;
-    int count = 0;
+    int64_t sequence = _peek(database, chain->topic).newest;
     int result = 0;
 
-    *chain = _grow(NULL, database->history, sizeof(**chain));
-    while (result == 0 && sequence > after && (uint32_t)count < database->history) {
+    chain->count = 0;
+    chain->rows = _grow(chain->rows, database->history, sizeof(*chain->rows));
+    while (result == 0 && sequence > chain->after && chain->count < database->history) {
         sqlite3_stmt *row = _with(database, GET_ROW, sequence);
         if ((result = _next_row(database, row)) == 0) {
-            (*chain)[count++] = sequence;
-            sequence = sqlite3_column_int64(row, COLUMN_PREVIOUS);
+            /* A damaged row may point anywhere. */
+            bool follows = sqlite3_column_int64(row, COLUMN_TOPIC) == chain->topic &&
+                           sqlite3_column_int64(row, COLUMN_PREVIOUS) < sequence;
+            chain->rows[chain->count] = sequence;
+            chain->count += follows;
+            sequence = follows ? sqlite3_column_int64(row, COLUMN_PREVIOUS) : 0;
         }
         sqlite3_reset(row);
     }
-    return result == 0 || result == -ENOENT ? count : result;
+    chain->count = result == 0 || result == -ENOENT ? chain->count : 0;
+    chain->rows = _grow(chain->rows, chain->count + 1, sizeof(*chain->rows));
+    return result == -ENOENT ? 0 : result;
+}
+
+/* How many of the chain's rows lie past `after`. */
+static size_t _count_past(const chain_t *chain, int64_t after)
+{
+    size_t low = 0;
+
+    for (size_t high = chain->count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (chain->rows[middle] > after) {
+            low = middle + 1;
+        }
+        else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+/* A chain is kept for the reader's next page, or reading a topic would be quadratic. */
+static int _chain(torpor_database_t *database, int64_t topic, int64_t after, chain_t **found)
+{
+    for (chain_t *chain = database->chains; chain < database->chains + CHAINS; chain++) {
+        if (chain->count > 0 && chain->topic == topic && chain->after <= after &&
+            chain->rows[0] > after) {
+            *found = chain;
+            return 0;
+        }
+    }
+    *found = &database->chains[database->chains_made++ % CHAINS];
+    (*found)->topic = topic;
+    (*found)->after = after;
+    return _walk(database, *found);
+}
+
+static void _forget_chains(torpor_database_t *database)
+{
+    for (chain_t *chain = database->chains; chain < database->chains + CHAINS; chain++) {
+        free(chain->rows);
+        *chain = (chain_t){ 0 };
+    }
 }
 
 static int _drop(void *context, uint32_t slot, uint8_t place)
 {
     torpor_database_t *database = context;
     int64_t number = _topic_number(slot, place);
-    int64_t *chain;
+    chain_t chain = { .topic = number };
 
     if (_peek(database, number).newest == 0) {
         return 0;
     }
-    int count = _chain(database, number, 0, &chain);
-    for (int i = 0; i < count; i++) {
-        _write(database, _with(database, DELETE_ROW, chain[i]));
+    _walk(database, &chain);
+    for (size_t i = 0; i < chain.count; i++) {
+        _write(database, _with(database, DELETE_ROW, chain.rows[i]));
     }
-    free(chain);
+    free(chain.rows);
 
     /* Rows that the sweep has not reached must never count as the next topic's. */
     _change(database, number, (topic_t){ .dropped = database->newest });
@@ -349,7 +433,8 @@ static int _visit_rows(torpor_database_t *database, sqlite3_stmt *rows, bool *wa
 
     while (*wanted && (result = _next_row(database, rows)) == 0) {
         torpor_publication_t publication = _publication(rows);
-        *wanted = _stale(database, rows) || visit(context, &publication);
+        *wanted = !sqlite3_column_int(rows, COLUMN_SOUND) || _stale(database, rows) ||
+                  visit(context, &publication);
     }
     sqlite3_reset(rows);
     return result == -ENOENT ? 0 : result;
@@ -360,20 +445,23 @@ static int _history(void *context, const torpor_publication_t *after, torpor_his
 {
     torpor_database_t *database = context;
     int64_t sequence = after->sequence > INT64_MAX ? INT64_MAX : (int64_t)after->sequence;
+    int64_t topic = _topic_number(after->slot, after->place);
     bool wanted = true;
-    int64_t *chain;
+    int result = 0;
 
     if (after->slot == TORPOR_BROKER_ANY_SLOT) {
         return _visit_rows(database, _with(database, ROWS_AFTER, sequence), &wanted, visit,
                            visit_context);
     }
-    int left = _chain(database, _topic_number(after->slot, after->place), sequence, &chain);
-    int result = left < 0 ? left : 0;
-    while (result == 0 && wanted && left > 0) {
-        result = _visit_rows(database, _with(database, GET_ROW, chain[--left]), &wanted, visit,
-                             visit_context);
+    while (result == 0 && wanted && sequence < _peek(database, topic).newest) {
+        chain_t *chain;
+        result = _chain(database, topic, sequence, &chain);
+        for (size_t left = _count_past(chain, sequence); result == 0 && wanted && left > 0;) {
+            result = _visit_rows(database, _with(database, GET_ROW, chain->rows[--left]), &wanted,
+                                 visit, visit_context);
+        }
+        sequence = chain->count > 0 ? chain->rows[0] : INT64_MAX;
     }
-    free(chain);
     return result;
 }
 
@@ -392,7 +480,7 @@ static void _sweep(torpor_database_t *database)
             break;
         }
         database->swept = sqlite3_column_int64(rows, COLUMN_SEQUENCE);
-        if (_stale(database, rows)) {
+        if (sqlite3_column_int(rows, COLUMN_SOUND) && _stale(database, rows)) {
             _write(database, _with(database, DELETE_ROW, database->swept));
         }
     }
@@ -402,9 +490,11 @@ static void _sweep(torpor_database_t *database)
 static int _commit(void *context)
 {
     torpor_database_t *database = context;
+    bool writing = !sqlite3_get_autocommit(database->sql);
 
-    if (!sqlite3_get_autocommit(database->sql)) {
+    if (writing) {
         _sweep(database);
+        _execute(database, database->statements[COUNT_COMMIT]);
         _execute(database, database->statements[COMMIT]);
     }
     int error = database->error;
@@ -416,6 +506,12 @@ static int _commit(void *context)
             _poke(database, undo->topic, undo->before);
         }
         database->newest = database->committed;
+        _forget_chains(database);
+    }
+    else if (writing && database->witness_fd >= 0) {
+        database->witness.commits++;
+        database->witness.sequence = _later(database->witness.sequence, database->newest);
+        torpor_witness_update(database->witness_fd, database->witness);
     }
     database->committed = database->newest;
     database->undo_count = 0;
@@ -426,10 +522,9 @@ static int _commit(void *context)
 /* `query` gives a topic, a sequence number, and for log rows the ordinal and whether it is served. */
 static void _scan(torpor_database_t *database, const char *query)
 {
-    sqlite3_stmt *rows;
-    int code = sqlite3_prepare_v2(database->sql, query, -1, &rows, NULL);
+    sqlite3_stmt *rows = torpor_database_prepare(database->sql, query);
 
-    while (rows && (code = sqlite3_step(rows)) == SQLITE_ROW) {
+    while (torpor_database_step(rows)) {
         int64_t number = sqlite3_column_int64(rows, 0);
         int64_t sequence = sqlite3_column_int64(rows, 1);
         topic_t topic = _peek(database, number);
@@ -442,54 +537,107 @@ static void _scan(torpor_database_t *database, const char *query)
             topic.served = sqlite3_column_int(rows, 3) ? sequence : topic.served;
         }
         _poke(database, number, topic);
-        database->newest = sequence > database->newest ? sequence : database->newest;
+        database->newest = _later(database->newest, sequence);
     }
-    if (code != SQLITE_DONE) {
-        torpor_database_fail(database->sql);
-    }
-    sqlite3_finalize(rows);
 }
 
-/* Sequence numbers start from the clock, so that they still rise after a restore. */
-static int64_t _microseconds(void)
+/*
+ * A run's numbers start from the clock, which carries them past whatever a restore has forgotten.
+ * If the clock is behind, they leap by chance, so that two runs from one backup do not meet.
+ */
+static int64_t _first_sequence(int64_t highest)
 {
     struct timespec now;
 
     clock_gettime(CLOCK_REALTIME, &now);
-    return (int64_t)now.tv_sec * US_PER_SECOND + now.tv_nsec / NS_PER_US;
+    int64_t clock = (int64_t)now.tv_sec * US_PER_SECOND + now.tv_nsec / NS_PER_US;
+    return clock > highest ? clock : highest + UINT32_MAX + ((int64_t)randombytes_random() << 4);
 }
 
-torpor_database_t *torpor_database_open(const char *path, uint32_t slots, uint32_t history)
+static torpor_database_t *_load(sqlite3 *sql, uint32_t slots, uint32_t history)
 {
     torpor_database_t *database = _grow(NULL, 1, sizeof(*database));
-    sqlite3 *sql = torpor_database_connect(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
 
     *database = (torpor_database_t){
         .sql = sql,
         .slots = calloc(slots, sizeof(slot_t)),
         .slot_count = slots,
         .history = history,
-        .start = _microseconds(),
+        .witness_fd = -1,
     };
     if (!database->slots) {
         err(EXIT_FAILURE, "database");
     }
+    for (statement_t i = 0; i < STATEMENT_COUNT; i++) {
+        database->statements[i] = torpor_database_prepare(sql, _statements[i]);
+    }
+    for (sqlite3_stmt *rows = torpor_database_prepare(sql, DAMAGED_SLOTS);
+         torpor_database_step(rows);) {
+        uint64_t slot = (uint64_t)sqlite3_column_int64(rows, 0);
+        if (slot < slots) {
+            database->slots[slot].damaged = true;
+        }
+    }
+    _scan(database, "SELECT topic, sequence FROM dropped WHERE " DROPPED_SOUND);
+    _scan(database,
+          "SELECT topic, sequence, ordinal, latest FROM log WHERE " LOG_SOUND " ORDER BY sequence");
+    database->committed = database->newest;
+    return database;
+}
+
+torpor_database_t *torpor_database_open(const char *path, uint32_t slots, uint32_t history)
+{
+    witness_t witness;
+    int64_t highest;
+
+    if (access(path, F_OK) != 0 && errno == ENOENT) {
+        torpor_database_create(path);
+    }
+    sqlite3 *sql = torpor_database_connect_checked(path, SQLITE_OPEN_READWRITE, &highest);
     torpor_database_run(sql, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
                              "PRAGMA secure_delete = FAST; PRAGMA cache_size = -8192");
-    int64_t needed = (torpor_database_number(sql, "SELECT max(key) FROM items") >> ITEM_BITS) + 1;
+    torpor_database_upgrade(sql);
+    torpor_database_name_damage(sql);
+    int64_t last_key = torpor_database_number(sql, "SELECT max(key) FROM items WHERE " ITEM_SOUND);
+    int64_t needed = (last_key >> DATABASE_ITEM_BITS) + 1;
     if (needed > slots) {
         errx(EXIT_FAILURE, "%s needs a capacity of at least %lld", path, (long long)needed);
     }
-    for (statement_t i = 0; i < STATEMENT_COUNT; i++) {
-        if (sqlite3_prepare_v2(sql, _statements[i], -1, &database->statements[i], NULL) !=
-            SQLITE_OK) {
-            torpor_database_fail(sql);
-        }
+
+    torpor_database_t *database = _load(sql, slots, history);
+    database->start = _first_sequence(highest);
+    database->witness =
+        (witness_t){ torpor_database_number(sql, "SELECT commits FROM facts"), highest };
+    if (torpor_witness_read(path, &witness) == -ENOENT) {
+        torpor_witness_replace(path, database->witness);
     }
-    _scan(database, "SELECT topic, sequence FROM dropped");
-    _scan(database, "SELECT topic, sequence, ordinal, latest FROM log ORDER BY sequence");
-    database->committed = database->newest;
+    database->witness_fd = torpor_witness_open(path);
     return database;
+}
+
+torpor_database_t *torpor_database_open_keys(const char *path)
+{
+    int64_t highest;
+    sqlite3 *file = torpor_database_connect_checked(path, SQLITE_OPEN_READONLY, &highest);
+    sqlite3_stmt *keys = torpor_database_prepare(file, "SELECT value FROM items WHERE key = -1");
+    torpor_database_t *database = _load(torpor_database_connect_memory(), 1, 1);
+
+    if (!torpor_database_step(keys)) {
+        errx(EXIT_FAILURE, "%s has no keys yet; start the broker once", path);
+    }
+    const void *secrets = sqlite3_column_blob(keys, 0);
+    _put(database, TORPOR_BROKER_OWN_SLOT, 0, secrets, (size_t)sqlite3_column_bytes(keys, 0));
+    if (_commit(database) != 0) {
+        exit(EXIT_FAILURE);
+    }
+    sqlite3_finalize(keys);
+    sqlite3_close(file);
+    return database;
+}
+
+sqlite3 *torpor_database_sql(torpor_database_t *database)
+{
+    return database->sql;
 }
 
 torpor_broker_storage_t torpor_database_storage(torpor_database_t *database)
@@ -508,7 +656,20 @@ void torpor_database_close(torpor_database_t *database)
     for (statement_t i = 0; i < STATEMENT_COUNT; i++) {
         sqlite3_finalize(database->statements[i]);
     }
+    if (database->witness_fd >= 0) {
+        /*
+         * The journal stays, and the next start reads it again up to any damage, which would undo
+         * all that follows. One write after a checkpoint makes it start afresh.
+         */
+        sqlite3_exec(database->sql, "ROLLBACK", NULL, NULL, NULL);
+        sqlite3_exec(database->sql,
+                     "PRAGMA wal_checkpoint(RESTART); UPDATE facts SET stops = stops + 1", NULL,
+                     NULL, NULL);
+        fsync(database->witness_fd);
+        close(database->witness_fd);
+    }
     sqlite3_close(database->sql);
+    _forget_chains(database);
     for (uint32_t i = 0; i < database->slot_count; i++) {
         free(database->slots[i].topics);
     }

@@ -5,10 +5,13 @@
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "torpor/linux/system.h"
 
@@ -35,6 +38,18 @@ void torpor_linux_make_folder(const char *path)
         }
     }
     free(partial);
+}
+
+void torpor_linux_rename(const char *from, const char *to)
+{
+    char *copy = strdup(to);
+    int folder = copy ? open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+
+    if (folder < 0 || rename(from, to) != 0 || fsync(folder) != 0) {
+        err(EXIT_FAILURE, "cannot replace %s", to);
+    }
+    close(folder);
+    free(copy);
 }
 
 void torpor_linux_hold_state(const char *folder)

@@ -2,38 +2,63 @@
  * SPDX-License-Identifier: MIT
  */
 
-#include <err.h>
-#include <stdlib.h>
+#include <errno.h>
 #include <string.h>
 
 #include "torpor/crypto.h"
 #include "torpor/linux/system.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define SKIPPED_MAX     (16UL << 20)
+
+/* The next byte, with every kind of line end as LF. It never reads ahead, which could block. */
+static int _next(torpor_linux_reader_t *reader)
+{
+    int byte = getc_unlocked(reader->file);
+
+    if (byte == '\n' && reader->after_return) {
+        byte = getc_unlocked(reader->file);
+    }
+    reader->after_return = byte == '\r';
+    return byte == '\r' ? '\n' : byte;
+}
+
+int torpor_linux_read_line(torpor_linux_reader_t *reader, char **line)
+{
+    char *text = reader->buffer;
+    size_t len = 0;
+    int byte;
+
+    for (size_t skipped = 0; reader->within_line; skipped++) {
+        if (skipped == SKIPPED_MAX) {
+            errno = EFBIG;
+            return -EIO;
+        }
+        byte = _next(reader);
+        reader->within_line = byte != '\n' && byte != EOF;
+    }
+    while ((byte = _next(reader)) != '\n' && byte != EOF && len < TORPOR_LINUX_LINE_MAX) {
+        text[len++] = (char)byte;
+    }
+    if (byte == EOF && (len == 0 || ferror(reader->file))) {
+        return ferror(reader->file) ? -EIO : -ENOENT;
+    }
+    reader->number++;
+    reader->within_line = byte != '\n' && byte != EOF;
+    text[len] = '\0';
+    bool marked = strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0;
+    *line = text + (marked ? strlen(BYTE_ORDER_MARK) : 0);
+    return strlen(text) != len ? -EILSEQ : reader->within_line ? -E2BIG : 0;
+}
 
 unsigned torpor_linux_lines(FILE *file, bool (*take)(void *context, char *line), void *context)
 {
-    /* Roomy from the start, since a buffer that grows leaves copies of secrets behind. */
-    size_t room = BUFSIZ;
-    char *text = malloc(room);
-    unsigned number = 0;
-    bool good = true;
+    torpor_linux_reader_t reader = { .file = file };
+    char *line;
+    int result;
 
-    if (!text) {
-        err(EXIT_FAILURE, "cannot read a line");
+    while ((result = torpor_linux_read_line(&reader, &line)) == 0 && take(context, line)) {
     }
-    for (ssize_t len; good && (len = getline(&text, &room, file)) >= 0;) {
-        bool marked = number == 0 && strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0;
-        bool whole = strlen(text) == (size_t)len;
-        char *rest = text + (marked ? strlen(BYTE_ORDER_MARK) : 0);
-
-        rest[strcspn(rest, "\n")] = '\0';
-        do {
-            number++;
-            good = whole && take(context, strsep(&rest, "\r"));
-        } while (good && rest && *rest);
-    }
-    torpor_wipe(text, room);
-    free(text);
-    return good ? 0 : number;
+    torpor_wipe(reader.buffer, sizeof(reader.buffer));
+    return result == -ENOENT || result == -EIO ? 0 : reader.number;
 }

@@ -3,6 +3,7 @@
  */
 
 #include <err.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
 #include <stdio.h>
@@ -22,25 +23,32 @@ static int _by_identity(const void *one, const void *other)
     return memcmp(one, other, TORPOR_IDENTITY_SIZE);
 }
 
+static void _append(allow_list_t *list, allow_entry_t entry)
+{
+    if (list->count == list->room) {
+        list->room = 2 * list->room + 1;
+        if (!(list->entries = reallocarray(list->entries, list->room, sizeof(entry)))) {
+            err(EXIT_FAILURE, "%s", list->path);
+        }
+    }
+    list->entries[list->count++] = entry;
+}
+
 static bool _add(allow_list_t *list, char *text, torpor_listing_t listing)
 {
     allow_entry_t entry = { .listing = listing };
     size_t len = 0;
+    const char *c = text + (*text == '\'');
 
-    for (const char *c = text; *c; c++) {
-        if (*c != ':') {
+    for (c += strncasecmp(c, "0x", 2) == 0 ? 2 : 0; *c; c++) {
+        if (*c != ':' && *c != '-') {
             text[len++] = *c;
         }
     }
     if (!torpor_identity_parse(entry.identity, (torpor_bytes_t){ (uint8_t *)text, len })) {
         return false;
     }
-    /* The array doubles whenever its count reaches a power of two. */
-    if ((list->count & (list->count - 1)) == 0 &&
-        !(list->entries = reallocarray(list->entries, 2 * list->count + 1, sizeof(entry)))) {
-        err(EXIT_FAILURE, "%s", list->path);
-    }
-    list->entries[list->count++] = entry;
+    _append(list, entry);
     return true;
 }
 
@@ -51,9 +59,8 @@ static bool _number(const char *text, uint64_t max, uint64_t *value)
            *value <= max;
 }
 
-static bool _parse_line(void *context, char *line)
+static bool _parse_line(allow_list_t *list, char *line)
 {
-    allow_list_t *list = context;
     char *words[WORDS_MAX];
 
     line[strcspn(line, "#")] = '\0';
@@ -66,25 +73,32 @@ static bool _parse_line(void *context, char *line)
         list->quota = (uint32_t)quota;
         return good;
     }
-    if (count == 2 && strcasecmp(words[0], "revoked") == 0) {
-        return _add(list, words[1], TORPOR_REVOKED);
+    if (count >= 2 && strcasecmp(words[0], "revoked") == 0) {
+        return _add(list, words[1], TORPOR_REVOKED) && count == 2;
     }
     return count == 0 || (count == 1 && _add(list, words[0], TORPOR_LISTED));
 }
 
+/* Names the first bad line, and goes on to gather the revocations after it. */
 static bool _parse(allow_list_t *list, FILE *file)
 {
-    unsigned bad = torpor_linux_lines(file, _parse_line, list);
+    torpor_linux_reader_t reader = { .file = file };
+    bool good = true;
+    char *line;
+    int result;
 
-    if (bad) {
-        warnx("%s, line %u: expected one identity of 32 hex digits, 'revoked IDENTITY' or "
-              "'open UNTIL QUOTA'; 'torpor enroll' takes spreadsheets",
-              list->path, bad);
+    while ((result = torpor_linux_read_line(&reader, &line)) != -ENOENT && result != -EIO) {
+        if ((result < 0 || !_parse_line(list, line)) && good) {
+            warnx("%s, line %u: expected one identity of 32 hex digits, 'revoked IDENTITY' or "
+                  "'open UNTIL QUOTA'; 'torpor enroll' takes spreadsheets",
+                  list->path, reader.number);
+            good = false;
+        }
     }
-    if (ferror(file)) {
+    if (result == -EIO) {
         warn("cannot read %s", list->path);
     }
-    return !bad && !ferror(file);
+    return good && result != -EIO;
 }
 
 /* Sorts the entries. An identity that is both listed and revoked is revoked. */
@@ -114,7 +128,7 @@ static bool _unchanged(const struct stat *one, const struct stat *other)
 
 bool allow_list_refresh(allow_list_t *list)
 {
-    allow_list_t fresh = { .path = list->path };
+    allow_list_t fresh = { .path = list->path, .was_lost = list->was_lost };
 
     if (!list->path) {
         return false;
@@ -130,17 +144,28 @@ bool allow_list_refresh(allow_list_t *list)
 
     FILE *file = fopen(list->path, "re");
     if (!file) {
+        list->was_lost |= errno == ENOENT;
         warn("cannot read %s", list->path);
         return false;
     }
     bool good = _parse(&fresh, file);
     fclose(file);
-    allow_list_close(good ? list : &fresh);
     if (good) {
+        allow_list_close(list);
         _sort(&fresh);
         *list = fresh;
     }
-    return good;
+    else {
+        for (size_t i = 0; i < fresh.count; i++) {
+            if (fresh.entries[i].listing == TORPOR_REVOKED) {
+                _append(list, fresh.entries[i]);
+            }
+        }
+        allow_list_close(&fresh);
+        _sort(list);
+        list->faulty = true;
+    }
+    return true;
 }
 
 void allow_list_open(allow_list_t *list, const char *path)
@@ -156,9 +181,10 @@ void allow_list_open(allow_list_t *list, const char *path)
     }
     close(fd);
     *list = (allow_list_t){ .path = path };
-    if (!allow_list_refresh(list)) {
+    if (!allow_list_refresh(list) || list->faulty) {
         exit(TORPOR_EXIT_USAGE);
     }
+    list->was_lost = list->read_at.st_size == 0;
 }
 
 torpor_listing_t allow_list_find(const allow_list_t *list, const uint8_t *identity)

@@ -20,6 +20,9 @@ typedef struct {
     struct stat read_at; /* the file as it was when last read */
     allow_entry_t *entries;
     size_t count;
+    size_t room;
+    bool faulty;   /* the file has a bad line, so only its revocations were taken */
+    bool was_lost; /* the file was missing, so what it lacks now was not removed on purpose */
     uint64_t open_until;
     uint32_t quota;
 } allow_list_t;
@@ -27,7 +30,7 @@ typedef struct {
 /* Creates the file if it is missing, and ends the program if it cannot be used. */
 void allow_list_open(allow_list_t *list, const char *path);
 
-/* Reads the file again if it has changed, and returns whether the list has. */
+/* Reads the file again if it has changed, and returns whether it did. */
 bool allow_list_refresh(allow_list_t *list);
 
 torpor_listing_t allow_list_find(const allow_list_t *list, const uint8_t *identity);

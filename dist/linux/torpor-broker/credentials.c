@@ -40,6 +40,17 @@ static client_t *_find(const coap_bin_const_t *name)
     return NULL;
 }
 
+/* A comment starts after a blank, so that a secret may hold a #. */
+static void _cut_comment(char *line)
+{
+    for (char *blank = line; (blank = strpbrk(blank, " \t")); blank++) {
+        if (blank[strspn(blank, " \t")] == '#') {
+            *blank = '\0';
+            return;
+        }
+    }
+}
+
 static bool _add_client(void *context, char *line)
 {
     (void)context;
@@ -47,6 +58,7 @@ static bool _add_client(void *context, char *line)
     if (line[0] == '\0' || line[0] == '#') {
         return true;
     }
+    _cut_comment(line);
 
     coap_bin_const_t name = { strcspn(line, ":"), (const uint8_t *)line };
     const char *secret = line[name.length] ? line + name.length + 1 : "";

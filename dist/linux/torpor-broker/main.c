@@ -12,6 +12,7 @@
 
 #include "allow_list.h"
 #include "directory.h"
+#include "revocations.h"
 #include "server.h"
 #include "torpor/linux/database.h"
 #include "torpor/linux/system.h"
@@ -29,7 +30,7 @@ static allow_list_t _allow_list;
 static torpor_listing_t _listing(void *context, const uint8_t identity[TORPOR_IDENTITY_SIZE])
 {
     (void)context;
-    return allow_list_find(&_allow_list, identity);
+    return revocations_hold(identity) ? TORPOR_REVOKED : allow_list_find(&_allow_list, identity);
 }
 
 /* Anyone can cause refusals, so their lines are rationed. */
@@ -95,7 +96,7 @@ static void _open(const options_t *options, torpor_database_t *database, bool ad
            "load the state");
 }
 
-static void _apply_allow_list(void)
+static void _apply_allow_list(torpor_database_t *database)
 {
     torpor_now_t now = server_now();
     uint64_t left = _allow_list.open_until > now.time ? _allow_list.open_until - now.time : 0;
@@ -105,6 +106,8 @@ static void _apply_allow_list(void)
     if (torpor_broker_review(&_broker) < 0) {
         warnx("revoked sensors are refused, but could not be deleted");
     }
+    revocations_store(database);
+    _allow_list.was_lost = false;
 }
 
 static void _serve(const options_t *options, torpor_database_t *database)
@@ -115,9 +118,13 @@ static void _serve(const options_t *options, torpor_database_t *database)
     if (!admit_any) {
         allow_list_open(&_allow_list, options->allow ? options->allow : default_allow);
     }
+    char *absolute = admit_any ? NULL : realpath(_allow_list.path, NULL);
+    torpor_database_note_allow_file(database, absolute);
+    free(absolute);
+    revocations_compare(database, &_allow_list);
     _open(options, database, admit_any);
     _config.service = directory_open(&_broker, options);
-    _apply_allow_list();
+    _apply_allow_list(database);
     server_open(&_broker, options);
     torpor_linux_catch_stop();
     printf("broker %s listening on %s port %u, admitting %s%s\n", _identity_text(), options->listen,
@@ -129,8 +136,11 @@ static void _serve(const options_t *options, torpor_database_t *database)
         if (now.ms >= refresh_at) {
             refresh_at = now.ms + REFRESH_MS;
             if (allow_list_refresh(&_allow_list)) {
-                _apply_allow_list();
-                printf("read %s again\n", _allow_list.path);
+                revocations_compare(database, &_allow_list);
+                _apply_allow_list(database);
+                printf(_allow_list.faulty ? "took only the revocations from %s\n" :
+                                            "read %s again\n",
+                       _allow_list.path);
             }
         }
         uint32_t wait = torpor_broker_poll(&_broker, now);
@@ -142,6 +152,7 @@ static void _serve(const options_t *options, torpor_database_t *database)
     _check(torpor_broker_close(&_broker), "store the last readings");
     server_close();
     allow_list_close(&_allow_list);
+    revocations_close();
     free(default_allow);
 }
 
@@ -159,42 +170,40 @@ static void _manage_keys(const options_t *options, torpor_database_t *database)
     torpor_broker_close(&_broker);
 }
 
-/* Moves a database aside with its journal, which would corrupt any other that took its name. */
-static void _move_aside(const char *path)
+static bool _back_up(const options_t *options, const char *path)
 {
-    static const char *const endings[] = { "-wal", "-shm", "" };
-    unsigned long long stamp = server_now().time;
+    char *noted = options->allow ? NULL : torpor_database_allow_file(path);
+    char *usual = torpor_linux_path(options->state, "allow");
+    const char *allow = options->allow           ? options->allow :
+                        noted                    ? noted :
+                        access(usual, F_OK) == 0 ? usual :
+                                                   NULL;
+    bool sound = revocations_back_up(path, allow, options->file);
 
-    for (size_t i = 0; i < sizeof(endings) / sizeof(*endings); i++) {
-        char *from = NULL;
-        char *to = NULL;
-        if (asprintf(&from, "%s%s", path, endings[i]) < 0 ||
-            asprintf(&to, "%s.replaced-%llu%s", path, stamp, endings[i]) < 0 ||
-            (rename(from, to) != 0 && errno != ENOENT)) {
-            err(EXIT_FAILURE, "cannot move %s aside", path);
-        }
-        free(from);
-        free(to);
-    }
+    free(noted);
+    free(usual);
+    return sound;
 }
 
-static void _restore(const options_t *options, const char *path)
+static void _use_database(const options_t *options, torpor_database_t *database)
 {
-    char *incoming = torpor_linux_path(options->state, "incoming.db");
-
-    unlink(incoming);
-    torpor_database_copy(options->file, incoming);
-    _move_aside(path);
-    if (rename(incoming, path) != 0) {
-        err(EXIT_FAILURE, "cannot replace %s", path);
+    if (options->action == ACTION_SERVE) {
+        _serve(options, database);
     }
-    free(incoming);
+    else if (options->action == ACTION_DISCARD_DAMAGED) {
+        torpor_database_discard_damaged(database);
+    }
+    else {
+        _manage_keys(options, database);
+    }
+    torpor_database_close(database);
 }
 
 int main(int argc, char **argv)
 {
     options_t options = options_parse(argc, argv);
     char *path = torpor_linux_path(options.state, "broker.db");
+    bool good = true;
 
     umask(S_IRWXG | S_IRWXO);
     setvbuf(stdout, NULL, _IOLBF, 0);
@@ -207,18 +216,18 @@ int main(int argc, char **argv)
         torpor_linux_hold_state(options.state);
     }
     if (options.action == ACTION_BACKUP) {
-        torpor_database_copy(path, options.file);
+        good = _back_up(&options, path);
     }
     else if (options.action == ACTION_RESTORE) {
-        _restore(&options, path);
+        torpor_database_restore(options.file, path);
     }
     else {
-        torpor_database_t *database = torpor_database_open(path, options.capacity, options.history);
-        (options.action == ACTION_SERVE ? _serve : _manage_keys)(&options, database);
-        torpor_database_close(database);
+        _use_database(&options, only_reads ?
+                                    torpor_database_open_keys(path) :
+                                    torpor_database_open(path, options.capacity, options.history));
     }
     free(_config.slots);
     free(_config.observers);
     free(path);
-    return EXIT_SUCCESS;
+    return good ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -41,10 +41,11 @@ static const char _help[] =
     "\n"
     "Instead of serving:\n"
     "  --print-identity  print the identity that sensors pin\n"
-    "  --backup FILE     copy the state, secret keys included, to a new file\n"
+    "  --backup FILE     copy the state, with secret keys and revocations, to a new file\n"
     "  --restore FILE    replace the state by a backup\n"
     "  --rotate-key      make new keys; sensors move to them by themselves\n"
     "  --retire-keys     erase all keys but the newest\n"
+    "  --discard-damaged delete the records that are reported as damaged\n"
     "The first two work while the broker runs.\n"
     "\n"
     "Example: torpor-broker --listen :: --state /var/lib/torpor --allow sensors.txt\n";
@@ -72,6 +73,7 @@ static const struct option _options[] = {
     { "restore", required_argument, NULL, ACTION_RESTORE },
     { "rotate-key", no_argument, NULL, ACTION_ROTATE_KEY },
     { "retire-keys", no_argument, NULL, ACTION_RETIRE_KEYS },
+    { "discard-damaged", no_argument, NULL, ACTION_DISCARD_DAMAGED },
     { "help", no_argument, NULL, 'h' },
     { 0 },
 };
@@ -116,7 +118,7 @@ static void _apply(options_t *options, int option)
         options->rate = (uint32_t)torpor_linux_number("--rate", optarg, 1, MILLION);
         break;
     case 'm':
-        options->max_age = (uint32_t)torpor_linux_number("--max-age", optarg, 1, UINT32_MAX);
+        options->max_age = (uint32_t)torpor_linux_seconds("--max-age", optarg, 1, UINT32_MAX);
         break;
     case 'B':
         options->base = optarg;
@@ -126,7 +128,7 @@ static void _apply(options_t *options, int option)
         break;
     case 'L':
         options->directory_lifetime =
-            (uint32_t)torpor_linux_number("--directory-lifetime", optarg, 1, UINT32_MAX);
+            (uint32_t)torpor_linux_seconds("--directory-lifetime", optarg, 1, UINT32_MAX);
         break;
     case 'N':
         options->no_directory = true;

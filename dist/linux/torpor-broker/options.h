@@ -14,6 +14,7 @@ typedef enum {
     ACTION_RESTORE,
     ACTION_ROTATE_KEY,
     ACTION_RETIRE_KEYS,
+    ACTION_DISCARD_DAMAGED,
 } action_t;
 
 typedef struct {

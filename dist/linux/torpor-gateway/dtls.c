@@ -158,7 +158,7 @@ static void _parse_rate(torpor_dtls_rate_t *rate, const char *flag, char *text)
 
 static uint32_t _seconds(const char *flag)
 {
-    return (uint32_t)torpor_linux_number(flag, optarg, 1, SECONDS_MAX);
+    return (uint32_t)torpor_linux_seconds(flag, optarg, 1, SECONDS_MAX);
 }
 
 static void _take_option(settings_t *settings, int option)

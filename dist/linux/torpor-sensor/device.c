@@ -18,6 +18,7 @@
 #include "torpor/sensor/provision.h"
 #include "torpor/sign/jwk.h"
 #include "torpor/sign/lineage.h"
+#include "torpor/store/keys.h"
 
 #define KEY_FILE      "key.jwk"
 #define IDENTITY_FILE "identity"
@@ -43,6 +44,17 @@ static void _write_public(const device_t *device, const char *name, const char *
     }
     free(draft);
     free(path);
+}
+
+void device_check_disk(const device_t *device)
+{
+    int error = device->store.failed ? device->store.failed : device->backlog.failed;
+
+    if (error) {
+        errx(EXIT_FAILURE, "cannot write %s/%s: %s; start again when the disk is in order",
+             device->options->state, device->store.failed ? "sensor.store" : "backlog.store",
+             strerror(-error));
+    }
 }
 
 void device_advertise(device_t *device)
@@ -157,6 +169,24 @@ static void _reset(device_t *device)
     _check(torpor_sensor_reset(&config), "reset");
 }
 
+/* The public copy of the identity shows that this is not the first start. */
+static void _refuse_lost_key(const device_t *device)
+{
+    char *path = torpor_linux_path(device->options->state, IDENTITY_FILE);
+    uint8_t unused;
+
+    if (device->options->reset) {
+        unlink(path);
+    }
+    else if (access(path, F_OK) == 0 &&
+             torpor_store_get(device->config.store, TORPOR_KEYS_SENSOR, &unused, 0) == -ENOENT) {
+        errx(EXIT_FAILURE,
+             "%s/sensor.store has lost the key of the sensor in %s; --reset takes a new identity",
+             device->options->state, path);
+    }
+    free(path);
+}
+
 static void _start(device_t *device)
 {
     /* Before the first name is known, the sensor is opened only for its key. */
@@ -192,6 +222,7 @@ void device_open(device_t *device, const options_t *options, torpor_coap_client_
         device->config.backlog =
             _open_store(options, &device->backlog, "backlog.store", BACKLOG_SIZE, true);
     }
+    _refuse_lost_key(device);
     if (options->reset) {
         _reset(device);
     }

@@ -37,4 +37,7 @@ void device_advertise(device_t *device);
 /* The index of the topic, which is declared if need be; or -1 with `why` set. */
 int device_topic(device_t *device, const char *name, const char *unit, const char **why);
 
+/* Ends the program after a failed write, since nobody knows then what the disk holds. */
+void device_check_disk(const device_t *device);
+
 void device_close(device_t *device);

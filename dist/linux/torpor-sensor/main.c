@@ -20,7 +20,6 @@
 #define LOAD_INTERVAL_MS 10000
 #define STDIN_SPACING_MS 2 /* stays within the broker's default rate limit */
 #define NAP_MAX_MS       60000
-#define BYTE_ORDER_MARK  "\xef\xbb\xbf"
 #define BLANKS           " \t\r\n"
 
 typedef struct {
@@ -95,30 +94,30 @@ static const char *_parse_line(sample_t *sample, char *line)
 /* A bad line is named and passed over, so that one slip does not end a long feed. */
 static bool _sample_line(sample_t *sample)
 {
-    static unsigned number;
-    char *line = NULL;
-    size_t room = 0;
-    bool found = false;
-    ssize_t len;
+    static torpor_linux_reader_t reader;
+    char *line;
+    int result;
 
-    while (!found && (len = getline(&line, &room, stdin)) >= 0) {
-        bool marked = ++number == 1 && strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0;
-        char *text = line + (marked ? strlen(BYTE_ORDER_MARK) : 0);
-        bool binary = strlen(line) != (size_t)len;
-        text += strspn(text, BLANKS);
-        if (!binary && (*text == '\0' || *text == '#')) {
+    reader.file = stdin;
+    while ((result = torpor_linux_read_line(&reader, &line)) != -ENOENT && result != -EIO) {
+        line += strspn(line, BLANKS);
+        if (result == 0 && (*line == '\0' || *line == '#')) {
             continue;
         }
-        const char *why =
-            binary ? "it holds a zero byte; is this UTF-16?" : _parse_line(sample, text);
-        if (why) {
-            warnx("line %u: %s", number, why);
-            _status = TORPOR_EXIT_USAGE;
+        const char *why = result == -EILSEQ ? "it holds a zero byte; is this UTF-16?" :
+                          result == -E2BIG  ? "it is longer than 65,535 bytes" :
+                                              _parse_line(sample, line);
+        if (!why) {
+            return true;
         }
-        found = !why;
+        warnx("line %u: %s", reader.number, why);
+        _status = TORPOR_EXIT_USAGE;
     }
-    free(line);
-    return found;
+    if (result == -EIO && !torpor_linux_stopping()) {
+        warn("cannot read standard input");
+        _status = TORPOR_EXIT_USAGE;
+    }
+    return false;
 }
 
 /* The broker's reason is not authentic, but it is what an installer needs to see. */
@@ -156,6 +155,7 @@ static void _publish(const options_t *options, const sample_t *sample)
     if (result == -EACCES) {
         _explain_refusal();
     }
+    device_check_disk(&_device);
     device_advertise(&_device);
 }
 

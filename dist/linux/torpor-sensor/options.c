@@ -23,7 +23,7 @@ static const char _help[] =
     "  --broker URI        coap://HOST[:PORT] or coap+tcp://HOST[:PORT]\n"
     "  --state DIR         where its key and counter are kept; created if missing\n"
     "  --count N           stop after N readings\n"
-    "  --interval SECONDS  between readings, down to 0.01 (10; none with --stdin)\n"
+    "  --interval SECONDS  between readings, such as 0.01 or 5m (10; none with --stdin)\n"
     "  --alg NAME          ed25519 (the default) or es256, for a new key\n"
     "  --stdin             publish lines of the form: name value [unit]\n"
     "  --confirm-every N   ask for a reply to every Nth reading (10)\n"
@@ -69,18 +69,6 @@ static const struct option _options[] = {
     { 0 },
 };
 
-static uint64_t _interval_ms(const char *text)
-{
-    char *end;
-    double seconds = strtod(text, &end);
-
-    if (end == text || *end || !(seconds >= INTERVAL_MIN && seconds <= TORPOR_INTERVAL_MAX)) {
-        errx(TORPOR_EXIT_USAGE, "--interval takes seconds from 0.01 to %d, not '%s'",
-             TORPOR_INTERVAL_MAX, text);
-    }
-    return (uint64_t)(seconds * 1000);
-}
-
 static torpor_curve_t _curve(const char *name)
 {
     if (strcasecmp(name, "es256") != 0 && strcasecmp(name, "ed25519") != 0) {
@@ -102,7 +90,9 @@ static void _apply(options_t *options, int option)
         options->count = torpor_linux_number("--count", optarg, 1, UINT64_MAX);
         break;
     case 'i':
-        options->interval_ms = _interval_ms(optarg);
+        options->interval_ms = (uint64_t)(TORPOR_MS_PER_SECOND *
+                                          torpor_linux_seconds("--interval", optarg, INTERVAL_MIN,
+                                                               TORPOR_INTERVAL_MAX));
         break;
     case 'a':
         options->curve = _curve(optarg);

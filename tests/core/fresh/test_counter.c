@@ -128,3 +128,38 @@ TEST(a_record_that_is_no_counter_gives_no_numbers)
         CHECK_EQ(torpor_counter_next(&counter, &number), -EOVERFLOW);
     }
 }
+
+/* No record can show that those after it were erased, so doc/store.md can only give this bound. */
+TEST(an_erased_end_of_the_log_never_goes_back_past_the_last_compaction)
+{
+    uint64_t compacted = 0;
+    unsigned undone = 0;
+    unsigned refused = 0;
+
+    start();
+    for (uint32_t first = store.log.generation; store.log.generation == first;) {
+        reboot();
+        next();
+        compacted = in_flash();
+    }
+    while (next() < compacted + 20000) {
+    }
+    uint64_t highest = in_flash();
+    size_t bank = store.log.blocks & 1 ? 0 : chip->size / 2;
+
+    for (size_t end = store.log.end; end > 0; end -= sizeof(uint32_t)) {
+        emulated_flash_t *whole = emulated_flash_new(&EMULATED_NRF52, chip->size, 1);
+        emulated_flash_copy(whole, chip);
+        memset(chip->bytes + bank + end, 0xff, chip->size / 2 - end);
+        if (reopen() == 0) {
+            CHECK(in_flash() >= compacted);
+            undone += in_flash() < highest;
+        }
+        else {
+            refused++;
+        }
+        emulated_flash_copy(chip, whole);
+        emulated_flash_free(whole);
+    }
+    CHECK(undone > 0 && refused > 0);
+}

@@ -100,11 +100,14 @@ void site_free(site_t *site)
         emulated_flash_free(site->flash);
     }
     else {
-        char *path = torpor_linux_path(site->folder, "db");
+        static const char *const files[] = { "db", "db-wal", "db-shm", "db-witness" };
         torpor_database_close(site->database);
-        unlink(path);
+        for (size_t i = 0; i < sizeof(files) / sizeof(*files); i++) {
+            char *path = torpor_linux_path(site->folder, files[i]);
+            unlink(path);
+            free(path);
+        }
         rmdir(site->folder);
-        free(path);
     }
     free(site);
 }

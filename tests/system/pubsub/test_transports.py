@@ -153,7 +153,7 @@ def test_a_key_that_does_not_fit_is_named_at_the_start(tmp_path):
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_the_clients_file_is_read_however_it_was_saved(spawn, tmp_path, end):
     long_comment = "#" + "-" * 9000 + f"eve:{SECRET}"
-    lines = ["\ufeff# north", " ", long_comment, f"alice:{SECRET} ", f" bob:{SECRET}"]
+    lines = ["\ufeff# north", " ", long_comment, f"alice:{SECRET} ", f" bob:{SECRET} \t# spare"]
     (tmp_path / "psk").write_text(end.join(lines))
     port = free_port()
     broker = Broker(spawn, tmp_path / "broker", "--psk", tmp_path / "psk", "--coaps-port", port)

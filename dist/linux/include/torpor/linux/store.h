@@ -27,7 +27,7 @@ typedef struct {
     size_t changed_from;  /**< private: start of what the file still lacks */
     size_t changed_to;    /**< private: its end */
     int fd;               /**< private */
-    bool failed;          /**< private: the file could not be written */
+    int failed;           /**< 0, or the negative errno with which writing the file failed */
 } torpor_linux_store_t;
 
 /**

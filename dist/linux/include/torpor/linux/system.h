@@ -35,17 +35,46 @@ int torpor_linux_option(int argc, char **argv, const struct option *known, const
 /** The value of a command-line @p flag that takes a whole number */
 uint64_t torpor_linux_number(const char *flag, const char *text, uint64_t min, uint64_t max);
 
+/** The value of a @p flag that takes a duration such as 90, 0.5s, 10m, 2 h or 3 days, in seconds */
+double torpor_linux_seconds(const char *flag, const char *text, double min, double max);
+
 /** Cut @p line at its blanks and store up to @p max words; returns how many words it has in all */
 size_t torpor_linux_words(char *line, char **words, size_t max);
 
+/** The most bytes in a line of text */
+#define TORPOR_LINUX_LINE_MAX 65535
+
+/** Reads a text file line by line. Set `file`, and zero the rest. */
+typedef struct {
+    FILE *file;                             /**< what is read */
+    unsigned number;                        /**< of the last line */
+    bool after_return;                      /**< private */
+    bool within_line;                       /**< private */
+    char buffer[TORPOR_LINUX_LINE_MAX + 1]; /**< private */
+} torpor_linux_reader_t;
+
+/**
+ * Point @p line to the next line, without its end (LF, CR or both) or a byte-order mark.
+ *
+ * @retval 0        on success
+ * @retval -EILSEQ  the line holds a zero byte; reading may go on
+ * @retval -E2BIG   the line is too long; reading may go on
+ * @retval -ENOENT  the file has ended
+ * @retval -EIO     it cannot be read, or a line runs on past 16 MiB; `errno` says which
+ */
+int torpor_linux_read_line(torpor_linux_reader_t *reader, char **line);
+
 /**
  * Give each line of a text @p file to @p take, without its end or a byte-order mark, and wipe it.
- * Returns the number of the first line that is refused or holds a zero byte, or else 0.
+ * Returns the number of the first line that is refused, too long or holds a zero byte, or else 0.
  */
 unsigned torpor_linux_lines(FILE *file, bool (*take)(void *context, char *line), void *context);
 
 /** Create the folder @p path and its parents, for the owner alone */
 void torpor_linux_make_folder(const char *path);
+
+/** Rename a file within its folder, durably */
+void torpor_linux_rename(const char *from, const char *to);
 
 /** Create a state folder if need be and hold it until the process ends; refuses a held one */
 void torpor_linux_hold_state(const char *folder);
