@@ -26,7 +26,7 @@ endif
 
 # The smallest stack that does the job. Only a board with an overlay is known to have IEEE 802.15.4.
 FAR_BROKER := $(filter-out fe80:% FE80:%,$(BROKER))$(findstring SENSOR_BROKER,$(CFLAGS))
-NEEDS_GNRC := $(FAR_BROKER)$(EXTRAS)$(filter-out 1,$(SLEEPY))$(if $(TORPOR_WAKE_SOURCE),,unknown)
+NEEDS_GNRC := $(FAR_BROKER)$(EXTRAS)$(filter-out 1,$(SLEEPY))$(if $(TORPOR_IEEE802154),,unknown)
 NETWORK ?= $(if $(NEEDS_GNRC),gnrc,onehop)
 
 ifeq (onehop,$(NETWORK))
@@ -54,7 +54,7 @@ endif
 # Printing keeps the UART's clock running, and takes flash.
 VERBOSE ?= $(if $(NATIVE),1,0)
 ifeq (0,$(VERBOSE))
-  USEMODULE += stdio_null
+  USEMODULE += $(if $(filter 1,$(TORPOR_KEEPS_CONSOLE)),,stdio_null)
   LOG_LEVEL = LOG_NONE
 endif
 
@@ -62,7 +62,8 @@ endif
 PROVISION ?= $(if $(NATIVE),0,1)
 USEMODULE += $(if $(filter 1,$(PROVISION)),torpor_sensor_provision)
 
-STANDBY ?= $(if $(EXTRAS)$(filter-out 1,$(SLEEPY))$(filter-out 0,$(VERBOSE)),0,1)
+NO_WAKE_SOURCE := $(if $(TORPOR_WAKE_SOURCE)$(NATIVE),,1)
+STANDBY ?= $(if $(NO_WAKE_SOURCE)$(EXTRAS)$(filter-out 1,$(SLEEPY))$(filter-out 0,$(VERBOSE)),0,1)
 WATCHDOG ?= $(if $(TORPOR_WAKE_SOURCE),$(if $(TORPOR_WATCHDOG_NEEDS_FEEDING),0,1),0)
 USEMODULE += $(if $(filter 1,$(STANDBY)),torpor_power_standby)
 USEMODULE += $(if $(filter 1,$(WATCHDOG)),torpor_power_watchdog)

@@ -1,14 +1,20 @@
-# The last 16 KiB of 128 KiB
-SLOT_AUX_LEN ?= 0x4000
+_TORPOR_KNOWN := 1
 
-TORPOR_WAKE_SOURCE ?= ztimer_periph_rtt
+_TORPOR_RESERVE := 0x4000
+TORPOR_FLASH_PAGE ?= 1024
+TORPOR_FLASH_UNIT ?= 4
+
 TORPOR_BOOT_BLOCKS ?= GD32V_PM_DEEPSLEEP
 TORPOR_WATCHDOG_NEEDS_FEEDING := 1
-TORPOR_SUPPLY ?= -DCONFIG_TORPOR_POWER_SUPPLY_LINE=$(TORPOR_REFERENCE_LINE) \
-                 -DCONFIG_TORPOR_POWER_SUPPLY_REFERENCE=1200 -DCONFIG_TORPOR_POWER_WRITE_MIN=2700
 
-# These boards have no radio. Wire one to SPI_DEV(0), and set the AT86RF2XX_PARAM_ pins.
-TORPOR_RADIO ?= at86rf233
+# Which ADC line carries the internal reference depends on the board.
+ifdef TORPOR_REFERENCE_LINE
+  TORPOR_SUPPLY ?= -DCONFIG_TORPOR_POWER_SUPPLY_LINE=$(TORPOR_REFERENCE_LINE) \
+                   -DCONFIG_TORPOR_POWER_SUPPLY_REFERENCE=1200 -DCONFIG_TORPOR_POWER_WRITE_MIN=2700
+endif
+
+# The boot loader is in ROM and needs no USB stack in the firmware, so the console is the UART.
+TORPOR_KEEPS_CONSOLE ?=
 
 # What a border router's 32 KiB of RAM hold
 TORPOR_NODES ?= 8

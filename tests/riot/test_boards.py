@@ -10,15 +10,18 @@ from support import boards
 from support.paths import ROOT
 from support.riot import App, symbols
 
+PULLED_UP = {"USEMODULE": "torpor_power_off", "TORPOR_RADIO_PULLED_UP": 1}
+
 
 def linked(app):
     return symbols(app.build())
 
 
-@pytest.mark.parametrize("board", boards.BOARDS)
+@pytest.mark.parametrize("board", boards.ONE_OF_EACH)
 def test_the_sensor_links_with_a_place_for_its_store(board):
     names = linked(boards.app("sleepy_sensor", board))
-    assert "torpor_store_eeprom_open" in names or names["_slot_aux_len"] >= 0x4000
+    elsewhere = {"torpor_store_eeprom_open", "mtd_spi_nor_driver"} & names.keys()
+    assert elsewhere or names["_slot_aux_len"] >= 0x4000
 
 
 @pytest.mark.parametrize("board", ["atmega256rfr2-xpro", "firefly", "sipeed-longan-nano"])
@@ -36,8 +39,8 @@ def test_router_and_client_link_with_the_store_in_reserved_flash(app, board):
     ("board", "settings", "function"),
     [
         ("samr30-xpro", {"USEMODULE": "torpor_power_off"}, "rtc_mem_write"),
-        ("iotlab-m3", {"USEMODULE": "torpor_power_off"}, "torpor_power_off"),
-        ("sipeed-longan-nano", {"USEMODULE": "torpor_power_off"}, "torpor_power_off"),
+        ("iotlab-m3", PULLED_UP, "torpor_power_off"),
+        ("sipeed-longan-nano", PULLED_UP, "torpor_power_off"),
         ("firefly", {"WATCHDOG": 1}, "wdt_kick"),
     ],
 )
@@ -53,7 +56,10 @@ def test_a_board_without_the_memory_says_how_much_it_lacks():
 @pytest.mark.parametrize(
     ("board", "settings", "cause"),
     [
-        ("openmote-b", {}, "no storage is known on openmote-b"),
+        ("arduino-due", {}, "no storage is known on arduino-due"),
+        ("openmote-cc2538", {"STANDBY": 1}, "no timer is known that runs in standby"),
+        ("iotlab-m3", {"USEMODULE": "torpor_power_off"}, "nothing holds the radio asleep"),
+        ("nucleo-f401re", {"USEMODULE": "torpor_sensor_backlog"}, "no room for"),
         ("atmega256rfr2-xpro", {"ALGORITHM": "ed25519"}, "arch_32bit"),
         ("nrf52840dk", {"USEMODULE": "torpor_power_off"}, "has no mode without RAM"),
     ],

@@ -16,6 +16,9 @@
 #  if defined(CPU_COMMON_SAMD21) || defined(CPU_COMMON_SAML21) || defined(CPU_COMMON_SAML1X)
 /* A SAM D21 row takes only eight writes between erases; its relatives get the same care. */
 #    define INTERNAL_WRITE_SIZE (FLASHPAGE_SIZE / 8)
+#  elif defined(CPU_KINETIS)
+/* RIOT drops a write unless the aligned run of this length around it is blank. */
+#    define INTERNAL_WRITE_SIZE FLASHPAGE_BLOCK_SECTION_ALIGNMENT
 #  else
 #    define INTERNAL_WRITE_SIZE FLASHPAGE_WRITE_BLOCK_SIZE
 #  endif

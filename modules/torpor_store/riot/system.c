@@ -13,6 +13,7 @@
 #include "region.h"
 
 #if IS_USED(MODULE_MTD_FLASHPAGE)
+#  include "chip.h"
 #  include "mtd_flashpage.h"
 #endif
 
@@ -40,7 +41,7 @@
 #elif OTHER_DEVICE
 #  define DEVICE_INDEX (CONFIG_TORPOR_STORE_MTD < 0 ? 0 : CONFIG_TORPOR_STORE_MTD)
 #  define DEVICE       (DEVICE_INDEX < MTD_NUMOF ? mtd_dev_get(DEVICE_INDEX) : NULL)
-#elif CONFIG_SLOT_AUX_LEN && IS_USED(MODULE_MTD_FLASHPAGE)
+#elif CONFIG_SLOT_AUX_LEN && IS_USED(MODULE_MTD_FLASHPAGE) && !defined(CHIP_NEEDS_CARE)
 #  define DEVICE (&mtd_flash_aux_slot.base)
 #elif CONFIG_SLOT_AUX_LEN
 #  define _open torpor_store_flashpage_open

@@ -1,1 +1,0 @@
-include $(dir $(lastword $(MAKEFILE_LIST)))common/nrf52840.mk

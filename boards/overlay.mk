@@ -1,0 +1,41 @@
+# What Torpor must know of a board: first what <board>.mk says, then what common/<cpu>.mk says of
+# its chip. Both only give defaults. doc/boards.md lists the variables.
+
+ifndef _TORPOR_BOARDS
+_TORPOR_BOARDS := $(abspath $(dir $(lastword $(MAKEFILE_LIST))))
+
+# An application needs this before RIOT has read the board's files.
+_TORPOR_CHIP := $(shell MAKEFLAGS= $(MAKE) -s -f $(_TORPOR_BOARDS)/common/probe.mk \
+                  'RIOTBASE=$(RIOTBASE)' 'BOARD=$(BOARD)' 'EXTERNAL_BOARD_DIRS=$(EXTERNAL_BOARD_DIRS)')
+_torpor_chip = $(patsubst $1=%,%,$(filter $1=%,$(_TORPOR_CHIP)))
+_torpor_has = $(filter $(addprefix feature=,$1),$(_TORPOR_CHIP))
+_TORPOR_MODEL := $(call _torpor_chip,model)
+
+-include $(_TORPOR_BOARDS)/$(BOARD).mk
+-include $(_TORPOR_BOARDS)/common/$(call _torpor_chip,cpu).mk
+
+# Only a counter that runs in standby can end it.
+ifneq (,$(and $(_TORPOR_KNOWN),$(call _torpor_has,periph_rtt)))
+  TORPOR_WAKE_SOURCE ?= ztimer_periph_rtt
+endif
+
+ifneq (,$(_TORPOR_KNOWN))
+  TORPOR_SENSORS ?= saul_gpio
+endif
+
+# A board without a network gets a radio, unless the application brings an interface.
+_TORPOR_INTERFACES := at86rf2% cc1% cc2420 dose enc% ethos kw2xrf mrf24j40% nrf% slipdev% sx12% \
+                      usbus_cdc_ecm w5% xbee
+ifneq (,$(and $(_TORPOR_KNOWN),$(call _torpor_has,periph_spi)))
+  ifeq (,$(call _torpor_has,netif% periph_eth)$(filter $(_TORPOR_INTERFACES),$(USEMODULE)))
+    TORPOR_RADIO ?= at86rf233
+  endif
+endif
+
+# Whoever describes an unknown chip is taken to have such a radio.
+TORPOR_IEEE802154 ?= $(if $(filter at86rf2%,$(TORPOR_RADIO))$(if $(_TORPOR_KNOWN),,$(TORPOR_WAKE_SOURCE)),1)
+
+# Whether the console is on USB or the debugger, which `stdio_null` would take away
+TORPOR_KEEPS_CONSOLE ?= $(if $(call _torpor_has,highlevel_stdio)$(if $(call _torpor_has,periph_uart periph_lpuart),,$(_TORPOR_CHIP)),1)
+
+endif
