@@ -24,8 +24,8 @@ static void _put_pass(torpor_cbor_writer_t *writer, const torpor_dtls_entry_t *s
     torpor_dtls_pass_t pass = { 0 };
     torpor_dtls_ticket_secret_t secret;
 
-    torpor_dtls_put32(pass.ticket.generation, sensor->generation);
-    torpor_dtls_put32(pass.ticket.gateway, gateway);
+    torpor_be_put(pass.ticket.generation, 4, sensor->generation);
+    torpor_be_put(pass.ticket.gateway, 4, gateway);
     writer->failed |=
         !torpor_dtls_ticket_derive(torpor_dtls_cipher, &secret, sensor->secret, &pass.ticket);
     memcpy(pass.ticket.tag, secret.tag, sizeof(secret.tag));

@@ -45,7 +45,7 @@ int torpor_dtls_fetch_request(torpor_dtls_fetch_t *fetch, uint64_t now_ms, torpo
     memset(request, 0, sizeof(*request));
     request->header.type = LINK_REQUEST;
     memcpy(request->header.gateway, fetch->credential.gateway, sizeof(request->header.gateway));
-    torpor_dtls_put32(request->body.offset, (uint32_t)fetch->offset);
+    torpor_be_put(request->body.offset, 4, (uint32_t)fetch->offset);
 
     int result = torpor_rng_read(rng, request->header.nonce, sizeof(request->header.nonce));
     if (result < 0) {
@@ -58,7 +58,7 @@ int torpor_dtls_fetch_request(torpor_dtls_fetch_t *fetch, uint64_t now_ms, torpo
 
 static int _take_piece(torpor_dtls_fetch_t *fetch, const torpor_dtls_link_body_t *body)
 {
-    size_t total = torpor_dtls_get32(body->total);
+    size_t total = torpor_be_get(body->total, 4);
     size_t offset = fetch->offset;
 
     fetch->offset = 0;
@@ -119,7 +119,7 @@ static const uint8_t *_key_of(const torpor_dtls_policy_t *database,
     torpor_bytes_t name;
     torpor_dtls_list_t sensors;
 
-    return torpor_dtls_find_gateway(database, torpor_dtls_get32(header->gateway), &name, &sensors);
+    return torpor_dtls_find_gateway(database, torpor_be_get(header->gateway, 4), &name, &sensors);
 }
 
 int torpor_dtls_link_accept(const torpor_dtls_policy_t *database,
@@ -138,14 +138,14 @@ int torpor_dtls_link_answer(const torpor_dtls_policy_t *database, torpor_rng_t *
 {
     const torpor_dtls_link_header_t request = message->header;
     torpor_dtls_link_body_t *body = &message->body;
-    size_t offset = torpor_dtls_get32(body->offset);
+    size_t offset = torpor_be_get(body->offset, 4);
 
     int result = torpor_rng_read(rng, message->header.nonce, sizeof(message->header.nonce));
     if (result < 0) {
         return result;
     }
     message->header.type = LINK_ANSWER;
-    torpor_dtls_put32(body->total, (uint32_t)grant.len);
+    torpor_be_put(body->total, 4, (uint32_t)grant.len);
     memcpy(body->digest, digest, sizeof(body->digest));
     memset(body->piece, 0, sizeof(body->piece));
     if (offset < grant.len) {

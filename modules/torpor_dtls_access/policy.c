@@ -72,7 +72,7 @@ static torpor_bytes_t _get_name(torpor_cbor_reader_t *reader)
 static void _get_endpoint(torpor_cbor_reader_t *reader, torpor_dtls_endpoint_t *endpoint)
 {
     torpor_cbor_get_fixed(reader, endpoint->address, sizeof(endpoint->address));
-    torpor_dtls_put16(endpoint->port, (uint16_t)torpor_cbor_get_uint(reader, UINT16_MAX));
+    torpor_be_put(endpoint->port, 2, (uint32_t)torpor_cbor_get_uint(reader, UINT16_MAX));
 }
 
 static void _get_suites(torpor_cbor_reader_t *reader, uint16_t suites[TORPOR_DTLS_SUITES_MAX])

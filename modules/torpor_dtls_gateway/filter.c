@@ -216,7 +216,7 @@ bool torpor_dtls_gateway_filter(torpor_dtls_gateway_t *gateway, uint64_t now_ms,
     if (!in.ward) {
         /* Without a grant it is not known who the sensors are, so the usual port is shut for all. */
         bool shut =
-            inward && !gateway->trust && torpor_dtls_get16(in.route.sensor.port) == COAPS_PORT;
+            inward && !gateway->trust && torpor_be_get(in.route.sensor.port, 2) == COAPS_PORT;
         if (in.flow || shut || _asks_to_connect(side, in.payload)) {
             return _drop(gateway, &in.route, gateway->trust ? "unknown sensor" : "no policy");
         }
@@ -236,13 +236,4 @@ bool torpor_dtls_gateway_filter(torpor_dtls_gateway_t *gateway, uint64_t now_ms,
     }
     in.survey = _survey(in.payload);
     return inward ? _from_peer(gateway, &in) : _from_sensor(gateway, &in);
-}
-
-uint64_t torpor_dtls_gateway_poll(torpor_dtls_gateway_t *gateway, uint64_t now_ms)
-{
-    gateway->now = now_ms;
-
-    uint64_t next = torpor_dtls_wards_poll(gateway);
-    next = earlier(next, torpor_dtls_jobs_poll(gateway));
-    return earlier(next, torpor_dtls_flows_poll(gateway));
 }

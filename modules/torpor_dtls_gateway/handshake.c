@@ -178,7 +178,7 @@ static void _finish(torpor_dtls_job_t *job)
         torpor_dtls_job_refuse(job, ALERT_INTERNAL_ERROR, "out of memory");
         return;
     }
-    torpor_dtls_put16(session->next_sequence, (uint16_t)job->next_sequence[1]);
+    torpor_be_put(session->next_sequence, 2, (uint32_t)job->next_sequence[1]);
 
     /* With the handshake gone, nothing here can use another record number. */
     torpor_dtls_tls_free(job->tls);

@@ -8,7 +8,6 @@
 
 #include "internal.h"
 
-#define LIFETIME_MS       (60 * MS_PER_SECOND)
 #define STALLED_MS        (10 * MS_PER_SECOND)
 #define ALERT_LEVEL_FATAL 2
 
@@ -97,55 +96,4 @@ void torpor_dtls_job_refuse(torpor_dtls_job_t *job, uint8_t alert, const char *c
         }
     }
     torpor_dtls_job_end(job);
-}
-
-static void _poll(torpor_dtls_job_t *job)
-{
-    uint64_t now = job->gateway->now;
-
-    if (now - job->started >= LIFETIME_MS) {
-        torpor_dtls_job_refuse(job, ALERT_INTERNAL_ERROR, "timed out");
-    }
-    else if (job->stage != JOB_HANDSHAKE) {
-        torpor_dtls_handover_poll(job);
-    }
-    else if (torpor_dtls_tls_deadline(job->tls) <= now) {
-        torpor_dtls_handshake_step(job, (torpor_bytes_t){ NULL, 0 });
-    }
-}
-
-static uint64_t _deadline(const torpor_dtls_job_t *job)
-{
-    uint64_t end = job->started + LIFETIME_MS;
-
-    switch (job->stage) {
-    case JOB_UNUSED:
-        return UINT64_MAX;
-    case JOB_HANDSHAKE:
-        return earlier(end, torpor_dtls_tls_deadline(job->tls));
-    case JOB_QUEUED:
-        return end;
-    default:
-        return earlier(end, job->retry_at);
-    }
-}
-
-uint64_t torpor_dtls_jobs_poll(torpor_dtls_gateway_t *gateway)
-{
-    torpor_dtls_job_t *jobs = gateway->config.jobs;
-    uint64_t next = UINT64_MAX;
-
-    /* The queued ones go second, since the others may end and make way for them. */
-    for (size_t i = 0; i < gateway->config.job_max; i++) {
-        if (jobs[i].stage != JOB_UNUSED && jobs[i].stage != JOB_QUEUED) {
-            _poll(&jobs[i]);
-        }
-    }
-    for (size_t i = 0; i < gateway->config.job_max; i++) {
-        if (jobs[i].stage == JOB_QUEUED) {
-            _poll(&jobs[i]);
-        }
-        next = earlier(next, _deadline(&jobs[i]));
-    }
-    return next;
 }

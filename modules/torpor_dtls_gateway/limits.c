@@ -10,7 +10,7 @@
 #define US_PER_MINUTE UINT64_C(60000000)
 
 /* A bucket is the time, in microseconds, at which it will be full again. */
-bool torpor_dtls_within(uint64_t *bucket, torpor_dtls_rate_t rate, uint64_t now_ms)
+static bool _within(uint64_t *bucket, torpor_dtls_rate_t rate, uint64_t now_ms)
 {
     uint64_t now = now_ms * US_PER_MS_64;
     uint64_t cost = US_PER_MINUTE / rate.per_minute;
@@ -21,6 +21,16 @@ bool torpor_dtls_within(uint64_t *bucket, torpor_dtls_rate_t rate, uint64_t now_
     }
     *bucket = now + debt;
     return true;
+}
+
+void torpor_dtls_log_sparingly(torpor_dtls_gateway_t *gateway, const char *what,
+                               const torpor_dtls_route_t *route, const char *detail)
+{
+    const torpor_dtls_rate_t lines = { .per_minute = 60, .burst = 30 };
+
+    if (_within(&gateway->noise, lines, gateway->now)) {
+        torpor_dtls_log(gateway, what, route, detail);
+    }
 }
 
 /* A new peer takes the place of the one whose bucket is fullest, which loses least by that. */
@@ -49,14 +59,13 @@ bool torpor_dtls_admit_peer(torpor_dtls_gateway_t *gateway, const torpor_dtls_ro
 {
     static const uint8_t any_sensor[16];
 
-    return torpor_dtls_within(_bucket(gateway, &route->peer, any_sensor),
-                              gateway->config.limits.peer_handshakes, gateway->now);
+    return _within(_bucket(gateway, &route->peer, any_sensor),
+                   gateway->config.limits.peer_handshakes, gateway->now);
 }
 
 bool torpor_dtls_admit_handover(torpor_dtls_gateway_t *gateway, torpor_dtls_ward_t *ward)
 {
-    return torpor_dtls_within(&ward->handshakes, gateway->config.limits.sensor_handshakes,
-                              gateway->now);
+    return _within(&ward->handshakes, gateway->config.limits.sensor_handshakes, gateway->now);
 }
 
 bool torpor_dtls_admit_datagram(torpor_dtls_gateway_t *gateway, torpor_dtls_ward_t *ward,
@@ -65,11 +74,11 @@ bool torpor_dtls_admit_datagram(torpor_dtls_gateway_t *gateway, torpor_dtls_ward
     const torpor_dtls_limits_t *limits = &gateway->config.limits;
     uint64_t *peer_bucket = _bucket(gateway, &route->peer, route->sensor.address);
 
-    if (!torpor_dtls_within(peer_bucket, limits->peer_datagrams, gateway->now)) {
+    if (!_within(peer_bucket, limits->peer_datagrams, gateway->now)) {
         torpor_dtls_log_sparingly(gateway, "dropped", route, "too much traffic from this peer");
         return false;
     }
-    if (!torpor_dtls_within(&ward->datagrams, limits->sensor_datagrams, gateway->now)) {
+    if (!_within(&ward->datagrams, limits->sensor_datagrams, gateway->now)) {
         torpor_dtls_log_sparingly(gateway, "dropped", route, "too much traffic for this sensor");
         return false;
     }

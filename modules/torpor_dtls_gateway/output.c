@@ -25,13 +25,3 @@ void torpor_dtls_log(torpor_dtls_gateway_t *gateway, const char *what,
 
     gateway->config.log(gateway->config.context, &event);
 }
-
-void torpor_dtls_log_sparingly(torpor_dtls_gateway_t *gateway, const char *what,
-                               const torpor_dtls_route_t *route, const char *detail)
-{
-    const torpor_dtls_rate_t lines = { .per_minute = 60, .burst = 30 };
-
-    if (torpor_dtls_within(&gateway->noise, lines, gateway->now)) {
-        torpor_dtls_log(gateway, what, route, detail);
-    }
-}

@@ -29,7 +29,7 @@ static torpor_dtls_outcome_t _check_ticket(torpor_dtls_sensor_t *sensor,
         return TORPOR_DTLS_FORGED_TICKET;
     }
 
-    uint32_t generation = torpor_dtls_get32(ticket->generation);
+    uint32_t generation = torpor_be_get(ticket->generation, 4);
     if (generation < sensor->generation) {
         return TORPOR_DTLS_REVOKED_TICKET;
     }

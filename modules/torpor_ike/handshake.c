@@ -36,7 +36,7 @@ typedef struct {
 } identity_t;
 
 static void _prf(uint8_t out[PRF_SIZE], const uint8_t *key, size_t key_len,
-                 const ike_bytes_t *parts, size_t count)
+                 const torpor_bytes_t *parts, size_t count)
 {
     torpor_hmac_sha256_t mac;
 
@@ -47,14 +47,16 @@ static void _prf(uint8_t out[PRF_SIZE], const uint8_t *key, size_t key_len,
     torpor_hmac_sha256_final(&mac, out);
 }
 
-static void _prf_plus(uint8_t *out, size_t len, const uint8_t key[PRF_SIZE], ike_bytes_t nonces,
-                      ike_bytes_t spis)
+static void _prf_plus(uint8_t *out, size_t len, const uint8_t key[PRF_SIZE], torpor_bytes_t nonces,
+                      torpor_bytes_t spis)
 {
     uint8_t block[PRF_SIZE];
     uint8_t round = 1;
 
     for (size_t done = 0; done < len; done += PRF_SIZE, round++) {
-        const ike_bytes_t parts[] = { { block, done ? PRF_SIZE : 0 }, nonces, spis, { &round, 1 } };
+        const torpor_bytes_t parts[] = {
+            { block, done ? PRF_SIZE : 0 }, nonces, spis, { &round, 1 }
+        };
         _prf(block, key, PRF_SIZE, parts, COUNT(parts));
         memcpy(out + done, block, len - done < PRF_SIZE ? len - done : PRF_SIZE);
     }
@@ -79,7 +81,7 @@ static identity_t _identity(const char *name, const uint8_t address[TORPOR_ADDRE
 
 /* RFC 7296, section 2.15 */
 static void _auth(uint8_t out[PRF_SIZE], const torpor_ike_settings_t *settings,
-                  ike_bytes_t first_message, ike_bytes_t other_nonce,
+                  torpor_bytes_t first_message, torpor_bytes_t other_nonce,
                   const uint8_t proof_key[PRF_SIZE], const identity_t *identity)
 {
     static const char pad[] = "Key Pad for IKEv2";
@@ -88,7 +90,7 @@ static void _auth(uint8_t out[PRF_SIZE], const torpor_ike_settings_t *settings,
 
     torpor_hmac_sha256(key, settings->secret, settings->secret_len, pad, sizeof(pad) - 1);
     torpor_hmac_sha256(proof, proof_key, PRF_SIZE, identity->bytes, identity->len);
-    const ike_bytes_t parts[] = { first_message, other_nonce, { proof, PRF_SIZE } };
+    const torpor_bytes_t parts[] = { first_message, other_nonce, { proof, PRF_SIZE } };
     _prf(out, key, PRF_SIZE, parts, COUNT(parts));
     torpor_wipe(key, sizeof(key));
     torpor_wipe(proof, sizeof(proof));
@@ -111,7 +113,7 @@ static bool _offers_encapsulation(const torpor_ike_t *ike)
     return torpor_ike_child_proposal(&ike->target).protocol == PROTOCOL_ESP;
 }
 
-static void _write_init(torpor_ike_t *ike, ike_bytes_t cookie)
+static void _write_init(torpor_ike_t *ike, torpor_bytes_t cookie)
 {
     torpor_curve_t curve = ike->settings.curve;
     ike_proposal_t proposal = torpor_ike_session_proposal(curve);
@@ -158,14 +160,14 @@ bool torpor_ike_start(torpor_ike_t *ike, uint32_t spi_in_use)
     } while (spi < TORPOR_IPSEC_SPI_MIN || spi == spi_in_use);
     handshake->child.spi_in = spi;
     ike->other.requests = 1;
-    _write_init(ike, (ike_bytes_t){ NULL, 0 });
+    _write_init(ike, (torpor_bytes_t){ NULL, 0 });
     return true;
 }
 
-static ike_bytes_t _find_notify(const ike_message_t *message, uint16_t wanted)
+static torpor_bytes_t _find_notify(const ike_message_t *message, uint16_t wanted)
 {
     ike_chain_t chain = message->payloads;
-    ike_bytes_t data;
+    torpor_bytes_t data;
     uint16_t type;
 
     while ((type = torpor_ike_next_notify(&chain, &data))) {
@@ -173,13 +175,13 @@ static ike_bytes_t _find_notify(const ike_message_t *message, uint16_t wanted)
             return data;
         }
     }
-    return (ike_bytes_t){ NULL, 0 };
+    return (torpor_bytes_t){ NULL, 0 };
 }
 
 bool torpor_ike_find_error(const ike_message_t *message, torpor_ike_event_t *event)
 {
     ike_chain_t chain = message->payloads;
-    ike_bytes_t data;
+    torpor_bytes_t data;
     uint16_t type;
 
     while ((type = torpor_ike_next_notify(&chain, &data)) >= NOTIFY_INITIAL_CONTACT) {
@@ -205,7 +207,7 @@ static bool _sees_address(const ike_message_t *response, uint16_t wanted, const 
 {
     ike_chain_t chain = response->payloads;
     uint8_t hash[TORPOR_SHA1_SIZE];
-    ike_bytes_t data;
+    torpor_bytes_t data;
     uint16_t type;
 
     _nat_hash(hash, response->data, address, TORPOR_PORT_IKE);
@@ -229,10 +231,10 @@ static bool _needs_encapsulation(const torpor_ike_t *ike, const ike_message_t *r
 }
 
 static void _derive(torpor_ike_t *ike, session_keys_t *keys,
-                    const uint8_t shared[TORPOR_SECRET_SIZE], ike_bytes_t peer_nonce)
+                    const uint8_t shared[TORPOR_SECRET_SIZE], torpor_bytes_t peer_nonce)
 {
     uint8_t both[TORPOR_IKE_NONCE_SIZE + NONCE_MAX];
-    ike_bytes_t nonces = { both, TORPOR_IKE_NONCE_SIZE + peer_nonce.len };
+    torpor_bytes_t nonces = { both, TORPOR_IKE_NONCE_SIZE + peer_nonce.len };
     uint8_t seed[PRF_SIZE];
     uint8_t material[2 * TORPOR_IPSEC_KEY_MAX];
     size_t key_size = torpor_ipsec_key_size(ike->target.suite);
@@ -241,11 +243,11 @@ static void _derive(torpor_ike_t *ike, session_keys_t *keys,
     memcpy(both + TORPOR_IKE_NONCE_SIZE, peer_nonce.data, peer_nonce.len);
     torpor_hmac_sha256(seed, nonces.data, nonces.len, shared, TORPOR_SECRET_SIZE);
     _prf_plus((uint8_t *)keys, sizeof(*keys), seed, nonces,
-              (ike_bytes_t){ ike->other.spis, IKE_SPIS_SIZE });
+              (torpor_bytes_t){ ike->other.spis, IKE_SPIS_SIZE });
     memcpy(ike->other.key_out, keys->out, sizeof(keys->out));
     memcpy(ike->other.key_in, keys->in, sizeof(keys->in));
 
-    _prf_plus(material, 2 * key_size, keys->derive, nonces, (ike_bytes_t){ NULL, 0 });
+    _prf_plus(material, 2 * key_size, keys->derive, nonces, (torpor_bytes_t){ NULL, 0 });
     memcpy(ike->handshake.child.key_out, material, key_size);
     memcpy(ike->handshake.child.key_in, material + key_size, key_size);
     torpor_wipe(seed, sizeof(seed));
@@ -278,22 +280,23 @@ static void _write_auth(torpor_ike_t *ike, const identity_t *identity, const uin
 /* The peer's identity is known beforehand, so its AUTH can be computed now and the response,
  * which it covers, need not be kept. */
 static void _authenticate(torpor_ike_t *ike, const ike_message_t *response,
-                          const session_keys_t *keys, ike_bytes_t peer_nonce)
+                          const session_keys_t *keys, torpor_bytes_t peer_nonce)
 {
     identity_t identity = _identity(ike->settings.peer_name, ike->target.path.remote);
     uint8_t auth[PRF_SIZE];
 
-    _auth(ike->handshake.peer_auth, &ike->settings, (ike_bytes_t){ response->data, response->len },
-          (ike_bytes_t){ ike->handshake.nonce, TORPOR_IKE_NONCE_SIZE }, keys->peer_proof,
+    _auth(ike->handshake.peer_auth, &ike->settings,
+          (torpor_bytes_t){ response->data, response->len },
+          (torpor_bytes_t){ ike->handshake.nonce, TORPOR_IKE_NONCE_SIZE }, keys->peer_proof,
           &identity);
     identity = _identity(ike->settings.name, ike->target.path.local);
-    _auth(auth, &ike->settings, (ike_bytes_t){ ike->request, ike->request_len }, peer_nonce,
+    _auth(auth, &ike->settings, (torpor_bytes_t){ ike->request, ike->request_len }, peer_nonce,
           keys->our_proof, &identity);
     _write_auth(ike, &identity, auth);
     torpor_wipe(auth, sizeof(auth));
 }
 
-static ike_init_result_t _take_cookie(torpor_ike_t *ike, ike_bytes_t cookie)
+static ike_init_result_t _take_cookie(torpor_ike_t *ike, torpor_bytes_t cookie)
 {
     size_t at = IKE_HEADER_SIZE + 2 * IKE_LEAD_SIZE;
 
@@ -311,9 +314,9 @@ ike_init_result_t torpor_ike_take_init(torpor_ike_t *ike, const ike_message_t *r
 {
     torpor_curve_t curve = ike->settings.curve;
     ike_proposal_t proposal = torpor_ike_session_proposal(curve);
-    ike_bytes_t cookie = _find_notify(response, NOTIFY_COOKIE);
-    ike_bytes_t exchange = torpor_ike_find(response, PAYLOAD_KE);
-    ike_bytes_t nonce = torpor_ike_find(response, PAYLOAD_NONCE);
+    torpor_bytes_t cookie = _find_notify(response, NOTIFY_COOKIE);
+    torpor_bytes_t exchange = torpor_ike_find(response, PAYLOAD_KE);
+    torpor_bytes_t nonce = torpor_ike_find(response, PAYLOAD_NONCE);
     uint8_t shared[TORPOR_SECRET_SIZE];
     session_keys_t keys;
     uint32_t no_spi;
@@ -338,10 +341,11 @@ ike_init_result_t torpor_ike_take_init(torpor_ike_t *ike, const ike_message_t *r
     return INIT_DONE;
 }
 
-static bool _is_the_peer(const torpor_ike_t *ike, const ike_message_t *response, ike_bytes_t auth)
+static bool _is_the_peer(const torpor_ike_t *ike, const ike_message_t *response,
+                         torpor_bytes_t auth)
 {
     identity_t expected = _identity(ike->settings.peer_name, ike->target.path.remote);
-    ike_bytes_t identity = torpor_ike_find(response, PAYLOAD_ID_R);
+    torpor_bytes_t identity = torpor_ike_find(response, PAYLOAD_ID_R);
 
     return identity.len == expected.len &&
            memcmp(identity.data, expected.bytes, expected.len) == 0 &&
@@ -352,7 +356,7 @@ static bool _is_the_peer(const torpor_ike_t *ike, const ike_message_t *response,
 torpor_ike_event_t torpor_ike_take_auth(torpor_ike_t *ike, const ike_message_t *response)
 {
     ike_proposal_t proposal = torpor_ike_child_proposal(&ike->target);
-    ike_bytes_t auth = torpor_ike_find(response, PAYLOAD_AUTH);
+    torpor_bytes_t auth = torpor_ike_find(response, PAYLOAD_AUTH);
     torpor_ipsec_keys_t *child = &ike->handshake.child;
     bool transport = _find_notify(response, NOTIFY_USE_TRANSPORT_MODE).data;
     torpor_ike_event_t error;

@@ -18,7 +18,6 @@ enum {
     DELETE
 };
 
-#define MS_PER_S        1000u
 #define FIRST_PAUSE     4u /* after a failed handshake, in retransmission intervals */
 #define PAUSE_DOUBLINGS 7u
 
@@ -241,7 +240,7 @@ static uint32_t _until_handshake(const torpor_ike_t *ike, uint32_t now, const tr
     if (!ike->live.authentic || ike->renewal_asked || traffic->highest >= ike->settings.packets) {
         return 0;
     }
-    return _left(now, ike->established_at, ike->settings.lifetime_s * MS_PER_S);
+    return _left(now, ike->established_at, ike->settings.lifetime_s * TORPOR_MS_PER_SECOND);
 }
 
 static uint32_t _start_next(torpor_ike_t *ike, uint32_t now, const traffic_t *traffic)
@@ -250,7 +249,8 @@ static uint32_t _start_next(torpor_ike_t *ike, uint32_t now, const traffic_t *tr
     uint32_t until_probe = TORPOR_IKE_NEVER;
 
     if (ike->live.authentic && ike->unanswered) {
-        until_probe = _left(now, ike->unanswered_at, ike->settings.liveness_s * MS_PER_S);
+        until_probe =
+            _left(now, ike->unanswered_at, ike->settings.liveness_s * TORPOR_MS_PER_SECOND);
     }
     if (until_handshake == 0) {
         _await(ike, INIT);
@@ -275,7 +275,8 @@ uint32_t torpor_ike_poll(torpor_ike_t *ike, uint32_t now)
     }
     _watch(ike, now, &traffic);
     if (ike->live.authentic) {
-        until_expiry = _left(now, ike->established_at, 2 * ike->settings.lifetime_s * MS_PER_S);
+        until_expiry =
+            _left(now, ike->established_at, 2 * ike->settings.lifetime_s * TORPOR_MS_PER_SECOND);
     }
     if (until_expiry == 0) {
         _end_live(ike);

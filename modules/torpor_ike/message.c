@@ -38,7 +38,7 @@ enum {
 #define TEXT_AT            (IV_AT + IV_SIZE)
 
 /* Returns the type of the payload passed, or 0 at the end or a fault. */
-static uint8_t _step(ike_chain_t *chain, ike_bytes_t *body)
+static uint8_t _step(ike_chain_t *chain, torpor_bytes_t *body)
 {
     const uint8_t *payload = chain->rest.data;
     uint8_t type = chain->type;
@@ -52,15 +52,15 @@ static uint8_t _step(ike_chain_t *chain, ike_bytes_t *body)
         (!known && payload[PAYLOAD_FLAGS] & FLAG_CRITICAL)) {
         return 0;
     }
-    *body = (ike_bytes_t){ payload + PAYLOAD_HEADER_SIZE, len - PAYLOAD_HEADER_SIZE };
-    chain->rest = (ike_bytes_t){ payload + len, chain->rest.len - len };
+    *body = (torpor_bytes_t){ payload + PAYLOAD_HEADER_SIZE, len - PAYLOAD_HEADER_SIZE };
+    chain->rest = (torpor_bytes_t){ payload + len, chain->rest.len - len };
     chain->type = type == PAYLOAD_ENCRYPTED ? 0 : payload[0];
     return type;
 }
 
 static bool _is_well_formed(ike_chain_t chain)
 {
-    ike_bytes_t body;
+    torpor_bytes_t body;
     while (_step(&chain, &body)) {
     }
     return chain.type == 0 && chain.rest.len == 0;
@@ -121,9 +121,9 @@ bool torpor_ike_decrypt(ike_message_t *message, const torpor_ike_session_t *sess
     return _is_well_formed(message->payloads);
 }
 
-ike_bytes_t torpor_ike_next(ike_chain_t *chain, uint8_t type)
+torpor_bytes_t torpor_ike_next(ike_chain_t *chain, uint8_t type)
 {
-    ike_bytes_t body;
+    torpor_bytes_t body;
     uint8_t found;
 
     while ((found = _step(chain, &body))) {
@@ -131,18 +131,18 @@ ike_bytes_t torpor_ike_next(ike_chain_t *chain, uint8_t type)
             return body;
         }
     }
-    return (ike_bytes_t){ NULL, 0 };
+    return (torpor_bytes_t){ NULL, 0 };
 }
 
-ike_bytes_t torpor_ike_find(const ike_message_t *message, uint8_t type)
+torpor_bytes_t torpor_ike_find(const ike_message_t *message, uint8_t type)
 {
     ike_chain_t chain = message->payloads;
     return torpor_ike_next(&chain, type);
 }
 
-uint16_t torpor_ike_next_notify(ike_chain_t *chain, ike_bytes_t *data)
+uint16_t torpor_ike_next_notify(ike_chain_t *chain, torpor_bytes_t *data)
 {
-    ike_bytes_t body;
+    torpor_bytes_t body;
 
     while ((body = torpor_ike_next(chain, PAYLOAD_NOTIFY)).data) {
         if (body.len < NOTIFY_HEADER_SIZE) {
@@ -151,7 +151,7 @@ uint16_t torpor_ike_next_notify(ike_chain_t *chain, ike_bytes_t *data)
         size_t lead = NOTIFY_HEADER_SIZE + body.data[NOTIFY_SPI_SIZE];
         uint16_t type = torpor_be_get(body.data + NOTIFY_TYPE, 2);
         if (type && lead <= body.len) {
-            *data = (ike_bytes_t){ body.data + lead, body.len - lead };
+            *data = (torpor_bytes_t){ body.data + lead, body.len - lead };
             return type;
         }
     }

@@ -55,14 +55,9 @@ enum {
     PROTOCOL_ESP = 3
 };
 
-typedef struct {
-    const uint8_t *data;
-    size_t len;
-} ike_bytes_t;
-
 /* A chain of payloads. Those of an ike_message_t are known to be well formed. */
 typedef struct {
-    ike_bytes_t rest;
+    torpor_bytes_t rest;
     uint8_t type;
 } ike_chain_t;
 
@@ -91,11 +86,11 @@ bool torpor_ike_parse(ike_message_t *message, uint8_t *data, size_t len);
 bool torpor_ike_decrypt(ike_message_t *message, const torpor_ike_session_t *session);
 
 /* The body of the next payload of this type; `data` is NULL if there is none. */
-ike_bytes_t torpor_ike_next(ike_chain_t *chain, uint8_t type);
-ike_bytes_t torpor_ike_find(const ike_message_t *message, uint8_t type);
+torpor_bytes_t torpor_ike_next(ike_chain_t *chain, uint8_t type);
+torpor_bytes_t torpor_ike_find(const ike_message_t *message, uint8_t type);
 
 /* The type and data of the next notification, or 0 if there is none. */
-uint16_t torpor_ike_next_notify(ike_chain_t *chain, ike_bytes_t *data);
+uint16_t torpor_ike_next_notify(ike_chain_t *chain, torpor_bytes_t *data);
 
 /* Starts a message; every exchange but IKE_SA_INIT is encrypted. */
 void torpor_ike_begin(ike_writer_t *out, uint8_t *buffer, size_t size,

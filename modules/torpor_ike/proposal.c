@@ -158,7 +158,7 @@ static unsigned _match(const ike_proposal_t *proposal, const uint8_t *transform,
     return 0;
 }
 
-bool torpor_ike_is_chosen(const ike_proposal_t *proposal, ike_bytes_t sa, uint32_t *spi)
+bool torpor_ike_is_chosen(const ike_proposal_t *proposal, torpor_bytes_t sa, uint32_t *spi)
 {
     unsigned seen = 0;
 

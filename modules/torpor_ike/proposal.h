@@ -27,7 +27,7 @@ ike_proposal_t torpor_ike_child_proposal(const torpor_ike_target_t *target);
 void torpor_ike_put_proposal(ike_writer_t *out, const ike_proposal_t *proposal, uint32_t spi);
 
 /* Whether an SA payload chooses exactly our proposal; gives the peer's SPI, or 0 for IKE. */
-bool torpor_ike_is_chosen(const ike_proposal_t *proposal, ike_bytes_t sa, uint32_t *spi);
+bool torpor_ike_is_chosen(const ike_proposal_t *proposal, torpor_bytes_t sa, uint32_t *spi);
 
 void torpor_ike_put_selectors(ike_writer_t *out, const torpor_ipsec_selector_t *selector);
 

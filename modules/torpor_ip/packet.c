@@ -56,8 +56,7 @@ int torpor_packet_payload(torpor_packet_t *packet, torpor_place_t *place)
     return protocol;
 }
 
-/* GNRC needs no memmove, and newlib's is five times this size to copy most splices bytewise too. */
-static void _move(uint8_t *to, const uint8_t *from, size_t len)
+void torpor_packet_move(uint8_t *to, const uint8_t *from, size_t len)
 {
     if (to < from) {
         for (size_t i = 0; i < len; i++) {
@@ -79,7 +78,7 @@ uint8_t *torpor_packet_splice(torpor_packet_t *packet, size_t at, size_t removed
         return NULL;
     }
     uint8_t *place = packet->data + at;
-    _move(place + added, place + removed, packet->len - at - removed);
+    torpor_packet_move(place + added, place + removed, packet->len - at - removed);
     memset(place, 0, added);
     packet->len = len;
     torpor_be_put(packet->data + TORPOR_IP_LENGTH, 2, len - TORPOR_IP_SIZE);

@@ -43,7 +43,7 @@ static torpor_ipsec_outcome_t _admit(const torpor_ipsec_t *ipsec, unsigned index
         own = memcmp(inner + TORPOR_IP_DESTINATION, packet->data + TORPOR_IP_DESTINATION,
                      TORPOR_ADDRESS_SIZE) == 0;
         packet->len -= job->place.at;
-        memmove(packet->data, inner, packet->len);
+        torpor_packet_move(packet->data, inner, packet->len);
     }
     if (!torpor_ipsec_read_flow(&flow, packet, TORPOR_IPSEC_IN)) {
         return TORPOR_IPSEC_MALFORMED;

@@ -17,7 +17,7 @@ static void _enter_tunnel(torpor_packet_t *packet, const torpor_ipsec_settings_t
     const uint8_t *source =
         torpor_ipsec_is_address(peer->local) ? peer->local : inner + TORPOR_IP_SOURCE;
 
-    memmove(inner, packet->data, packet->len);
+    torpor_packet_move(inner, packet->data, packet->len);
     torpor_ip_header(packet->data, source, peer->address, TORPOR_PROTO_IPV6, packet->len);
     packet->len += TORPOR_IP_SIZE;
 }

@@ -9,7 +9,6 @@
 #include "torpor/ipsec/command.h"
 
 #define ADDRESS_BITS 128
-#define NOT_A_DIGIT  16u
 
 static bool _fail(torpor_words_t *words)
 {
@@ -51,15 +50,6 @@ bool torpor_words_take(torpor_words_t *words, const char *keyword)
     return true;
 }
 
-static unsigned _digit(char letter)
-{
-    static const char digits[] = "0123456789abcdef";
-    /* The terminator is found too, and its place is NOT_A_DIGIT. */
-    const char *found = strchr(digits, tolower((unsigned char)letter));
-
-    return found ? (unsigned)(found - digits) : NOT_A_DIGIT;
-}
-
 static const char *_after_0x(const char *text)
 {
     return text[0] == '0' && (text[1] == 'x' || text[1] == 'X') ? text + 2 : text;
@@ -72,7 +62,7 @@ static bool _parse_number(const char *text, uint32_t max, uint32_t *number)
 
     *number = 0;
     do {
-        unsigned digit = _digit(*digits);
+        unsigned digit = (unsigned)torpor_hex_digit(*digits);
         if (digit >= base || digit > max || *number > (max - digit) / base) {
             return false;
         }
@@ -99,13 +89,10 @@ uint32_t torpor_words_number(torpor_words_t *words, const char *what, uint32_t m
 size_t torpor_words_key(torpor_words_t *words, uint8_t *key, size_t min, size_t max)
 {
     const char *digits = torpor_words_more(words) ? _after_0x(*words->next) : "";
-    size_t len = 0;
+    int decoded = torpor_hex_decode(key, max, torpor_text(digits));
+    size_t len = decoded < 0 ? 0 : (size_t)decoded;
 
-    for (; len < max && _digit(digits[0]) != NOT_A_DIGIT && _digit(digits[1]) != NOT_A_DIGIT;
-         digits += 2) {
-        key[len++] = _digit(digits[0]) << 4 | _digit(digits[1]);
-    }
-    if ((*digits || len < min) && _fail(words)) {
+    if ((decoded < 0 || len < min) && _fail(words)) {
         words->console->print("error: the key must be %u to %u bytes in hexadecimal\n",
                               (unsigned)min, (unsigned)max);
     }

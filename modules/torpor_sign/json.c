@@ -13,8 +13,6 @@
 #define SURROGATES     0x400 /* of each kind */
 #define FIRST_PAIRED   0x10000UL
 
-static const char hex_digits[] = "0123456789abcdef";
-
 void torpor_json_put(torpor_cbor_writer_t *writer, const char *text)
 {
     torpor_cbor_put_raw(writer, text, strlen(text));
@@ -33,11 +31,12 @@ void torpor_json_put_string(torpor_cbor_writer_t *writer, torpor_bytes_t text)
     for (size_t i = 0; i < text.len; i++) {
         uint8_t byte = text.data[i];
         if (byte < ' ') {
-            torpor_json_put(writer, "\\u00");
-            put_byte(writer, hex_digits[byte / 16]);
-            byte = hex_digits[byte % 16];
+            char escape[] = "\\u00XX";
+            torpor_hex_encode(strchr(escape, 'X'), &byte, 1);
+            torpor_json_put(writer, escape);
+            continue;
         }
-        else if (byte == '"' || byte == '\\') {
+        if (byte == '"' || byte == '\\') {
             put_byte(writer, '\\');
         }
         put_byte(writer, byte);
@@ -111,11 +110,9 @@ static uint32_t get_code_unit(torpor_cbor_reader_t *reader)
 {
     uint32_t unit = 0;
     for (unsigned i = 0; i < 4; i++) {
-        int byte = next(reader);
-        int lower = byte >= 'A' && byte <= 'F' ? byte - 'A' + 'a' : byte;
-        const char *digit = memchr(hex_digits, lower, sizeof(hex_digits) - 1);
-        require(reader, digit != NULL);
-        unit = unit * 16 + (digit ? digit - hex_digits : 0);
+        int digit = torpor_hex_digit(next(reader));
+        require(reader, digit >= 0);
+        unit = unit * 16 + (digit < 0 ? 0 : (unsigned)digit);
     }
     return unit;
 }

@@ -9,11 +9,7 @@
 #include "torpor/sixlowpan_sec.h"
 
 /* A RIOT node that uses ESP alone leaves AH's code out. */
-#if !defined(RIOT_VERSION) || defined(MODULE_TORPOR_SIXLOWPAN_SEC_AH)
-#  define WITH_AH 1
-#else
-#  define WITH_AH 0
-#endif
+#define WITH_AH TORPOR_HAS(MODULE_TORPOR_SIXLOWPAN_SEC_AH)
 
 /* The control byte */
 #define IS_AH         0x80

@@ -94,7 +94,7 @@ static void _log(void *context, const torpor_dtls_event_t *event)
     inet_ntop(AF_INET6, route->sensor.address, sensor, sizeof(sensor));
     inet_ntop(AF_INET6, route->peer.address, peer, sizeof(peer));
     printf("%s sensor [%s]:%u peer [%s]:%u: %s\n", event->what, sensor,
-           torpor_dtls_get16(route->sensor.port), peer, torpor_dtls_get16(route->peer.port),
+           torpor_be_get(route->sensor.port, 2), peer, torpor_be_get(route->peer.port, 2),
            event->detail);
 }
 

@@ -112,7 +112,7 @@ static void _serve_one(server_t *server)
         return;
     }
 
-    const cached_t *cached = _grant_of(server, torpor_dtls_get32(message.header.gateway));
+    const cached_t *cached = _grant_of(server, torpor_be_get(message.header.gateway, 4));
     const torpor_bytes_t grant = { cached->grant.data, cached->grant.len };
     if (torpor_dtls_link_answer(database, torpor_rng_system(), &message, grant, cached->digest) ==
         0) {

@@ -2,27 +2,21 @@
  * SPDX-License-Identifier: MIT
  */
 
-/* The gateway's thread, which stands before GNRC's IPv6 thread for the packets it may concern. */
+/* The gateway's thread, and the filter that brings it the packets that may concern it. */
 
 #include <string.h>
 
 #include "adapter.h"
-#include "auto_init_priorities.h"
 #include "auto_init_utils.h"
 #include "log.h"
 #include "macros/utils.h"
-#include "net/gnrc.h"
-#include "net/gnrc/ipv6.h"
 #include "net/gnrc/netif/internal.h"
 #include "net/ipv6/hdr.h"
-#include "panic.h"
 #include "riot_mbedtls_config.h"
 #include "torpor/dtls_gateway/packet.h"
 #include "torpor/fresh/clock.h"
+#include "torpor/ip/filter.h"
 #include "ztimer64.h"
-
-/* After whatever else takes over the IPv6 thread's entry, and before any interface is up. */
-#define AUTO_INIT_PRIO_GATEWAY 1358
 
 #define STACK_SIZE (THREAD_STACKSIZE_DEFAULT + THREAD_EXTRA_STACKSIZE_PRINTF + 4096)
 /* Curve arithmetic takes seconds, which the shell and the broker must not wait for. */
@@ -32,8 +26,7 @@
 
 kernel_pid_t torpor_dtls_gateway_pid;
 
-static gnrc_netreg_entry_t *_entry; /* the IPv6 thread's, in the registry */
-static gnrc_netreg_entry_t _next;   /* where it led before */
+static torpor_filter_t _chain;
 
 time_t torpor_dtls_gateway_time(time_t *out)
 {
@@ -44,25 +37,6 @@ time_t torpor_dtls_gateway_time(time_t *out)
         *out = now;
     }
     return now;
-}
-
-static void _deliver(kernel_pid_t thread, uint16_t command, gnrc_pktsnip_t *packet)
-{
-    msg_t msg = { .type = command, .content.ptr = packet };
-
-    if (msg_try_send(&msg, thread) < 1) {
-        gnrc_pktbuf_release_error(packet, ENOBUFS);
-    }
-}
-
-static void _pass_on(uint16_t command, gnrc_pktsnip_t *packet)
-{
-    if (_next.type == GNRC_NETREG_TYPE_CB) {
-        _next.target.cbd->cb(command, packet, _next.target.cbd->ctx);
-    }
-    else {
-        _deliver(_next.target.pid, command, packet);
-    }
 }
 
 static bool _may_concern_gateway(const gnrc_pktsnip_t *packet)
@@ -76,15 +50,16 @@ static bool _may_concern_gateway(const gnrc_pktsnip_t *packet)
            !ipv6_addr_is_multicast(&header->dst) && !gnrc_netif_get_by_ipv6_addr(&header->dst);
 }
 
-/* Runs in the thread that brings the packet. */
-static void _sort(uint16_t command, gnrc_pktsnip_t *packet, void *context)
+/* Runs in the filter's thread, so that other packets never wait for a handshake. */
+static void _sort(gnrc_pktsnip_t *packet, uint16_t type)
 {
-    (void)context;
-    if (command == GNRC_NETAPI_MSG_TYPE_RCV && _may_concern_gateway(packet)) {
-        _deliver(torpor_dtls_gateway_pid, command, packet);
+    msg_t msg = { .type = type, .content.ptr = packet };
+
+    if (type != GNRC_NETAPI_MSG_TYPE_RCV || !_may_concern_gateway(packet)) {
+        torpor_filter_pass(&_chain, packet, type);
     }
-    else {
-        _pass_on(command, packet);
+    else if (msg_try_send(&msg, torpor_dtls_gateway_pid) < 1) {
+        gnrc_pktbuf_release_error(packet, ENOBUFS);
     }
 }
 
@@ -96,7 +71,7 @@ static void _send(void *context, torpor_dtls_side_t side, const uint8_t *data, s
     (void)context;
     (void)side;
     if (packet) {
-        _pass_on(GNRC_NETAPI_MSG_TYPE_RCV, packet);
+        torpor_filter_pass(&_chain, packet, GNRC_NETAPI_MSG_TYPE_RCV);
     }
 }
 
@@ -116,8 +91,9 @@ static void _log(void *context, const torpor_dtls_event_t *event)
 
     (void)context;
     LOG_INFO("dtls: %s sensor [%s]:%u peer [%s]:%u: %s\n", event->what,
-             _text(sensor, &route->sensor), torpor_dtls_get16(route->sensor.port),
-             _text(peer, &route->peer), torpor_dtls_get16(route->peer.port), event->detail);
+             _text(sensor, &route->sensor), (unsigned)torpor_be_get(route->sensor.port, 2),
+             _text(peer, &route->peer), (unsigned)torpor_be_get(route->peer.port, 2),
+             event->detail);
 }
 
 static void _filter(torpor_dtls_gateway_t *gateway, gnrc_pktsnip_t *packet)
@@ -129,7 +105,7 @@ static void _filter(torpor_dtls_gateway_t *gateway, gnrc_pktsnip_t *packet)
 
     if (torpor_dtls_gateway_filter(gateway, ztimer64_now(ZTIMER64_MSEC), side, packet->data,
                                    packet->size)) {
-        _pass_on(GNRC_NETAPI_MSG_TYPE_RCV, packet);
+        torpor_filter_pass(&_chain, packet, GNRC_NETAPI_MSG_TYPE_RCV);
     }
     else {
         gnrc_pktbuf_release(packet);
@@ -193,30 +169,15 @@ static void *_run(void *arg)
     return NULL;
 }
 
-/* Right after the IPv6 thread has started, its entry is the one that bears its number. */
-static void _find_entry(void)
+static void auto_init_torpor_dtls_gateway(void)
 {
-    gnrc_netreg_acquire_shared();
-    _entry = gnrc_netreg_lookup(GNRC_NETTYPE_IPV6, GNRC_NETREG_DEMUX_CTX_ALL);
-    while (_entry &&
-           (_entry->type != GNRC_NETREG_TYPE_DEFAULT || _entry->target.pid != gnrc_ipv6_pid)) {
-        _entry = gnrc_netreg_getnext(_entry);
-    }
-    gnrc_netreg_release_shared();
-    if (!_entry) {
-        core_panic(PANIC_GENERAL_ERROR, "dtls: no IPv6 thread to guard");
-    }
-}
-
-static void _take_over(void)
-{
-    static gnrc_netreg_entry_cbd_t callback = { .cb = _sort };
     static char stack[STACK_SIZE];
+    static char filter_stack[THREAD_STACKSIZE_SMALL];
 
     torpor_dtls_gateway_pid = thread_create(stack, sizeof(stack), PRIORITY, 0, _run, NULL, "dtls");
-    _next = *_entry;
-    _entry->type = GNRC_NETREG_TYPE_CB;
-    _entry->target.cbd = &callback;
+    _chain.handle = _sort;
+    _chain.rank = TORPOR_FILTER_DTLS_GATEWAY;
+    torpor_filter_start(&_chain, filter_stack, sizeof(filter_stack), "dtls_sort");
 }
 
 /* RIOT calls this for the package. It sets up locks, which one thread does not need. */
@@ -224,5 +185,4 @@ void auto_init_mbedtls(void)
 {
 }
 
-AUTO_INIT(_find_entry, AUTO_INIT_PRIORITY_AFTER(AUTO_INIT_PRIO_MOD_GNRC_IPV6));
-AUTO_INIT(_take_over, AUTO_INIT_PRIO_GATEWAY);
+AUTO_INIT(auto_init_torpor_dtls_gateway, AUTO_INIT_PRIO_TORPOR_FILTER);

@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "fmt.h"
 #include "net/sock/util.h"
 #include "shell.h"
 #include "torpor/dtls_gateway/riot.h"
@@ -16,25 +15,10 @@
 static uint8_t *_upload;
 static size_t _uploaded;
 
-/* Decodes in place; the length, or 0 unless all of it is pairs of digits. */
-static size_t _unhex(char *text)
-{
-    size_t len = strlen(text);
-
-    if (len % 2 || strspn(text, "0123456789abcdefABCDEF") != len) {
-        return 0;
-    }
-    for (size_t i = 0; i < len / 2; i++) {
-        text[i] = fmt_hex_byte(&text[2 * i]);
-    }
-    torpor_wipe(&text[len / 2], len / 2);
-    return len / 2;
-}
-
 static void _abandon(void)
 {
     if (_upload) {
-        torpor_wipe(_upload, _uploaded);
+        torpor_wipe(_upload, CONFIG_TORPOR_DTLS_GATEWAY_POLICY_SIZE);
     }
     free(_upload);
     _upload = NULL;
@@ -50,27 +34,21 @@ static const char *_begin(void)
 
 static const char *_add(char *text)
 {
-    size_t len = _unhex(text);
-    const char *cause = NULL;
-
     if (!_upload) {
-        cause = "start with `dtls_gateway begin`";
+        torpor_wipe(text, strlen(text));
+        return "start with `dtls_gateway begin`";
     }
-    else if (len == 0) {
-        cause = "not hexadecimal";
-    }
-    else if (len > CONFIG_TORPOR_DTLS_GATEWAY_POLICY_SIZE - _uploaded) {
-        cause = "larger than CONFIG_TORPOR_DTLS_GATEWAY_POLICY_SIZE";
-    }
-    else {
-        memcpy(_upload + _uploaded, text, len);
-        _uploaded += len;
-    }
-    torpor_wipe(text, len);
-    if (cause) {
+    size_t room = CONFIG_TORPOR_DTLS_GATEWAY_POLICY_SIZE - _uploaded;
+    int len = torpor_hex_decode(_upload + _uploaded, room, torpor_text(text));
+
+    torpor_wipe(text, strlen(text));
+    if (len <= 0) {
         _abandon();
+        return len == -ENOBUFS ? "larger than CONFIG_TORPOR_DTLS_GATEWAY_POLICY_SIZE" :
+                                 "not hexadecimal";
     }
-    return cause;
+    _uploaded += len;
+    return NULL;
 }
 
 /* The upload ends with its SHA-256, since a serial line may change a digit of a key unnoticed. */

@@ -88,7 +88,7 @@ static void _on_link(sock_udp_t *sock, sock_async_flags_t flags, void *arg)
 static const char *_open_link(const source_record_t *record)
 {
     const sock_udp_ep_t local = SOCK_IPV6_EP_ANY;
-    sock_udp_ep_t server = { .family = AF_INET6, .port = torpor_dtls_get16(record->server.port) };
+    sock_udp_ep_t server = { .family = AF_INET6, .port = torpor_be_get(record->server.port, 2) };
 
     memcpy(server.addr.ipv6, record->server.address, sizeof(server.addr.ipv6));
     if (sock_udp_create(&_link, &local, &server, 0) < 0) {
@@ -119,8 +119,8 @@ void torpor_dtls_source_open(torpor_dtls_gateway_t *gateway, uint64_t now)
     if (!torpor_dtls_source_read(&record)) {
         _suspend(gateway, "no policy in the store");
     }
-    else if (torpor_dtls_get16(record.database_len) > 0) {
-        _open_database(gateway, now, torpor_dtls_get16(record.database_len));
+    else if (torpor_be_get(record.database_len, 2) > 0) {
+        _open_database(gateway, now, torpor_be_get(record.database_len, 2));
     }
     else {
         _suspend(gateway, _open_link(&record));

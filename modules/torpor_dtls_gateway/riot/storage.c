@@ -84,7 +84,7 @@ int torpor_dtls_gateway_use_database(const void *database, size_t len)
     if (torpor_dtls_policy_parse(&policy, database, len) != 0 || policy.is_grant) {
         return -EBADMSG;
     }
-    torpor_dtls_put16(record.database_len, len);
+    torpor_be_put(record.database_len, 2, len);
     return _save(&record, database, len);
 }
 
@@ -94,7 +94,7 @@ int torpor_dtls_gateway_use_server(const sock_udp_ep_t *server,
     source_record_t record = { .version = RECORD_VERSION, .credential = *credential };
 
     memcpy(record.server.address, server->addr.ipv6, sizeof(record.server.address));
-    torpor_dtls_put16(record.server.port, server->port);
+    torpor_be_put(record.server.port, 2, server->port);
 
     int result = _save(&record, NULL, 0);
     torpor_wipe(&record, sizeof(record));

@@ -145,7 +145,7 @@ static uint8_t _install(void *context, const torpor_dtls_session_t *keys)
     dtls_security_parameters_t *security = dtls_security_params(peer);
     security->cipher_index = keys->tag_size > TORPOR_DTLS_TAG_SIZE ? SUITE_CCM : SUITE_CCM_8;
     security->epoch = 1;
-    security->rseq = torpor_dtls_get16(keys->next_sequence);
+    security->rseq = torpor_be_get(keys->next_sequence, 2);
     memcpy(security->key_block, keys->key_block, sizeof(security->key_block));
     peer->role = keys->action == TORPOR_DTLS_AS_CLIENT ? DTLS_CLIENT : DTLS_SERVER;
     peer->state = DTLS_STATE_CONNECTED;
@@ -179,7 +179,7 @@ static void _on_handover(dtls_context_t *ctx, session_t *session, const uint8_t 
     torpor_dtls_answer_t answer;
 
     memcpy(source.address, &session->addr.ipv6, sizeof(source.address));
-    torpor_dtls_put16(source.port, session->addr.port);
+    torpor_be_put(source.port, 2, session->addr.port);
 
     mutex_lock(&_lock);
     torpor_dtls_outcome_t outcome =

@@ -6,25 +6,21 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "fmt.h"
 #include "shell.h"
 #include "torpor/crypto.h"
 #include "torpor/dtls_sensor/sock.h"
 #include "torpor/store.h"
 
-#define KEY_DIGITS (2 * TORPOR_DTLS_KEY_SIZE)
-
 static int _dtls_key(int argc, char **argv)
 {
     uint8_t key[TORPOR_DTLS_KEY_SIZE];
 
-    if (argc != 2 || strlen(argv[1]) != KEY_DIGITS ||
-        strspn(argv[1], "0123456789abcdefABCDEF") != KEY_DIGITS) {
+    if (argc != 2 || torpor_hex_decode(key, sizeof(key), torpor_text(argv[1])) != sizeof(key)) {
+        torpor_wipe(key, sizeof(key));
         puts("usage: dtls_key <the 32 hexadecimal digits from `torpor dtls key`>");
         return 1;
     }
-    fmt_hex_bytes(key, argv[1]);
-    torpor_wipe(argv[1], KEY_DIGITS);
+    torpor_wipe(argv[1], strlen(argv[1]));
 
     int result = torpor_dtls_provision(key);
     torpor_wipe(key, sizeof(key));

@@ -40,7 +40,7 @@ static bool _remember(uint32_t generation)
     record_t record;
     bool done = _load(&record);
 
-    torpor_dtls_put32(record.generation, generation);
+    torpor_be_put(record.generation, 4, generation);
     done =
         done && torpor_store_put(torpor_store_system(), RECORD_KEY, &record, sizeof(record)) == 0;
     torpor_wipe(&record, sizeof(record));
@@ -49,7 +49,7 @@ static bool _remember(uint32_t generation)
 
 static int _use(const record_t *record)
 {
-    return torpor_dtls_start(record->key, torpor_dtls_get32(record->generation), _remember);
+    return torpor_dtls_start(record->key, torpor_be_get(record->generation, 4), _remember);
 }
 
 int torpor_dtls_provision(const uint8_t key[TORPOR_DTLS_KEY_SIZE])

@@ -10,6 +10,7 @@
 #include "mutex.h"
 #include "net/gnrc/tx_sync.h"
 #include "net/ipv6/hdr.h"
+#include "torpor/base/riot.h"
 #include "torpor/ipsec/riot.h"
 #include "torpor/sixlowpan_sec/filter.h"
 
@@ -47,6 +48,7 @@ static gnrc_pktsnip_t *_held;
 
 torpor_ipsec_t *torpor_ipsec_acquire(void)
 {
+    TORPOR_ASSERT_THREAD();
     mutex_lock(&_mutex);
     /* Set here, so that a firmware that never needs the generator does not link it. */
     _ipsec.rng = torpor_rng_system();
@@ -56,7 +58,7 @@ torpor_ipsec_t *torpor_ipsec_acquire(void)
 static void _release(bool changed)
 {
     mutex_unlock(&_mutex);
-    if (IS_USED(MODULE_TORPOR_IKE) && changed && _changed) {
+    if (IS_USED(MODULE_TORPOR_IPSEC_EXCHANGE) && changed && _changed) {
         _changed();
     }
 }
@@ -88,7 +90,7 @@ void torpor_ipsec_flush(bool send)
 /* Link-local or multicast: the sender may name the interface, and GNRC then obeys. */
 static bool _is_scoped(const ipv6_addr_t *address)
 {
-    return (address->u8[0] << 8 | address->u8[1]) == LINK_LOCAL || ipv6_addr_is_multicast(address);
+    return torpor_be_get(address->u8, 2) == LINK_LOCAL || ipv6_addr_is_multicast(address);
 }
 
 static bool _choose_source(ipv6_addr_t *local, const ipv6_addr_t *remote, gnrc_netif_t *netif)
@@ -237,7 +239,8 @@ static bool _apply(gnrc_pktsnip_t *pkt, const gnrc_pktsnip_t *ipv6, origin_t ori
     if (outcome == TORPOR_IPSEC_SEALED) {
         _transmit(flat, netif, IS_USED(MODULE_GNRC_TX_SYNC) ? gnrc_tx_sync_split(pkt) : NULL);
     }
-    else if (IS_USED(MODULE_TORPOR_IKE) && outcome == TORPOR_IPSEC_NO_KEYS && origin == OWN) {
+    else if (IS_USED(MODULE_TORPOR_IPSEC_EXCHANGE) && outcome == TORPOR_IPSEC_NO_KEYS &&
+             origin == OWN) {
         gnrc_pktbuf_release(_held);
         _held = flat;
     }
@@ -345,7 +348,7 @@ static void _handle(gnrc_pktsnip_t *pkt, uint16_t type)
     else if (type == GNRC_NETAPI_MSG_TYPE_SND) {
         _send(pkt);
     }
-    else if (IS_USED(MODULE_TORPOR_IKE) && type == MESSAGE_FLUSH) {
+    else if (IS_USED(MODULE_TORPOR_IPSEC_EXCHANGE) && type == MESSAGE_FLUSH) {
         _flush(pkt != NULL);
     }
 }
@@ -386,6 +389,7 @@ static void auto_init_torpor_ipsec(void)
         LOG_ERROR("ipsec: no usable policy, dropping all traffic\n");
     }
     _filter.handle = _handle;
+    _filter.rank = TORPOR_FILTER_IPSEC;
     _pid = torpor_filter_start(&_filter, stack, sizeof(stack), "ipsec");
 }
 

@@ -15,9 +15,6 @@
 #  define TORPOR_ROUTER_STACK_SIZE (THREAD_STACKSIZE_SMALL + 128)
 #endif
 
-/* After GNRC's IPv6 and Torpor's IPsec, before the interfaces. */
-#define AUTO_INIT_PRIO_TORPOR_ROUTER 1356
-
 static torpor_router_t _router;
 static torpor_filter_t _filter;
 
@@ -66,10 +63,11 @@ static void auto_init_torpor_router(void)
     static char stack[TORPOR_ROUTER_STACK_SIZE];
 
     _filter.handle = _handle;
+    _filter.rank = TORPOR_FILTER_COMPRESSION;
     torpor_filter_start(&_filter, stack, sizeof(stack), "6lo_sec");
 }
 
-AUTO_INIT(auto_init_torpor_router, AUTO_INIT_PRIO_TORPOR_ROUTER);
+AUTO_INIT(auto_init_torpor_router, AUTO_INIT_PRIO_TORPOR_FILTER);
 
 #if IS_USED(MODULE_SHELL)
 static int _command(int argc, char **argv)

@@ -29,6 +29,17 @@ extern "C" {
 #define TORPOR_VERSION_CODE   TORPOR_VERSION_NUM(0, 1, 0) /**< this release */
 #define TORPOR_VERSION_STRING "0.1.0"                     /**< the same as text */
 
+#ifdef RIOT_VERSION
+/** 1 if the module of this `MODULE_` macro is built in, else 0. Linux has them all. */
+#  define TORPOR_HAS(module)              TORPOR_HAS_JOIN(module)
+#  define TORPOR_HAS_JOIN(value)          TORPOR_HAS_LIST(TORPOR_HAS_SHIFT_##value) /**< private */
+#  define TORPOR_HAS_SHIFT_1              0,                                        /**< private */
+#  define TORPOR_HAS_LIST(shift)          TORPOR_HAS_SECOND(shift 1, 0, 0)          /**< private */
+#  define TORPOR_HAS_SECOND(a, flag, ...) flag                                      /**< private */
+#else
+#  define TORPOR_HAS(module) 1
+#endif
+
 #define TORPOR_MS_PER_SECOND UINT32_C(1000) /**< milliseconds in a second */
 
 /** Bytes or text that lie in someone else's buffer */

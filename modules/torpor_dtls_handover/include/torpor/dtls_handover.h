@@ -16,9 +16,7 @@
  * @file
  */
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "torpor/base.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -149,31 +147,15 @@ static inline bool torpor_dtls_is_handover(const uint8_t *data, size_t len)
     return len > 0 && (data[0] & 0xf0) == TORPOR_DTLS_TICKET;
 }
 
-/** Read two bytes in network order */
-static inline uint16_t torpor_dtls_get16(const uint8_t *bytes)
-{
-    return (uint16_t)(bytes[0] << 8 | bytes[1]);
-}
-
-/** Write two bytes in network order */
-static inline void torpor_dtls_put16(uint8_t *bytes, uint16_t value)
-{
-    bytes[0] = (uint8_t)(value >> 8);
-    bytes[1] = (uint8_t)value;
-}
-
-/** Read four bytes in network order */
-static inline uint32_t torpor_dtls_get32(const uint8_t *bytes)
-{
-    return (uint32_t)torpor_dtls_get16(bytes) << 16 | torpor_dtls_get16(bytes + 2);
-}
-
-/** Write four bytes in network order */
-static inline void torpor_dtls_put32(uint8_t *bytes, uint32_t value)
-{
-    torpor_dtls_put16(bytes, (uint16_t)(value >> 16));
-    torpor_dtls_put16(bytes + 2, (uint16_t)value);
-}
+/**
+ * @name    Earlier names of @ref torpor_be_get and @ref torpor_be_put
+ * @{
+ */
+#define torpor_dtls_get16(bytes)        ((uint16_t)torpor_be_get(bytes, 2)) /**< two bytes */
+#define torpor_dtls_get32(bytes)        torpor_be_get(bytes, 4)             /**< four bytes */
+#define torpor_dtls_put16(bytes, value) torpor_be_put(bytes, 2, value)      /**< two bytes */
+#define torpor_dtls_put32(bytes, value) torpor_be_put(bytes, 4, value)      /**< four bytes */
+/** @} */
 
 #ifdef __cplusplus
 }

@@ -94,6 +94,9 @@ int torpor_packet_payload(torpor_packet_t *packet, torpor_place_t *place);
  */
 int torpor_packet_skip(const torpor_packet_t *packet, torpor_place_t *place);
 
+/** As `memmove`, which GNRC does not link and which is five times this size in newlib */
+void torpor_packet_move(uint8_t *to, const uint8_t *from, size_t len);
+
 /**
  * @brief   Replace @p removed bytes at offset @p at by @p added zeros; updates the payload length
  *

@@ -158,7 +158,7 @@ typedef struct {
     uint32_t received;                /**< authentic packets since boot */
     torpor_ipsec_sa_t out;            /**< outbound */
     torpor_ipsec_sa_t in;             /**< inbound */
-#if !defined(RIOT_VERSION) || defined(MODULE_TORPOR_IKE)
+#if TORPOR_HAS(MODULE_TORPOR_IPSEC_EXCHANGE)
     torpor_ipsec_sa_t previous; /**< inbound, while a renewal ends */
 #endif
 } torpor_ipsec_peer_t;

@@ -25,17 +25,10 @@
 extern "C" {
 #endif
 
-#if !defined(RIOT_VERSION) || defined(MODULE_TORPOR_SIGN_ED25519)
-#  define TORPOR_HAS_ED25519 1 /**< whether Ed25519 is built in */
-#else
-#  define TORPOR_HAS_ED25519 0
-#endif
+#define TORPOR_HAS_ED25519                                                                         \
+    TORPOR_HAS(MODULE_TORPOR_SIGN_ED25519) /**< whether Ed25519 is built in */
 
-#if !defined(RIOT_VERSION) || defined(MODULE_TORPOR_SIGN_ES256)
-#  define TORPOR_HAS_ES256 1 /**< whether ES256 is built in */
-#else
-#  define TORPOR_HAS_ES256 0
-#endif
+#define TORPOR_HAS_ES256 TORPOR_HAS(MODULE_TORPOR_SIGN_ES256) /**< whether ES256 is built in */
 
 /** The curve of the algorithm that is built in; Ed25519's if both are */
 #define TORPOR_SIGN_CURVE (TORPOR_HAS_ED25519 ? TORPOR_CURVE_25519 : TORPOR_CURVE_P256)

@@ -28,11 +28,7 @@ extern "C" {
 #endif
 
 /** Whether this build takes ESP in UDP */
-#if !defined(RIOT_VERSION) || defined(MODULE_TORPOR_SIXLOWPAN_SEC_UDP)
-#  define TORPOR_ESP_IN_UDP 1
-#else
-#  define TORPOR_ESP_IN_UDP 0
-#endif
+#define TORPOR_ESP_IN_UDP TORPOR_HAS(MODULE_TORPOR_SIXLOWPAN_SEC_UDP)
 
 /** Most bytes that expansion adds */
 #define TORPOR_SIXLOWPAN_SEC_GROWTH_MAX 54
