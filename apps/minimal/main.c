@@ -2,12 +2,14 @@
 
 static const torpor_field_t field = { "temperature", "Cel" };
 static const torpor_topic_t topic = { "climate", &field, 1 };
+static const torpor_node_config_t node = { .topics = &topic, .topic_count = 1, .interval = 60 };
 
 int main(void)
 {
-    torpor_node_open(&(torpor_node_config_t){ .topics = &topic, .topic_count = 1, .interval = 60 });
+    torpor_node_open(&node);
     while (1) {
-        torpor_node_publish(0, &(torpor_value_t){ .mantissa = 2150, .exponent = -2 }); /* 21.50 */
+        torpor_value_t value = { .mantissa = 2150, .exponent = -2 }; /* 21.50 */
+        torpor_node_publish(0, &value);
         torpor_node_sleep();
     }
 }

@@ -24,7 +24,7 @@ void role_add(role_t *role)
 
 static void _usage(FILE *out)
 {
-    fputs("Usage: torpor-gateway ROLE [OPTION]...\n"
+    fputs("Usage: torpor-gateway ROLE [OPTION]... | --version\n"
           "Serves a network of sensors from a Linux router.\n\nRoles:\n",
           out);
     for (const role_t *role = _roles; role; role = role->next) {
@@ -39,6 +39,9 @@ int main(int argc, char **argv)
     if (argc < 2) {
         _usage(stderr);
         return TORPOR_EXIT_USAGE;
+    }
+    if (strcmp(argv[1], "--version") == 0) {
+        torpor_linux_print_version();
     }
     if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0) {
         _usage(stdout);

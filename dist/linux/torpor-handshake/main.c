@@ -35,7 +35,7 @@ enum {
 };
 
 static const char usage[] =
-    "usage: torpor-handshake --list | [--heap] FOLDER\n"
+    "usage: torpor-handshake --version | --list | [--heap] FOLDER\n"
     "Runs handshakes in memory for `torpor profile`, one for each line of standard input:\n"
     "  mbedtls|gnutls tls|dtls SUITE CURVE DH_BITS PSK_BYTES server|mutual|raw KEYS|-\n"
     "FOLDER holds KEYS.{key,public,authority,client,server}.der.\n"
@@ -93,12 +93,9 @@ static bool is_second(const char *word, const char *first, const char *second)
 
 static bool run_line(char *line, const char *folder)
 {
-    const char *field[FIELDS];
-    for (size_t i = 0; i < FIELDS; i++) {
-        field[i] = strtok(i ? NULL : line, " \r\n");
-        if (!field[i]) {
-            errx(TORPOR_EXIT_USAGE, "a line needs %d fields\n%s", FIELDS, usage);
-        }
+    char *field[FIELDS];
+    if (torpor_linux_words(line, field, FIELDS) < FIELDS) {
+        errx(TORPOR_EXIT_USAGE, "a line needs %d fields\n%s", FIELDS, usage);
     }
     bool gnutls = is_second(field[LIBRARY], "mbedtls", "gnutls");
     job_t job = {
@@ -121,6 +118,9 @@ int main(int argc, char **argv)
     if (argc == 2 && strcmp(argv[1], "--list") == 0) {
         list();
         return EXIT_SUCCESS;
+    }
+    if (argc == 2 && strcmp(argv[1], "--version") == 0) {
+        torpor_linux_print_version();
     }
     if (argc == 2 && strcmp(argv[1], "--help") == 0) {
         fputs(usage, stdout);

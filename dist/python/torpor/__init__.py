@@ -1,1 +1,3 @@
 """The `torpor` command. It shares no code with the firmware."""
+
+__version__ = "0.1.0"

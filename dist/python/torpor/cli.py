@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from torpor import commands
+from torpor import __version__, commands
 from torpor.errors import Unusable
 
 
@@ -33,6 +33,7 @@ class LazyGroup(click.Group):
 
 
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="%(prog)s %(version)s")
 def main() -> None:
     """Operate a network of sleeping sensors that sign their readings.
 

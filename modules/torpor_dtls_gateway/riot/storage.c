@@ -9,6 +9,7 @@
 
 #include "adapter.h"
 #include "msg.h"
+#include "torpor/base/riot.h"
 #include "torpor/store.h"
 #include "torpor/store/keys.h"
 
@@ -59,6 +60,7 @@ static int _erase(torpor_store_t *store)
 /* The record goes first and returns last, so a power cut leaves no policy rather than a mixed one. */
 static int _save(const source_record_t *record, const uint8_t *database, size_t len)
 {
+    TORPOR_ASSERT_THREAD();
     torpor_store_t *store = torpor_store_system();
     int result = store ? _erase(store) : -ENODEV;
 

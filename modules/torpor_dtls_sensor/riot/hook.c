@@ -8,6 +8,7 @@
 
 #include "log.h"
 #include "mutex.h"
+#include "torpor/base/riot.h"
 #include "torpor/crypto/rng.h"
 #include "torpor/dtls_sensor/sock.h"
 #include "ztimer.h"
@@ -244,6 +245,7 @@ int torpor_dtls_hook_connect(dtls_context_t *ctx, const session_t *session)
 
 const char *torpor_dtls_peer_name(sock_dtls_t *sock, const sock_udp_ep_t *remote)
 {
+    TORPOR_ASSERT_THREAD();
     sock_dtls_session_t session;
 
     sock_dtls_session_set_udp_ep(&session, remote);
@@ -254,6 +256,7 @@ const char *torpor_dtls_peer_name(sock_dtls_t *sock, const sock_udp_ep_t *remote
 int torpor_dtls_start(const uint8_t key[TORPOR_DTLS_KEY_SIZE], uint32_t generation,
                       bool (*remember)(uint32_t generation))
 {
+    TORPOR_ASSERT_THREAD();
     uint8_t seed[TORPOR_DTLS_CHALLENGE_SIZE];
     int result = torpor_rng_read(torpor_rng_system(), seed, sizeof(seed));
 

@@ -9,6 +9,7 @@
 
 #include "auto_init_utils.h"
 #include "log.h"
+#include "torpor/base/riot.h"
 #include "torpor/crypto.h"
 #include "torpor/dtls_sensor/sock.h"
 #include "torpor/store.h"
@@ -54,6 +55,7 @@ static int _use(const record_t *record)
 
 int torpor_dtls_provision(const uint8_t key[TORPOR_DTLS_KEY_SIZE])
 {
+    TORPOR_ASSERT_THREAD();
     torpor_store_t *store = torpor_store_system();
     record_t record;
     int result = store ? 0 : -ENODEV;

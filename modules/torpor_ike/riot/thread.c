@@ -12,6 +12,7 @@
 #include "net/sock/udp.h"
 #include "shell.h"
 #include "thread.h"
+#include "torpor/base/riot.h"
 #include "torpor/ike/command.h"
 #include "torpor/ike/riot.h"
 #include "torpor/ipsec/riot.h"
@@ -45,6 +46,7 @@ static void _wake(void)
 
 torpor_ike_t *torpor_ike_acquire(void)
 {
+    TORPOR_ASSERT_THREAD();
     mutex_lock(&_mutex);
     return &_ike;
 }

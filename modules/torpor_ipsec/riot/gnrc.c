@@ -49,6 +49,7 @@ static gnrc_pktsnip_t *_held;
 torpor_ipsec_t *torpor_ipsec_acquire(void)
 {
     TORPOR_ASSERT_THREAD();
+    assert(thread_getpid() != _pid);
     mutex_lock(&_mutex);
     /* Set here, so that a firmware that never needs the generator does not link it. */
     _ipsec.rng = torpor_rng_system();

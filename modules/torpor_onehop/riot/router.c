@@ -11,6 +11,7 @@
 #include "link.h"
 #include "net/icmpv6.h"
 #include "net/ndp.h"
+#include "torpor/base/riot.h"
 #include "torpor/onehop/riot.h"
 #include "ztimer.h"
 
@@ -33,6 +34,7 @@ void torpor_onehop_hear_icmp(const torpor_onehop_packet_t *packet)
 
 int torpor_onehop_find_router(ipv6_addr_t *router, uint32_t timeout_ms)
 {
+    TORPOR_ASSERT_THREAD();
     uint8_t option[2 * OPTION_UNIT] = { NDP_OPT_SL2A, sizeof(option) / OPTION_UNIT };
     torpor_onehop_packet_t solicitation = {
         .head = { ICMPV6_RTR_SOL },

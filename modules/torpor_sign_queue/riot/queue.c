@@ -7,6 +7,7 @@
 #include "event/thread.h"
 #include "mutex.h"
 #include "thread.h"
+#include "torpor/base/riot.h"
 
 typedef struct {
     torpor_sign_job_t job;
@@ -36,6 +37,7 @@ static void wake(torpor_sign_job_t *job, int result)
 int torpor_sign_queued(const torpor_key_t *key, uint8_t signature[TORPOR_SIGNATURE_SIZE],
                        const void *message, size_t len)
 {
+    TORPOR_ASSERT_THREAD();
     const event_queue_t *queue = EVENT_PRIO_LOWEST;
     if (queue->waiter == thread_get_active()) {
         /* The event thread cannot wait for itself. */

@@ -3,6 +3,7 @@
  */
 
 #include "region.h"
+#include "torpor/base/riot.h"
 
 bool torpor_store_region_may_write(torpor_flash_t *flash)
 {
@@ -12,6 +13,7 @@ bool torpor_store_region_may_write(torpor_flash_t *flash)
 
 void torpor_store_region_lock(torpor_flash_t *flash, bool take)
 {
+    TORPOR_ASSERT_THREAD();
     if (take) {
         mutex_lock(&region_of(flash)->lock);
     }

@@ -14,6 +14,8 @@
  *
  * The writer gives the shortest encoding; the reader takes any width. Floats and items of
  * indefinite length can be skipped but not read.
+ *
+ * All members are public. One thread at a time may use a reader or a writer.
  * @{
  *
  * @file

@@ -12,6 +12,9 @@
  * A router shows the gateway each IPv6 packet that crosses between the Internet and the sensors,
  * and forwards it untouched if told to. The gateway makes packets of its own too: to a peer they
  * bear the sensor's address, and to a sensor the peer's.
+ *
+ * Of a gateway, `ward_count` may be read, and the other members are private. One thread at a time
+ * may use it.
  * @{
  *
  * @file

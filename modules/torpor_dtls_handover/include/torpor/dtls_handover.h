@@ -11,6 +11,8 @@
  *
  * Every structure here is made of bytes alone, so it is its own wire format. doc/dtls-format.md
  * specifies them.
+ *
+ * All members are public. Any thread may call.
  * @{
  *
  * @file

@@ -10,6 +10,9 @@
  * @brief       Takes over DTLS sessions that a gateway negotiated with certificates
  *
  * This is the portable core. A RIOT application needs only torpor/dtls_sensor/sock.h.
+ *
+ * A sensor's `has_key` and `generation` and a lease's `name` may be read; the other members are
+ * private. One thread at a time may use a sensor.
  * @{
  *
  * @file

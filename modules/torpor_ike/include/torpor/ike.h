@@ -16,6 +16,9 @@
  * Call @ref torpor_ike_poll at the start, when the delay it returned has passed, and after
  * anything else happened: a message, protected traffic, a change of settings or policy.
  * Times are milliseconds and may wrap.
+ *
+ * Of an initiator, `settings` may be read, and the other members are private. One thread at a time
+ * may use it.
  * @{
  *
  * @file

@@ -15,6 +15,9 @@
  *
  * Rules, peers, static keys and their counters live in the store. Functions that change them also
  * return the store's errors.
+ *
+ * Rules, peers and counts may be read, but only these functions change them. One thread at a time
+ * may use a @ref torpor_ipsec_t.
  * @{
  *
  * @file

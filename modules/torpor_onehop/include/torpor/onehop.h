@@ -11,6 +11,8 @@
  *
  * Both IPv6 addresses follow from the frame's long link-layer addresses (RFC 6282, 3.2.2), so there
  * are no tables. Fragments (RFC 4944, 5.3) must arrive in order, as they do over one hop.
+ *
+ * All members are public. One thread at a time may use a packet.
  * @{
  *
  * @file

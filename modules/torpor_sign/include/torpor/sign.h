@@ -12,6 +12,9 @@
  * Linux has both algorithms. On RIOT, select `torpor_sign_ed25519`, `torpor_sign_es256` or both.
  * The key decides the algorithm. Both are deterministic (RFC 8032, RFC 6979), so signing needs no
  * entropy, no store and no network.
+ *
+ * Public keys are plain data. The members of a private key belong to whoever made it. Any thread
+ * may call, and several may share a key unless its signer forbids that.
  * @{
  *
  * @file

@@ -11,6 +11,8 @@
  *
  * A compressed packet is still an IPv6 packet, so IPHC, fragmentation and relays need not know the
  * format. The codec needs no keys. doc/ipsec-format.md specifies it.
+ *
+ * Any thread may call.
  * @{
  *
  * @file

@@ -12,6 +12,8 @@
  * With this module, @ref torpor_rng_system falls back to a secret and a boot counter in
  * @ref torpor_store_system. Each call here reads and then writes that one record, so no two may
  * run at once on a store; the generator's first read counts as one.
+ *
+ * Any thread may call, but no interrupt handler.
  * @{
  *
  * @file

@@ -14,6 +14,9 @@
  * The gateway asks for one piece at a time, over UDP, under the key that it shares with the
  * server. An answer is bound to its request's nonce, so an old grant cannot be replayed. A request
  * is as long as an answer, so the server amplifies nothing.
+ *
+ * Of a fetch, `ask_at` may be read; the members after it are private. One thread at a time may use
+ * a fetch.
  */
 
 #include "torpor/crypto/rng.h"

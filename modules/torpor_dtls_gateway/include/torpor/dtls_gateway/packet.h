@@ -10,6 +10,8 @@
  *
  * @file
  * @brief       The headers that the gateway reads: IPv6, UDP and DTLS records
+ *
+ * All members are public. Any thread may call.
  */
 
 #include "torpor/cbor.h"

@@ -13,6 +13,8 @@
  *
  * It starts by itself, and takes every 6LoWPAN interface for the inside. Its policy comes from a
  * database in the store, or from an access-control server; the last one set survives a reboot.
+ *
+ * One thread at a time may call, and no interrupt handler.
  */
 
 #include "net/sock/udp.h"

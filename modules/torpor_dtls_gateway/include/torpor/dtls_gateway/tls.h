@@ -13,6 +13,8 @@
  *
  * The module's `mbedtls` folder implements it for Linux and RIOT alike. These objects live on the
  * heap, as Mbed TLS's own do. Every function that frees one accepts NULL.
+ *
+ * Only the thread that uses the gateway calls these.
  */
 
 #include "torpor/crypto/rng.h"

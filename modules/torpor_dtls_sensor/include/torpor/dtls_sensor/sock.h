@@ -13,6 +13,8 @@
  *
  * Once the sensor has its key, every DTLS socket takes sessions from the gateway, beside those
  * that it negotiates with a PSK. Applications use sock_dtls, nanocoap or gcoap as before.
+ *
+ * No interrupt handler may call. Any thread may, unless a function says otherwise.
  */
 
 #include "net/sock/dtls.h"

@@ -10,6 +10,8 @@
  *
  * @file
  * @brief       The `ike` command, the same in RIOT's shell and on Linux
+ *
+ * The calling thread must have the initiator to itself.
  */
 
 #include "torpor/ike.h"

@@ -10,6 +10,8 @@
  *
  * @file
  * @brief       RIOT: the auto-initialised initiator, which runs in a thread below `main`
+ *
+ * Any thread may call, but no interrupt handler.
  */
 
 #include "torpor/ike.h"

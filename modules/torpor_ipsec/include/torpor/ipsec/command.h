@@ -12,6 +12,8 @@
  * @brief       The `ipsec` command, the same in RIOT's shell and on Linux
  *
  * A command that succeeds ends its output with `ok`; one that fails prints `error:` and the cause.
+ *
+ * All members are public. The calling thread must have the @ref torpor_ipsec_t to itself.
  */
 
 #include "torpor/ipsec.h"

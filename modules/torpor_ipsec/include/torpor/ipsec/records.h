@@ -13,6 +13,8 @@
  *
  * A record is a version byte, then a structure as it lies in memory; the store builds only for
  * little-endian machines. Counters are those of @ref torpor_fresh.
+ *
+ * Any thread that may use the store may call.
  */
 
 #include "torpor/store.h"

@@ -10,6 +10,8 @@
  *
  * @file
  * @brief       RIOT: the auto-initialised IPsec, through which all of GNRC's IPv6 passes
+ *
+ * Any thread but IPsec's own may call, and no interrupt handler.
  */
 
 #include "torpor/ipsec/command.h"

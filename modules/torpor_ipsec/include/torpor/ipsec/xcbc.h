@@ -10,6 +10,8 @@
  *
  * @file
  * @brief       AES-XCBC-MAC (RFC 3566)
+ *
+ * A MAC's members are private. One thread at a time may use it.
  */
 
 #include "torpor/crypto/aes.h"

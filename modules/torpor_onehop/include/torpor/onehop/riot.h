@@ -11,6 +11,8 @@
  *
  * It starts itself and has no thread or timer. Datagrams to any but a link-local unicast address
  * are dropped.
+ *
+ * One thread at a time may call, and no interrupt handler.
  * @{
  *
  * @file

@@ -10,6 +10,8 @@
  *
  * @file
  * @brief       base64url without padding, as JOSE uses it; not for secrets
+ *
+ * Any thread may call.
  */
 
 #include "torpor/cbor.h"

@@ -17,6 +17,8 @@
  * torpor_cbor_put_raw(&writer, "hello", 5);
  * int len = torpor_cose_sign(&writer, payload, &key);
  * @endcode
+ *
+ * All members are public. Any thread may call.
  * @{
  *
  * @file

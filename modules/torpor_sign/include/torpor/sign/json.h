@@ -13,6 +13,8 @@
  *
  * It borrows the cursors of @ref torpor_cbor, and their sticky errors. Bytes above 127 pass
  * through strings unchecked.
+ *
+ * One thread at a time may use a cursor.
  */
 
 #include "torpor/cbor.h"

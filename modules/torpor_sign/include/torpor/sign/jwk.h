@@ -10,6 +10,8 @@
  *
  * @file
  * @brief       Public keys as JWK (RFC 7517, RFC 8037)
+ *
+ * Any thread may call.
  */
 
 #include "torpor/sign.h"

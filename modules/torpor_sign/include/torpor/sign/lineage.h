@@ -10,6 +10,8 @@
  * @brief       How one identity covers several keys, and one kit several identities
  *
  * doc/identities.md specifies both.
+ *
+ * All members may be read. One thread at a time may use a lineage.
  * @{
  *
  * @file

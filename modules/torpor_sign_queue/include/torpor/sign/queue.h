@@ -11,6 +11,9 @@
  *
  * Jobs run in order on `EVENT_PRIO_LOWEST`. Select `event_thread_medium` if other events must not
  * wait for a signature.
+ *
+ * A posted job belongs to the queue until its `done` is called. Any thread may call; an interrupt
+ * handler may only post.
  * @{
  *
  * @file

@@ -13,6 +13,9 @@
  *
  * A packet that does not fit the next link is handed on in its standard form. The IPv6 stack then
  * answers with Packet Too Big, quoting headers that the sender knows.
+ *
+ * Any thread may read a router's `counts`; its other members are private. One thread at a time may
+ * pass packets to it.
  * @{
  *
  * @file
