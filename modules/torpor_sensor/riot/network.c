@@ -118,6 +118,6 @@ static int _open(const char *broker)
     return -EDESTADDRREQ;
 }
 
-const torpor_link_t torpor_node_link = {
+const torpor_node_link_t torpor_node_link = {
     .open = _open, .exchange = _exchange, .rest = _rest, .rename = _rename
 };

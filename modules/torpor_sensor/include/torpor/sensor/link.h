@@ -33,10 +33,10 @@ typedef struct {
     /** Optional: take on the @p address that @ref torpor_sensor_link_address gives after a reset */
     int (*rename)(const uint8_t address[TORPOR_LINK_ADDRESS_SIZE]);
     uint16_t payload_max; /**< as @ref torpor_sensor_config_t::payload_max */
-} torpor_link_t;
+} torpor_node_link_t;
 
 /** The link in use */
-extern const torpor_link_t torpor_node_link;
+extern const torpor_node_link_t torpor_node_link;
 
 #ifdef __cplusplus
 }
