@@ -4,6 +4,7 @@ import hashlib
 import random
 import socket
 import threading
+import time
 from decimal import Decimal
 
 import aiocoap
@@ -73,9 +74,16 @@ class Signer:
 
 
 class MockBroker:
-    """Serves on loopback. `files` overrides any answer; `echo` makes observers prove themselves."""
+    """Serves on loopback. `files` overrides any answer; `echo` makes observers prove themselves.
 
-    def __init__(self, history=True, echo=None, block_exponent=6):
+    With `short_rows` it answers as the first release did. `now` dates what it receives.
+    """
+
+    def __init__(self, history=True, echo=None, block_exponent=6, short_rows=False):
+        self.now = None
+        self._short_rows = short_rows
+        self._received = {}
+        self.newest = {}
         self.files = {}
         self.latest = {}
         self.log = [] if history else None
@@ -107,14 +115,17 @@ class MockBroker:
             for number, succession in enumerate(signer.successions, 1):
                 self.files[f"{path}/{number}"] = succession
 
-    def publish(self, signer, data, topic="temp"):
+    def publish(self, signer, data, topic="temp", served=True):
         with self._lock:
             if f"/ps/key/{signer.identity}" not in self.files:
                 self.serve_keys(signer)
-            self.latest[signer.identity, topic] = data
+            key, now = (signer.identity, topic), self.now or int(time.time())
+            if served:
+                self.latest[key], self._received[key] = data, now
             if self.log is not None:
                 identity = bytes.fromhex(signer.identity)
-                self.log.append([len(self.log) + 1, identity, topic, 1_700_000_000, data])
+                previous, self.newest[key] = self.newest.get(key, 0), len(self.log) + 1
+                self.log.append([len(self.log) + 1, identity, topic, now, data, previous, 0])
             for path in (f"/ps/data/{signer.identity}/{topic}", "/ps/log"):
                 for peer, request in self.observers.get(path, {}).items():
                     self._reply(peer, request, aiocoap.NON, self._content(path, {}), observed=True)
@@ -122,6 +133,7 @@ class MockBroker:
     def _content(self, path, query):
         if path in self.files:
             return self.files[path]
+        long_rows = query.get("v") == "2" and not self._short_rows
         match path.split("/")[1:]:
             case ["ps"]:
                 return ",".join(f"</ps/data/{i}/{topic}>;obs" for i, topic in self.latest).encode()
@@ -130,14 +142,20 @@ class MockBroker:
             case ["ps", "latest"]:
                 start = int(query.get("from", 0))
                 page = list(self.latest.items())[start : start + PAGE]
-                rows = [[bytes.fromhex(i), topic, 1, 60, 0, data] for (i, topic), data in page]
+                rows = [self._state(key, data)[: None if long_rows else 6] for key, data in page]
                 return cbor2.dumps([*rows, start + PAGE if page else None])
             case ["ps", "log", *topic] if self.log is not None:
                 if "after" not in query:
                     return cbor2.dumps(len(self.log))
-                rows = self.log[int(query["after"]) :]
+                rows = [row[: None if long_rows else 5] for row in self.log[int(query["after"]) :]]
                 return cbor2.dumps([r for r in rows if topic in ([], [r[1].hex(), r[2]])][:PAGE])
         return None
+
+    def _state(self, key, data):
+        identity, topic = key
+        links = sum(path.startswith(f"/ps/key/{identity}/") for path in self.files)
+        more = [self._received[key], self.newest.get(key, 0), links]
+        return [bytes.fromhex(identity), topic, 1, 60, 0, data, *more]
 
     def _serve(self):
         while self._running:

@@ -95,6 +95,26 @@ class Mosquitto:
             client.disconnect()
             client.loop_stop()
 
+    def retained(self):
+        """What a new subscriber is given, by topic."""
+        found, done = {}, threading.Event()
+
+        def take(_client, _data, message):
+            if message.retain:
+                found[message.topic] = json.loads(message.payload, parse_float=Decimal)
+            elif message.topic == "end":
+                done.set()
+
+        client = paho.Client(paho.CallbackAPIVersion.VERSION2)
+        client.on_message = take
+        client.connect("127.0.0.1", self.port)
+        client.subscribe("#")
+        client.publish("end")
+        while not done.is_set():
+            assert client.loop() == paho.MQTT_ERR_SUCCESS
+        client.disconnect()
+        return found
+
     def next(self):
         message = self.messages.get(timeout=PATIENCE)
         return message.topic, json.loads(message.payload, parse_float=Decimal)

@@ -82,7 +82,7 @@ def test_malformed_and_endless_answers(mock, torpor, path, answer):
 
 @pytest.fixture
 def archive(mock, torpor):
-    sensor = Signer()
+    sensor, mock.now = Signer(), 1_700_000_000
     mock.publish(sensor, sensor.reading(1, time=1_600_000_000))
     torpor("archive", "record", mock.uri, "site.db", "--once")
     sensor.retired = sensor.rotate(2, Key(2, "es256"))

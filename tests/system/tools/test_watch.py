@@ -16,6 +16,7 @@ from support.process import eventually, free_port
 
 KINDS = {
     "history": {},
+    "first release": {"short_rows": True},
     "board": {"history": False, "echo": b"prove it"},
     "small blocks": {"history": False, "block_exponent": 2},
 }
@@ -56,9 +57,9 @@ def test_nothing_false_is_shown_as_verified_and_gaps_are_reported(any_mock, spaw
     watch.expect(f"WARNING: THE KEY OF SENSOR {sensor.identity} HAS CHANGED")
     watch.expect("refused: wrong signature")
     any_mock.publish(sensor, sensor.reading(5))
-    any_mock.publish(sensor, sensor.reading(9, time=1_700_000_000))
-    watch.expect(r"#9  temp 21.50 Cel  2023-11-14T22:13:20Z  verified, first use$")
-    watch.expect("missing 3 numbers, #6 to #8")
+    any_mock.publish(sensor, sensor.reading(8, time=1_700_000_000))
+    watch.expect(r"#8  temp 21.50 Cel  2023-11-14T22:13:20Z  verified, first use$")
+    watch.expect("missing 2 numbers, #6 to #7")
     assert watch.stop() == 0
     assert watch.output.count("verified") == 2
 
@@ -123,12 +124,13 @@ def test_a_batch_fills_gaps_and_repeats_nothing(mock, torpor):
     sensor = Signer()
     for data in (sensor.reading(1), sensor.reading(4), sensor.reading(70)):
         mock.publish(sensor, data)
-    mock.publish(sensor, sensor.batch(71, {2: 20, 4: 40}, skipped=[(5, 65)]))
+    mock.publish(sensor, sensor.batch(71, {2: 20, 4: 40}, skipped=[(5, 65)]), served=False)
     lines, result = replay(torpor, mock, 4)
     assert outcomes(lines) == [1, 4, 70, 2]
     mock.publish(sensor, sensor.reading(72))
     lines, result = replay(torpor, mock, 5)
     assert outcomes(lines) == [1, 4, 70, 2, 72]
+    assert [line["late"] for line in lines] == [False, False, False, True, False]
     assert "missing 1 number, #3:" in result.stderr
     assert result.stderr.count("gap") == 1
 

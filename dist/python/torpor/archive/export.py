@@ -1,7 +1,7 @@
 """Writes readings as CSV or as SenML JSON (RFC 8428)."""
 
 import csv
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TextIO
 
 from torpor.site.roster import Roster
@@ -13,13 +13,21 @@ from torpor.text import timestamp, to_json
 SENML_EPOCH_MIN = 2**28
 
 
-def write_csv(readings: Iterable[Reading], roster: Roster, output: TextIO) -> None:
+def write_csv(
+    readings: Iterable[Reading],
+    roster: Roster,
+    output: TextIO,
+    trust_ended: Callable[[str], float | None] = lambda _: None,
+) -> None:
     writer = csv.writer(output, lineterminator="\n")
-    writer.writerow([*CSV_COLUMNS, "received"])
+    writer.writerow([*CSV_COLUMNS, "received", "status"])
     for reading in readings:
+        identity, sample = reading.topic.identity, reading.sample
         received = timestamp(reading.received) if reading.received else ""
-        rows = as_rows(reading.topic, reading.sample, roster.label(reading.topic.identity))
-        writer.writerows([*row, received] for row in rows)
+        status = ["verified"] + ["late"] * reading.late
+        status += ["revoked later"] * (trust_ended(identity) is not None)
+        rows = as_rows(reading.topic, sample, roster.label(identity, reading.time))
+        writer.writerows([*row, received, ", ".join(status)] for row in rows)
 
 
 def write_senml(readings: Iterable[Reading], output: TextIO) -> None:

@@ -1,48 +1,63 @@
 """An overview as Prometheus metrics. Devices' text appears only in label values."""
 
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Iterable
 
 from prometheus_client.metrics_core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from torpor.bridge.mqtt import Publisher
 from torpor.subscriber.overview import Overview
 
 SENSOR = ["identity", "name", "location"]
 
 
 class Metrics(Collector):
-    def __init__(self, overview: Overview, mqtt_up: Callable[[], bool] | None) -> None:
+    def __init__(self, overview: Overview, mqtt: Publisher | None) -> None:
         self._overview = overview
-        self._mqtt_up = mqtt_up
+        self._mqtt = mqtt
 
     def collect(self) -> Iterable[Metric]:
         overview = self._overview
         yield GaugeMetricFamily("torpor_broker_up", "The broker answers", overview.broker_up)
-        if self._mqtt_up:
-            yield GaugeMetricFamily("torpor_mqtt_up", "MQTT takes readings", self._mqtt_up())
+        if mqtt := self._mqtt:
+            yield GaugeMetricFamily("torpor_mqtt_up", "The MQTT server answers", bool(mqtt.up))
+            yield GaugeMetricFamily("torpor_mqtt_waiting", "Messages that it refuses", mqtt.waiting)
         values = GaugeMetricFamily(
             "torpor_value",
             "Last verified value",
             labels=[*SENSOR, "topic", "field", "unit", "trust"],
         )
         ages = GaugeMetricFamily(
-            "torpor_age_seconds", "Age of the last reading", labels=[*SENSOR, "source"]
+            "torpor_age_seconds", "Age of the topic's value", labels=[*SENSOR, "topic", "source"]
         )
-        silent = GaugeMetricFamily("torpor_silent", "Unheard for three intervals", labels=SENSOR)
-        lost = GaugeMetricFamily("torpor_lost", "Counter values not accounted for", labels=SENSOR)
+        silent = GaugeMetricFamily(
+            "torpor_silent",
+            "The topic is overdue, or the sensor unheard",
+            labels=[*SENSOR, "topic"],
+        )
+        lost = GaugeMetricFamily("torpor_lost", "Messages surely lost", labels=SENSOR)
+        unknown = GaugeMetricFamily(
+            "torpor_unknown", "Further counter values, skipped or lost", labels=SENSOR
+        )
         refused = CounterMetricFamily("torpor_refused", "Objects refused", labels=SENSOR)
         for sensor in overview.everyone():
-            label = overview.label(sensor)
+            label, status = overview.label(sensor), sensor.status()
             who = [sensor.identity, label.name, label.location]
             trust = sensor.trust.value if sensor.trust else ""
             # Prometheus rejects a whole scrape over one repeated series.
-            series = {(topic, v.name, v.unit, trust): v.number for topic, v in sensor.values}
+            series = {(c.topic, v.name, v.unit, trust): v.number for c, v in status.values()}
             for labels, number in series.items():
                 values.add_metric([*who, *labels], float(number))
-            if sensor.age is not None:
-                ages.add_metric([*who, "sensor" if sensor.signed_time else "broker"], sensor.age)
-            silent.add_metric(who, sensor.silent or not sensor.topics)
-            if (missing := overview.missing(sensor)) is not None:
-                lost.add_metric(who, missing)
+            for current in status.currents:
+                source = "sensor" if current.age_signed else "broker"
+                age = math.nan if current.age is None else current.age
+                ages.add_metric([*who, current.topic, source], age)
+                silent.add_metric([*who, current.topic], current.silent)
+            if not status.currents:
+                silent.add_metric([*who, ""], status.silent or not sensor.topics)
+            for family, count in zip((lost, unknown), overview.losses(sensor), strict=True):
+                if count is not None:
+                    family.add_metric(who, count)
             refused.add_metric(who, sensor.refused)
-        yield from (values, ages, silent, lost, refused)
+        yield from (values, ages, silent, lost, unknown, refused)

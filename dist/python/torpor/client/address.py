@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from torpor.errors import Unusable
@@ -11,8 +12,7 @@ DEFAULT_PORTS = {"coap": 5683, "coap+tcp": 5683, "coaps+tcp": 5684}
 DATA_PATH = re.compile(rf"/ps/data/([0-9a-fA-F]{{32}})/({NAME.pattern})")
 
 
-@dataclass(frozen=True, slots=True)
-class Topic:
+class Topic(NamedTuple):
     identity: str
     name: str
 

@@ -1,7 +1,7 @@
 """The resources of doc/broker.md, checked for shape only."""
 
 import re
-from collections.abc import AsyncIterator
+import time
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +14,9 @@ from torpor.signed.lineage import SUCCESSIONS_MAX
 from torpor.signed.readings import NAME, TIME_MAX
 
 SILENT, FORKED = 1, 2
-PAGES_MAX = 2**20
+CURSOR_MAX = 2**32
+PAGES_SECONDS = 0.2  # fetching and verifying each go faster in long runs than in turn
+LONG_ROWS = "v=2"
 DATA_LINK = re.compile(r"<[^<>]*?(/ps/data/[^<>]*)>([^<]*)")
 
 
@@ -27,6 +29,10 @@ class State:
     interval: int
     flags: int
     object: bytes
+    # The first release's broker gives none of these:
+    received: int | None = None
+    newest: int | None = None  # the sequence number of the topic's last line in the history
+    successions: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +43,8 @@ class Entry:
     topic: Topic
     received: int
     object: bytes
+    previous: int | None = None  # the sequence number of the topic's line before this one
+    spent: int = 0  # the counter of the sensor's last registration, batch or receipt
 
 
 class Broker:
@@ -65,24 +73,30 @@ class Broker:
             found.append(succession)
         return found
 
-    async def latest(self) -> AsyncIterator[State]:
-        target = "/ps/latest"
-        visited: set[str] = set()
-        while target not in visited and len(visited) < PAGES_MAX:
-            visited.add(target)
-            *rows, cursor = await self._page(target) or [None]
-            for row in rows:
-                match row:
-                    case [identity, name, *numbers, bytes(data)] if len(numbers) == 3:
-                        if not all(is_uint(number, TIME_MAX) for number in numbers):
-                            raise self._malformed(target)
-                        idle, interval, flags = numbers
-                        yield State(self._topic(identity, name), idle, interval, flags, data)
-                    case _:
-                        raise self._malformed(target)
-            if not is_uint(cursor):
-                return
-            target = f"/ps/latest?from={cursor}"
+    async def latest(self, cursor: int = 0) -> tuple[list[State], int | None]:
+        """As many pages as come in a moment, and the cursor of the next."""
+        states: list[State] = []
+        deadline = time.monotonic() + PAGES_SECONDS
+        while True:
+            target = f"/ps/latest?from={cursor}&{LONG_ROWS}"
+            *rows, following = await self._page(target) or [None]
+            states += [self._state(target, row) for row in rows]
+            if following is None:
+                return states, None
+            if not is_uint(following, CURSOR_MAX) or following <= cursor:
+                raise self._malformed(target)
+            if time.monotonic() > deadline:
+                return states, following
+            cursor = following
+
+    def _state(self, target: str, row: Any) -> State:
+        match row:
+            case [identity, name, idle, interval, flags, bytes(data), *more]:
+                received, newest, successions = (*more, 0, 0, 0)[:3]
+                small = (idle, interval, flags, received, successions)
+                if all(is_uint(number, TIME_MAX) for number in small) and is_uint(newest):
+                    extra = (received or None, newest, successions) if more else ()
+                    return State(self._topic(identity, name), idle, interval, flags, data, *extra)
         raise self._malformed(target)
 
     async def newest(self) -> int | None:
@@ -96,20 +110,24 @@ class Broker:
             raise self._malformed("/ps/log")
         return sequence
 
-    async def history(self, after: int, topic: Topic | None = None) -> list[Entry]:
-        """One page; empty at the end."""
-        target = f"/ps/log/{topic}?after={after}" if topic else f"/ps/log?after={after}"
+    async def history(self, after: int, topic: Topic | None = None) -> list[Entry] | None:
+        """One page; empty at the end, and None if the broker does not show the topic."""
+        target = (f"/ps/log/{topic}" if topic else "/ps/log") + f"?after={after}&{LONG_ROWS}"
         answer = await self.connection.get(target)
         if topic and answer.absent:
-            return []
+            return None
         rows = self._decode(target, answer)
         entries = []
         for row in rows if isinstance(rows, list) else [None]:
             match row:
-                case [sequence, identity, name, received, bytes(data)] if (
-                    is_uint(sequence) and sequence > after and is_uint(received, TIME_MAX)
+                case [sequence, identity, name, received, bytes(data), *more] if (
+                    is_uint(sequence)
+                    and sequence > after
+                    and is_uint(received, TIME_MAX)
+                    and all(map(is_uint, more[:2]))
                 ):
-                    entries.append(Entry(sequence, self._topic(identity, name), received, data))
+                    found = self._topic(identity, name)
+                    entries.append(Entry(sequence, found, received, data, *more[:2]))
                     after = sequence
                 case _:
                     raise self._malformed(target)

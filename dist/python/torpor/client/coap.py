@@ -43,6 +43,7 @@ class Connection:
         self.origin = origin
         self._context = context
         self._remote: Any = None
+        self._host: str | None = None
         self._turn = asyncio.Lock()
 
     async def get(self, target: str) -> Answer:
@@ -138,15 +139,19 @@ class Connection:
             return request, response
 
     async def _send(self, target: str, fields: dict[str, Any]) -> tuple[Any, Any]:
-        message = aiocoap.Message(uri=self.origin + target, **fields)
-        if self._remote is not None:
-            message.remote = self._remote  # saves resolving the name again
+        if self._remote is None:
+            message = aiocoap.Message(uri=self.origin + target, **fields)
+            self._host = message.opt.uri_host
+        else:  # saves parsing the URI and resolving the name again; no target needs escapes
+            path, _, query = target.partition("?")
+            options = {"uri_path": path.split("/")[1:], "uri_query": query.split("&") * bool(query)}
+            message = aiocoap.Message(uri_host=self._host, **options, **fields)
+            message.remote = self._remote
         request = self._context.request(message, handle_blockwise=False)
-        try:
-            await asyncio.wait([request.response], timeout=ANSWER_TIMEOUT)
-        finally:
-            unanswered = request.response.cancel()
-        if unanswered:
+        # An abandoned request is left to end by itself: aiocoap fails on one cancelled too late.
+        request.response.add_done_callback(_dismiss)
+        await asyncio.wait([request.response], timeout=ANSWER_TIMEOUT)
+        if not request.response.done():
             raise Unreachable(f"no answer from {self.origin} in {ANSWER_TIMEOUT} s")
         try:
             response = request.response.result()
@@ -154,6 +159,11 @@ class Connection:
             raise Unreachable(f"cannot reach {self.origin}: {error.__cause__ or error}") from None
         self._remote = response.remote
         return request, response
+
+
+def _dismiss(response: "asyncio.Future[Any]") -> None:
+    if not response.cancelled():
+        response.exception()
 
 
 def _has_more(response: Any) -> bool:

@@ -1,7 +1,7 @@
 """`torpor archive`"""
 
+import dataclasses
 import sys
-from datetime import datetime, timezone
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -9,28 +9,23 @@ import click
 
 from torpor.archive.audit import Audit
 from torpor.archive.export import write_csv, write_senml
-from torpor.archive.store import SITE, Reader, Recorder
+from torpor.archive.recorder import Recorder
+from torpor.archive.store import ALWAYS, SITE, Period, Reader
 from torpor.errors import Refused
-from torpor.parameters import EXISTING_FILE, FILE
+from torpor.parameters import EXISTING_FILE, FILE, moment
 from torpor.site.roster import Roster
-from torpor.subscriber.events import Reading
 from torpor.subscriber.feed import Feed, Start
 from torpor.subscriber.options import (
     Source,
     names_option,
     sensor_option,
     source_options,
+    topic_option,
     trust_option,
     until_stopped,
 )
 from torpor.subscriber.pins import Pins, database
 from torpor.text import counted, printable, say
-
-MOMENT = click.DateTime(["%Y-%m-%d", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%S%z"])
-
-
-def _seconds(moment: datetime) -> float:
-    return moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp()
 
 
 @click.group()
@@ -51,17 +46,20 @@ def command() -> None:
 def record(source: Source, path: Path, once: bool) -> None:
     """Add all that the broker holds, and all that follows.
 
+    With --once, exits with 1 if an object is refused or has left the broker's history unread.
+
     \b
     Example:
       torpor archive record 'coap://[::1]' site.db --trust allow.txt --once
     """
     with database(path) as db:
-        recorder = Recorder(db)
+        recorder = Recorder(db, source.roster)
         pins = Pins(db, SITE, source.reader(source.address.origin))
-        feed = Feed(source.address, pins, source.policy(), recorder, Start.BACKFILL)
-        until_stopped(feed.once() if once else feed.run())
+        policy = dataclasses.replace(source.policy(), trusted_at=source.roster.vouched_at)
+        feed = Feed(source.address, pins, policy, recorder, Start.BACKFILL)
+        until_stopped(feed.once(states=False) if once else feed.run())
     say(f"added {counted(recorder.added, 'object')} to {path}")
-    if once and recorder.refused:
+    if once and (recorder.refused or recorder.expiries):
         sys.exit(Refused.exit_code)
 
 
@@ -71,7 +69,8 @@ def record(source: Source, path: Path, once: bool) -> None:
 def verify(path: Path, trust: Path | None) -> None:
     """Check every signature and chain of keys, without the broker.
 
-    Exits with 1 if anything is refused. Gaps are listed, and are no error.
+    Exits with 1 if anything is refused, or if the archive lacks what the broker had. Readings that
+    never reached the broker are listed as gaps, and are no error.
 
     \b
     Example:
@@ -81,14 +80,15 @@ def verify(path: Path, trust: Path | None) -> None:
         roster = Roster(trust, strict=trust is not None)
         audit = Audit(Reader(db), roster, lambda line: click.echo(printable(line)))
         count = sum(1 for _ in audit.readings())
-    for gap in audit.gaps:
-        click.echo(gap)
+    for line in (*audit.gaps, *audit.notes, *audit.missing):
+        click.echo(printable(line))
     click.echo(
         f"{counted(count, 'reading')} of {counted(audit.sensors, 'sensor')} verified, "
         + f"{counted(audit.refused, 'object')} refused, " * (audit.refused > 0)
         + counted(len(audit.gaps), "gap")
+        + ", incomplete" * bool(audit.missing)
     )
-    if audit.refused:
+    if audit.refused or audit.missing:
         sys.exit(Refused.exit_code)
 
 
@@ -98,43 +98,52 @@ def verify(path: Path, trust: Path | None) -> None:
     "--format", "form", type=click.Choice(["csv", "senml"]), default="csv", show_default=True
 )
 @sensor_option
-@click.option("--topic", "topics", multiple=True, metavar="PATTERN", help="Only these topics.")
+@topic_option
 @click.option(
-    "--since", type=MOMENT, metavar="TIME", help="From then on; ISO 8601, UTC by default."
+    "--since", type=moment, metavar="TIME", help="From then on; ISO 8601, UTC by default."
 )
-@click.option("--until", type=MOMENT, metavar="TIME", help="Before then.")
+@click.option("--until", type=moment, metavar="TIME", help="Before then.")
 @names_option
 def export(
     path: Path,
     form: str,
     patterns: tuple[str, ...],
     topics: tuple[str, ...],
-    since: datetime | None,
-    until: datetime | None,
+    since: float | None,
+    until: float | None,
     allow: Path | None,
 ) -> None:
     """Verify the readings again and write them to stdout.
+
+    Exits with 1 if any that was asked for is refused or missing from the archive.
 
     \b
     Example:
       torpor archive export site.db --since 2026-01-01 --allow allow.txt > readings.csv
     """
     roster = Roster(allow)
-
-    def selected(reading: Reading) -> bool:
-        moment = reading.sample.time or reading.received
-        if since and (not moment or moment < _seconds(since)):
-            return False
-        if until and (not moment or moment >= _seconds(until)):
-            return False
-        return not topics or any(fnmatchcase(reading.topic.name, p) for p in topics)
-
+    roster.check_selectors(patterns)
+    period = Period(
+        ALWAYS.since if since is None else since, ALWAYS.until if until is None else until
+    )
+    if period.since >= period.until:
+        raise click.UsageError("--since must lie before --until")
     with database(path, read_only=True) as db:
-        audit = Audit(Reader(db), Roster(), say)
-        readings = filter(selected, audit.readings(lambda i: roster.selects(i, patterns)))
+        audit = Audit(Reader(db, period), roster, say)
+        found = audit.readings(
+            lambda identity: roster.ever_selects(identity, patterns),
+            lambda name: not topics or any(fnmatchcase(name, pattern) for pattern in topics),
+        )
+        readings = (
+            reading
+            for reading in found
+            if roster.selects(reading.topic.identity, patterns, reading.time)
+        )
         if form == "csv":
-            write_csv(readings, roster, sys.stdout)
+            write_csv(readings, roster, sys.stdout, audit.trust_ended)
         else:
             write_senml(readings, sys.stdout)
-    if audit.refused:
+    for line in (*audit.gaps, *audit.notes, *audit.missing):
+        say(line)
+    if audit.refused or audit.missing:
         sys.exit(Refused.exit_code)

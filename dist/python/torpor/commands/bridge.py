@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import sqlite3
 from pathlib import Path
 
 import click
@@ -11,39 +12,28 @@ from prometheus_client import CollectorRegistry, generate_latest
 from torpor.bridge.metrics import Metrics
 from torpor.bridge.mqtt import Publisher
 from torpor.bridge.mqtt_connection import Server
+from torpor.bridge.relay import Relay
 from torpor.client.address import Topic
 from torpor.parameters import EXISTING_FILE, endpoint
-from torpor.subscriber.events import Reading, Sink
-from torpor.subscriber.feed import Feed, Start
-from torpor.subscriber.formats import as_object
+from torpor.subscriber.events import Sink
+from torpor.subscriber.feed import Feed, Start, until_one_ends
 from torpor.subscriber.options import Source, pins_option, source_options, until_stopped
-from torpor.subscriber.overview import Overview
-from torpor.subscriber.pins import Pins
-from torpor.text import to_json
+from torpor.subscriber.overview import Overview, QuietOverview
+from torpor.subscriber.pins import database
 from torpor.web.listener import listening
 
 METRICS_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
 
-class Bridge(Overview):
-    def __init__(self, source: Source, pins: Pins, mqtt: Publisher | None, prefix: str) -> None:
-        super().__init__(source, pins)
-        self._mqtt = mqtt
-        self._prefix = prefix
-
-    async def reading(self, reading: Reading) -> None:
-        if self._mqtt:
-            message = as_object(reading, self._source.roster.label(reading.topic.identity))
-            await self._mqtt.publish(f"{self._prefix}/{reading.topic}", to_json(message))
-
+class Gauges(Overview):
     def refusal(self, topic: Topic, cause: str) -> None:
         super().refusal(topic, cause)
         Sink.refusal(self, topic, cause)
 
 
-def _metrics_routes(bridge: Bridge, mqtt: Publisher | None) -> list[web.RouteDef]:
+def _metrics_routes(overview: Overview, mqtt: Publisher | None) -> list[web.RouteDef]:
     registry = CollectorRegistry()
-    registry.register(Metrics(bridge, (lambda: bool(mqtt.up)) if mqtt else None))
+    registry.register(Metrics(overview, mqtt))
 
     async def metrics(_: web.Request) -> web.Response:
         return web.Response(body=generate_latest(registry), headers={"Content-Type": METRICS_TYPE})
@@ -92,16 +82,24 @@ def command(
     held = pins.with_name(pins.name + ".mqtt")
     mqtt = Publisher(server, held, source.reader(prefix), retain=retain) if server else None
 
-    async def run(kept: Pins) -> None:
-        bridge = Bridge(source, kept, mqtt, prefix)
-        start = Start.RESUME if from_now or not mqtt else Start.BACKFILL
+    async def run(db: sqlite3.Connection) -> None:
+        """MQTT and the metrics each read the broker, so that one never waits for the other."""
+        reader = f"bridge {mqtt.name} {prefix}" if mqtt else "bridge"
+        feeds = []
         async with contextlib.AsyncExitStack() as stack:
             if metrics:
-                await stack.enter_async_context(listening(_metrics_routes(bridge, mqtt), *metrics))
+                kept = source.pins_in(db, f"metrics {reader}" if mqtt else reader)
+                overview = (QuietOverview if mqtt else Gauges)(source, kept)
+                await stack.enter_async_context(
+                    listening(_metrics_routes(overview, mqtt), *metrics)
+                )
+                feeds.append(Feed(source.address, kept, source.policy(), overview, Start.RESUME))
             if mqtt:
                 await stack.enter_async_context(mqtt.running())
-            feed = Feed(source.address, kept, source.policy(), bridge, start)
-            await feed.run(states=metrics is not None)
+                kept, relay = source.pins_in(db, reader), Relay(mqtt, prefix, source.roster)
+                start = Start.RESUME if from_now else Start.BACKFILL
+                feeds.append(Feed(source.address, kept, source.policy(), relay, start))
+            await until_one_ends(feed.run(states=True) for feed in feeds)
 
-    with source.pins(pins, f"bridge {mqtt.name} {prefix}" if mqtt else "bridge") as kept:
-        until_stopped(run(kept))
+    with database(pins) as db:
+        until_stopped(run(db))

@@ -2,47 +2,81 @@
 
 import asyncio
 import csv
+import gc
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
-from tabulate import tabulate  # type: ignore[import-untyped]
 
 from torpor.errors import Refused
 from torpor.subscriber.feed import Feed, Start
 from torpor.subscriber.options import Source, pins_option, source_options
-from torpor.subscriber.overview import Overview, SensorView, is_battery
+from torpor.subscriber.overview import Overview, QuietOverview
+from torpor.subscriber.views import Current, Status, is_battery
 from torpor.text import cell, counted, digits, duration, printable, say, to_json
 
 COLUMNS = ["identity", "name", "location", "last value", "age", "battery", "lost", "state"]
+# All that this command allocates lives until its end, so frequent collections only cost time.
+COLLECT_EVERY = 100_000
 
 
-class Table(Overview):
-    def gap(self, identity: str, numbers: range) -> None:
-        """The table has a column for it."""
+def _age(subject: Status | Current) -> str:
+    return "?" if subject.age is None else "~" * (not subject.age_signed) + duration(subject.age)
 
 
-def _row(table: Table, sensor: SensorView) -> list[str]:
-    label, age, battery = table.label(sensor), sensor.age, sensor.battery
-    missing = table.missing(sensor)
-    state = ", ".join(sensor.states)
+def _remark(status: Status, current: Current) -> str:
+    """Where topics differ, each value has its own age and silence."""
+    if len(status.currents) == 1:
+        return ""
+    words = [_age(current)] * (current.silent or _age(current) != _age(status))
+    return f" ({', '.join(words + ['silent'] * current.silent)})" if words else ""
+
+
+def _row(table: Overview, status: Status) -> list[str]:
+    sensor, battery = status.sensor, ""
+    label, (lost, unknown) = table.label(sensor), table.losses(sensor)
+    values = []
+    for current, value in status.values():
+        if not is_battery(value):
+            values.append(f"{value}{_remark(status, current)}")
+        elif not battery:
+            battery = f"{digits(value.number)} {value.unit}".rstrip() + _remark(status, current)
+    state = ", ".join(status.states)
     return [
         sensor.identity,
         label.name,
         label.location,
-        ", ".join(str(value) for _, value in sensor.values if not is_battery(value)),
-        "" if age is None else ("" if sensor.signed_time else "~") + duration(age),
-        f"{digits(battery.number)} {battery.unit}".rstrip() if battery else "",
-        "" if missing is None else str(missing),
+        ", ".join(values),
+        _age(status) if sensor.topics else "",
+        battery,
+        "" if lost is None else str(lost) + "+?" * bool(unknown),
         f"{state}: {sensor.refusal}" if sensor.refusal else state,
     ]
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from wcwidth import wcswidth  # slow to load
+
+    return int(wcswidth(text))
+
+
+def _aligned(rows: list[list[str]]) -> Iterator[str]:
+    columns = []
+    for column in zip(*rows, strict=True):
+        widths = list(map(_width, column))
+        widest = max(widths)
+        columns.append([text + " " * (widest - n) for text, n in zip(column, widths, strict=True)])
+    return ("  ".join(row).rstrip() for row in zip(*columns, strict=True))
 
 
 @click.command()
 @source_options
 @click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
 @click.option("--csv", "as_csv", is_flag=True, help="The table as CSV.")
-@click.option("--silent", is_flag=True, help="Only sensors that are silent or were never heard.")
+@click.option("--silent", is_flag=True, help="Only sensors with a silent topic, or never heard.")
 @click.option("--quick", is_flag=True, help="Skip the history, and with it the count of losses.")
 @pins_option
 def command(
@@ -58,28 +92,30 @@ def command(
     """
     if as_json and as_csv:
         raise click.UsageError("give --json or --csv, not both")
+    gc.set_threshold(COLLECT_EVERY)
     with source.pins(pins, "list --quick" if quick else "list") as kept:
-        table = Table(source, kept)
+        table = QuietOverview(source, kept)
         start = Start.LATEST if quick else Start.BACKFILL
         feed = Feed(source.address, kept, source.policy(), table, start)
         asyncio.run(feed.once())
     table.counts_losses &= feed.has_history and not quick
-    sensors = [s for s in table.everyone() if not silent or s.silent or not s.topics]
+    statuses = [sensor.status() for sensor in table.everyone()]
+    shown = [s for s in statuses if not silent or s.silent or not s.sensor.topics]
     if as_json:
-        sys.stdout.writelines(to_json(table.describe(sensor)) + "\n" for sensor in sensors)
+        sys.stdout.writelines(to_json(table.describe(status)) + "\n" for status in shown)
     elif as_csv:
-        rows = ([cell(text) for text in _row(table, sensor)] for sensor in sensors)
+        rows = ([cell(text) for text in _row(table, status)] for status in shown)
         csv.writer(sys.stdout, lineterminator="\n").writerows([COLUMNS, *rows])
-    elif sensors:
-        lines = [[printable(text) for text in _row(table, sensor)] for sensor in sensors]
-        click.echo(tabulate(lines, [c.upper() for c in COLUMNS], "plain", disable_numparse=True))
-    refused = sum(sensor.refusal is not None for sensor in sensors)
-    quiet = sum(sensor.silent for sensor in sensors)
+    elif shown:
+        lines = [[printable(text) for text in _row(table, status)] for status in shown]
+        click.echo("\n".join(_aligned([[name.upper() for name in COLUMNS], *lines])))
+    refused = sum(status.sensor.refusal is not None for status in shown)
+    quiet = sum(status.silent for status in shown)
     say(
-        f"{counted(len(sensors), 'sensor')}, {quiet:,} silent"
+        f"{counted(len(shown), 'sensor')}, {quiet:,} silent"
         + f", {refused:,} refused" * (refused > 0)
     )
-    if any(map(table.missing, sensors)):
-        say("losses are an upper bound: a reboot or a receipt also uses up a sensor's numbers")
+    if not as_json and any(table.losses(status.sensor)[1] for status in shown):
+        say("+? marks a sensor that may have lost more: a restart, for one, skips numbers unseen")
     if refused:
         sys.exit(Refused.exit_code)

@@ -10,11 +10,18 @@ import click
 
 from torpor.client.address import Topic
 from torpor.errors import Unreachable
+from torpor.parameters import seconds
 from torpor.site.roster import Roster
 from torpor.subscriber import formats
 from torpor.subscriber.events import Reading, Sink
 from torpor.subscriber.feed import Feed, Start
-from torpor.subscriber.options import Source, pins_option, source_options, until_stopped
+from torpor.subscriber.options import (
+    Source,
+    pins_option,
+    source_options,
+    topic_option,
+    until_stopped,
+)
 from torpor.text import counted, printable, to_json
 
 FIRST_CONTACT_SECONDS = 10
@@ -37,7 +44,7 @@ class Printer(Sink):
     async def reading(self, reading: Reading) -> None:
         if not self._shows(reading.topic):
             return
-        label = self._roster.label(reading.topic.identity)
+        label = self._roster.label(reading.topic.identity, reading.time)
         if self._form == "csv":
             rows = formats.as_rows(reading.topic, reading.sample, label)
             self._csv.writerows([*row, reading.verdict] for row in rows)
@@ -48,6 +55,10 @@ class Printer(Sink):
             click.echo(formats.as_line(reading, label))
         self.count += 1
         self.finished = self.count == self._limit
+
+    async def withdrawn(self, topic: Topic, cause: str) -> None:
+        if self._shows(topic):
+            await super().withdrawn(topic, cause)
 
     def refusal(self, topic: Topic, cause: str) -> None:
         if not self._shows(topic):
@@ -64,13 +75,14 @@ class Printer(Sink):
 
 @click.command()
 @source_options
-@click.option("--topic", "topics", multiple=True, metavar="PATTERN", help="Only these topics.")
+@topic_option
 @click.option("--count", "-C", type=click.IntRange(1), help="End after this many good readings.")
 @click.option(
     "--timeout",
     "-W",
-    type=click.FloatRange(0, min_open=True),
-    help="End after this many seconds; with exit code 3 if --count was not reached.",
+    type=seconds,
+    metavar="DURATION",
+    help="End after this time; with exit code 3 if --count was not reached.",
 )
 @click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
 @click.option("--csv", "as_csv", is_flag=True, help="One row a value.")
@@ -78,8 +90,8 @@ class Printer(Sink):
 @click.option("--history", is_flag=True, help="Start with all that the broker has kept.")
 @click.option(
     "--max-age",
-    type=click.FloatRange(0),
-    metavar="SECONDS",
+    type=seconds,
+    metavar="DURATION",
     help="Refuse readings that are older, from the future or without a time.",
 )
 @pins_option
@@ -107,6 +119,8 @@ def command(
         raise click.UsageError("give --json or --csv, not both")
     if resume and history:
         raise click.UsageError("give --resume or --history, not both")
+    if timeout == 0:
+        raise click.UsageError("--timeout must be more than 0")
     start = Start.OLDEST if history else Start.RESUME if resume else Start.LATEST
     printer = Printer(source.roster, "json" if as_json else "csv" if as_csv else "", topics, count)
 

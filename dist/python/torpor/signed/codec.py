@@ -86,9 +86,14 @@ def from_cbor_sequence(data: bytes) -> list[Any]:
 
 
 def labelled_map(data: bytes) -> dict[int | str, Any]:
-    """A COSE map. It is read pair by pair, since cbor2 would hide a repeated label."""
+    """A COSE map. In doubt it is read pair by pair, since cbor2 hides a repeated label."""
     if not data or data[0] >> 5 != MAJOR_MAP:
         raise Unusable("not a CBOR map")
+    count = data[0] & INDEFINITE
+    if count < min(ARGUMENT_SIZES):  # then a repeated label leaves the decoded map too short
+        members: dict[Any, Any] = from_cbor(data)
+        if len(members) == count and {*map(type, members)} <= {int, str}:
+            return members
     if data[0] & INDEFINITE == INDEFINITE and data.endswith(BREAK):
         items = from_cbor_sequence(data[1:-1])
         count = len(items) // 2

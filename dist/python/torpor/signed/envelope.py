@@ -40,6 +40,9 @@ class Kind(IntEnum):
     ACCEPTANCE = 7
 
 
+KINDS = {kind.value: kind for kind in Kind}
+
+
 @dataclass(frozen=True, slots=True)
 class Envelope:
     """A parsed object. Nothing in it is true until `verify` has returned."""
@@ -72,7 +75,7 @@ class Envelope:
     @property
     def kind(self) -> Kind | None:
         number = self.header("tpt")
-        return Kind(number) if codec.is_uint(number, max(Kind)) and number else None
+        return KINDS.get(number) if type(number) is int else None
 
     @property
     def counter(self) -> int:

@@ -26,6 +26,10 @@ EC2_P256 = (2, 1)
 OTHER_KIND = "only Ed25519 and P-256 keys are supported"
 
 
+def thumbprint(cose_key: bytes) -> str:
+    return hashlib.sha256(cose_key).digest()[:IDENTITY_SIZE].hex()
+
+
 class Curve(Enum):
     ED25519 = "Ed25519"
     P256 = "P-256"
@@ -107,7 +111,7 @@ class PublicKey:
     @property
     def thumbprint(self) -> str:
         """The identity of a sensor whose first key this is."""
-        return hashlib.sha256(self.to_cose()).digest()[:IDENTITY_SIZE].hex()
+        return thumbprint(self.to_cose())
 
     def signed(self, message: bytes, signature: bytes) -> bool:
         if len(signature) != SIGNATURE_SIZE:

@@ -8,9 +8,10 @@ import cbor2
 from torpor.errors import Refused, Unusable
 from torpor.signed.codec import from_cbor, is_uint
 from torpor.signed.envelope import Envelope, Kind, parse_cose
-from torpor.signed.keys import PublicKey
+from torpor.signed.keys import COORDINATE_SIZE, Curve, PublicKey, thumbprint
 
 SUCCESSIONS_MAX = 32
+ONE_ED25519_KEY = b"\x81\x58\x28"  # how a chain starts that holds one COSE_Key of 40 bytes
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +72,18 @@ class Lineage:
             case [bytes(key), *originals] if all(isinstance(item, bytes) for item in originals):
                 return cls.verified(identity, PublicKey.from_cose(from_cbor(key)), originals)
         raise Unusable("malformed chain of keys")
+
+    @classmethod
+    def recall(cls, identity: str, data: bytes) -> "Lineage":
+        """A chain that this machine has verified and pinned.
+
+        Validating an Ed25519 key costs as much as a signature. The identity is the key's hash,
+        so a key that matches it is the one that was validated.
+        """
+        cose_key = data[len(ONE_ED25519_KEY) :]
+        if data.startswith(ONE_ED25519_KEY) and thumbprint(cose_key) == identity:
+            return cls(identity, PublicKey(Curve.ED25519, cose_key[-COORDINATE_SIZE:]))
+        return cls.decode(identity, data)
 
     def encode(self) -> bytes:
         return cbor2.dumps([self.first.to_cose(), *(link.original for link in self.successions)])

@@ -49,6 +49,11 @@ class Content:
     identity: str | None = None  # a batch names none
     skipped: tuple[range, ...] = ()
 
+    @property
+    def newest(self) -> int:
+        """The counter of its newest reading, or 0."""
+        return self.samples[-1].counter if self.samples else 0
+
 
 def read_content(envelope: Envelope) -> Content:
     envelope.expect(Kind.READING, Kind.BATCH)

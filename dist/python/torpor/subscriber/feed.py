@@ -3,13 +3,16 @@
 import asyncio
 import contextlib
 import time
+from collections.abc import Coroutine, Iterable
 from enum import Enum, auto
+from typing import Any
 
 from torpor.client.address import Address, Topic
 from torpor.client.broker import FORKED, Broker, State
 from torpor.client.coap import connect
 from torpor.errors import Unreachable
-from torpor.subscriber.events import Sink
+from torpor.subscriber.events import Original, Sink
+from torpor.subscriber.history import History
 from torpor.subscriber.judge import Finished, Judge, Policy
 from torpor.subscriber.pins import Pins
 from torpor.text import Progress, say
@@ -34,6 +37,7 @@ class Feed:
         self, address: Address, pins: Pins, policy: Policy, sink: Sink, start: Start
     ) -> None:
         self._judge = Judge(pins, policy, sink)
+        self._history = History(pins, policy, self._judge, sink, address.topic)
         self.has_history = False
         self._address = address
         self._pins = pins
@@ -44,29 +48,31 @@ class Feed:
         self.ever_up = False
         self._wants_states = False
         self._starting = False
+        self._topic_count: int | None = None  # in the last survey, wanted or not
         self._forked: set[str] = set()
-        if start is not Start.OLDEST:
-            pins.load_marks()
-        if start in (Start.RESUME, Start.BACKFILL):
-            pins.load_place()
+        pins.load(marks=start is not Start.OLDEST, place=start in (Start.RESUME, Start.BACKFILL))
         self._gaps_told = {identity: s.numbers.highest for identity, s in pins.sensors.items()}
         self._gaps_due: dict[str, int] = {}
-        self._heard: set[str] = set()
 
-    async def once(self) -> None:
+    async def once(self, *, states: bool = True) -> None:
         """Reads what the broker holds now."""
-        self._wants_states = True
+        self._wants_states = states
         try:
             async with connect(self._address.origin) as connection:
                 broker = Broker(connection)
                 await self._begin(broker)
                 if not self.has_history:
-                    await self._take_states(broker, await self._survey(broker))
+                    await self._survey(broker, take=True)
+                elif self._start is not Start.LATEST:
+                    await self._history.catch_up(broker)
         finally:
             self._finish()
 
     async def run(self, patience: float | None = None, *, states: bool = False) -> None:
-        """Until the sink has finished. Only a first contact is given up, after `patience`."""
+        """Until the sink has finished. Only a first contact is given up, after `patience`.
+
+        With `states`, the sink is told each topic's present value ahead of its history.
+        """
         self._wants_states = states
         began = time.monotonic()
         delay, longest = RETRY_SECONDS
@@ -95,101 +101,119 @@ class Feed:
             await self._begin(broker)
             follow = self._follow_history if self.has_history else self._follow_topics
             jobs = [follow(broker), self._keep_house()]
-            if self._wants_states:
+            if self._wants_states or (self.has_history and not self._address.topic):
                 jobs.append(self._keep_surveying(broker))
-            tasks = list(map(asyncio.create_task, jobs))
-            try:
-                done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-                done.pop().result()
-            finally:
-                await _cancel(tasks)
+            await until_one_ends(jobs)
 
     async def _begin(self, broker: Broker) -> None:
-        """Finds the place in the history to go on from."""
+        """Finds the place in the history to go on from, and loads the present."""
         newest = await broker.newest()
         self.has_history = newest is not None
         if newest is None:
             return
-        if self._pins.cursor is None and self._start in (Start.BACKFILL, Start.OLDEST):
-            self._pins.cursor = 0
-        if self._pins.cursor is None or self._starting:
+        place = self._pins.place
+        if place.cursor is None and self._start in (Start.BACKFILL, Start.OLDEST):
+            place.cursor, self._history.first_newest = 0, newest
+        if place.cursor is None or self._starting:
             await self._start_from_latest(broker, newest)
-        elif self._wants_states:
-            states = await self._survey(broker)
-            moved = await self._catch_up(broker)
-            await self._take_states(broker, [state for state in states if state.topic not in moved])
+        else:
+            await self._survey(broker)
 
     async def _start_from_latest(self, broker: Broker, newest: int) -> None:
-        states = await self._survey(broker)
+        place = self._pins.place
+        if place.cursor is None:
+            place.cursor = place.origin = newest
         self._starting = True
-        self._pins.overlap_end = await broker.newest() or 0
-        if self._pins.cursor is None:
-            self._pins.cursor = newest
         try:
-            await self._take_states(broker, states)
+            await self._survey(broker, take=True)
         finally:
-            for state in states:
-                self._start_counting(state.topic.identity)
+            for identity in self._history.heard:
+                self._start_counting(identity)
         self._starting = False
 
-    async def _survey(self, broker: Broker) -> list[State]:
+    async def _survey(self, broker: Broker, *, take: bool = False) -> None:
+        """Looks at each topic's state. With `take`, its object is also taken as a reading."""
         only = self._address.topic
-        if only and not self._wants_states:
-            states = [State(only, 0, 0, 0, await broker.data(only) or b"")]
-        else:
-            states = [
-                state
-                async for state in broker.latest()
-                if only in (None, state.topic) and self._policy.wanted(state.topic.identity)
-            ]
-        self._set_up(True)
-        self._sink.states(states)
-        for identity in {s.topic.identity for s in states if s.flags & FORKED} - self._forked:
-            self._forked.add(identity)
-            say(f"WARNING: the broker reports a fork in the keys of {identity}")
-        return states
+        if only and not self._wants_states and take:
+            data = await broker.data(only) or b""
+            self._set_up(True)
+            await self._take_latest(broker, State(only, 0, 0, 0, data))
+            return
+        began, known = time.monotonic(), list(self._pins.trails)
+        listed: set[Topic] = set()
+        progress, count = Progress("topic"), 0
+        cursor: int | None = 0
+        while cursor is not None:
+            async with self._history.turn:
+                states, cursor = await broker.latest(cursor)
+                self._set_up(True)
+                count += len(states)
+                for state in states:
+                    if only in (None, state.topic) and self._policy.wanted(state.topic.identity):
+                        listed.add(state.topic)
+                        await self._look_at(broker, state, take=take)
+                        if self._topic_count is None and progress.step():
+                            self._pins.save()
+        self._topic_count = count
+        self._sink.listed(listed, began)
+        async with self._history.turn:
+            for topic in known:
+                if topic not in listed:
+                    cause = self._judge.bar(topic.identity)
+                    await self._withdraw(topic, cause or "it is no longer listed")
 
-    async def _take_states(self, broker: Broker, states: list[State]) -> None:
-        progress = Progress("topic", len(states))
-        for state in states:
-            await self._take(broker, state.topic, state.object)
-            progress.step()
+    async def _look_at(self, broker: Broker, state: State, *, take: bool) -> None:
+        topic, trail = state.topic, self._pins.trails[state.topic]
+        self._judge.hint(state)
+        if state.flags & FORKED and topic.identity not in self._forked:
+            self._forked.add(topic.identity)
+            say(f"WARNING: the broker reports a fork in the keys of {topic.identity}")
+        if cause := self._judge.bar(topic.identity):
+            await self._withdraw(topic, cause)
+        if self._wants_states or (trail.withdrawn and not cause):
+            verdict = await self._judge.present(broker, state)
+            self._sink.present(state, verdict)
+            if trail.withdrawn and not cause and isinstance(verdict, Original):
+                if verdict.content.samples and verdict.newest == trail.newest:
+                    await self._sink.reinstated(verdict.reading(verdict.content.samples[-1]))
+                self._pins.edit(topic).withdrawn = False
+        if take:
+            await self._take_latest(broker, state)
+        elif self.has_history:
+            await self._history.compare(broker, state)
+
+    async def _take_latest(self, broker: Broker, state: State) -> None:
+        """The history up to this object will come after it, and is no replay."""
+        if self.has_history:
+            newest = await broker.newest() if state.newest is None else state.newest
+            self._pins.place.overlap_end = max(self._pins.place.overlap_end, newest or 0)
+        await self._take(broker, state.topic, state.object, state.received)
+
+    async def _withdraw(self, topic: Topic, cause: str) -> None:
+        trail = self._pins.trails[topic]
+        if trail.highest and not trail.withdrawn:
+            await self._sink.withdrawn(topic, cause)
+            self._pins.edit(topic).withdrawn = True
 
     async def _keep_surveying(self, broker: Broker) -> None:
+        if not self.has_history:
+            await self._survey(broker)
         while True:
-            await asyncio.sleep(_listing_pause(len(await self._survey(broker))))
+            await asyncio.sleep(_listing_pause(self._topic_count or 0))
+            await self._survey(broker)
+            if self.has_history:
+                # Lines that were hidden, or a restore, need not change the newest number.
+                await self._history.catch_up(broker)
 
     async def _follow_history(self, broker: Broker) -> None:
         async with contextlib.aclosing(broker.connection.follow("/ps/log", POLL_SECONDS)) as heads:
             async for answer in heads:
-                if broker.sequence_in(answer) != self._pins.cursor:
-                    await self._catch_up(broker, broker.sequence_in(answer))
                 self._set_up(True)
-
-    async def _catch_up(self, broker: Broker, newest: int | None = None) -> set[Topic]:
-        """Reads the history up to `newest`, and returns the topics that were in it."""
-        cursor = self._pins.cursor or 0
-        if newest is None or newest < cursor:  # a notification may just be late
-            newest = await broker.newest() or 0
-        if newest < cursor:
-            say("the broker's history has started again; reading it from the beginning")
-            cursor, self._pins.cursor, self._pins.overlap_end = 0, 0, newest
-        moved = set()
-        progress = Progress("object")
-        while cursor < newest and (page := await broker.history(cursor, self._address.topic)):
-            self._set_up(True)
-            for entry in page:
-                overlap = entry.sequence <= self._pins.overlap_end
-                await self._take(broker, entry.topic, entry.object, entry.received, overlap=overlap)
-                cursor = self._pins.cursor = entry.sequence
-                moved.add(entry.topic)
-                if progress.step():
-                    self._pins.save()
-        return moved
+                if (newest := broker.sequence_in(answer)) != self._pins.place.cursor:
+                    await self._history.catch_up(broker, newest)
 
     async def _follow_topics(self, broker: Broker) -> None:
         tasks: dict[Topic, asyncio.Task[None]] = {}
-        turn = asyncio.Lock()
         try:
             while True:
                 listed = [self._address.topic] if self._address.topic else await broker.topics()
@@ -200,7 +224,7 @@ class Feed:
                 poll = max(TOPIC_POLL_SECONDS, len(topics) / POLLS_PER_SECOND)
                 for topic in topics:
                     if topic not in tasks:
-                        tasks[topic] = asyncio.create_task(self._observe(broker, topic, poll, turn))
+                        tasks[topic] = asyncio.create_task(self._observe(broker, topic, poll))
                 pause = _listing_pause(len(topics))
                 waiting = [*tasks.values(), asyncio.create_task(asyncio.sleep(pause))]
                 done, _ = await asyncio.wait(waiting, return_when=asyncio.FIRST_COMPLETED)
@@ -209,34 +233,31 @@ class Feed:
         finally:
             await _cancel(list(tasks.values()))
 
-    async def _observe(self, broker: Broker, topic: Topic, poll: float, turn: asyncio.Lock) -> None:
+    async def _observe(self, broker: Broker, topic: Topic, poll: float) -> None:
         sensor = self._pins.sensors.get(topic.identity)
-        first = not (sensor and sensor.numbers.edges and topic.name in sensor.marks)
+        counting = bool(sensor and sensor.numbers.edges and self._pins.trails[topic].mark)
+        live = False
         async with contextlib.aclosing(broker.connection.follow(f"/ps/data/{topic}", poll)) as news:
             async for answer in news:
                 self._set_up(True)
                 if not answer.ok and not answer.absent:
                     say(f"{topic}: the broker answers {answer}")
                 elif answer.ok:
-                    async with turn:
-                        await self._take(broker, topic, answer.payload)
-                    if first:
+                    async with self._history.turn:
+                        arrival = int(time.time()) if live else None
+                        await self._take(broker, topic, answer.payload, arrival)
+                    if not counting:
                         self._start_counting(topic.identity)
-                    first = False
+                    counting = True
+                live = answer.ok or answer.absent
 
     async def _take(
-        self,
-        broker: Broker,
-        topic: Topic,
-        data: bytes,
-        received: int | None = None,
-        *,
-        overlap: bool = False,
+        self, broker: Broker, topic: Topic, data: bytes, received: int | None = None
     ) -> None:
         if self._sink.finished:
             raise Finished
-        self._heard.add(topic.identity)
-        await self._judge.take(broker, topic, data, received, overlap=overlap)
+        self._history.heard.add(topic.identity)
+        await self._judge.take(broker, topic, data, received)
 
     def _start_counting(self, identity: str) -> None:
         """Numbers below a topic's first reading went by before we listened."""
@@ -258,15 +279,20 @@ class Feed:
 
     def _chores(self) -> None:
         """Tells of a gap one round after it opened, since topics may arrive out of step."""
-        due, heard = self._gaps_due, self._heard
+        due, heard = self._gaps_due, self._history.heard
         sensors = self._pins.sensors
         self._gaps_due = {i: sensors[i].numbers.highest for i in heard if i in sensors}
-        self._heard = set()
+        heard.clear()
         for identity, highest in due.items() if self._address.topic is None else ():
-            for hole in sensors[identity].numbers.holes(self._gaps_told.get(identity, 0)):
-                if hole.start < highest:
-                    self._sink.gap(identity, hole)
+            numbers = sensors[identity].numbers
+            for hole in numbers.holes(self._gaps_told.get(identity, 0)):
+                unknown, lost = numbers.split(hole)
+                if unknown and hole.start < highest:
+                    self._sink.doubt(identity, unknown)
+                if lost and hole.start < highest:
+                    self._sink.gap(identity, lost)
             self._gaps_told[identity] = highest
+        self._sink.chores()
         self._pins.save()
 
     def _finish(self) -> None:
@@ -276,6 +302,15 @@ class Feed:
 
 def _listing_pause(topics: int) -> float:
     return max(POLL_SECONDS, topics / LISTED_PER_SECOND)
+
+
+async def until_one_ends(jobs: Iterable[Coroutine[Any, Any, None]]) -> None:
+    tasks = list(map(asyncio.create_task, jobs))
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        done.pop().result()
+    finally:
+        await _cancel(tasks)
 
 
 async def _cancel(tasks: list[asyncio.Task[None]]) -> None:

@@ -37,7 +37,9 @@ def as_object(reading: Reading, label: Label) -> dict[str, object]:
         "counter": sample.counter,
         "time": sample.time,
         "values": [{"name": v.name, "value": v.number, "unit": v.unit} for v in sample.values],
+        "received": reading.received,
         "status": "verified",
+        "late": reading.late,
         "trust": reading.trust.value,
     }
 

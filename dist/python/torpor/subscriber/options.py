@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import functools
 import signal
+import sqlite3
 from collections.abc import Callable, Coroutine, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +13,7 @@ from typing import Any
 import click
 
 from torpor.client.address import Address
-from torpor.parameters import EXISTING_FILE, FILE
+from torpor.parameters import EXISTING_FILE, FILE, topic_pattern
 from torpor.site.roster import Roster
 from torpor.subscriber.judge import Policy
 from torpor.subscriber.pins import Pins, database, state_folder
@@ -35,6 +36,14 @@ sensor_option = click.option(
     multiple=True,
     metavar="PATTERN",
     help="Only sensors with this start of an identity, name or place; * matches anything.",
+)
+topic_option = click.option(
+    "--topic",
+    "topics",
+    multiple=True,
+    type=topic_pattern,
+    metavar="PATTERN",
+    help="Only these topics.",
 )
 names_option = click.option(
     "--allow", type=EXISTING_FILE, help="The allow file that has the sensors' names."
@@ -68,7 +77,10 @@ class Source:
     @contextlib.contextmanager
     def pins(self, path: Path, reader: str) -> Iterator[Pins]:
         with database(path) as db:
-            yield Pins(db, self.address.origin, self.reader(reader))
+            yield self.pins_in(db, reader)
+
+    def pins_in(self, db: sqlite3.Connection, reader: str) -> Pins:
+        return Pins(db, self.address.origin, self.reader(reader))
 
 
 def source_options(command: Command) -> Command:
@@ -89,6 +101,7 @@ def source_options(command: Command) -> Command:
         if trust and allow:
             raise click.UsageError("give --trust or --allow, not both")
         roster = Roster(trust or allow, strict=trust is not None)
+        roster.check_selectors(patterns)
         command(source=Source(Address.parse(uri), roster, patterns), **rest)
 
     return wrapper

@@ -3,18 +3,21 @@
 import contextlib
 import os
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import cbor2
 
+from torpor.client.address import Topic
 from torpor.errors import Refused, Unusable
+from torpor.signed.codec import from_cbor
 from torpor.signed.lineage import Lineage
 from torpor.subscriber.numbers import Numbers
 
 APPLICATION_ID = int.from_bytes(b"Torp", "big")
-VERSION = 1
+VERSION = 2
 LOCK_TIMEOUT = 60
 SCHEMA = f"""
 BEGIN IMMEDIATE;
@@ -27,6 +30,10 @@ CREATE TABLE IF NOT EXISTS numbers
     (site, reader, identity, runs, PRIMARY KEY (site, reader, identity));
 CREATE TABLE IF NOT EXISTS cursors
     (site, reader, sequence, overlap_end, PRIMARY KEY (site, reader));
+CREATE TABLE IF NOT EXISTS places (site, reader, origin, anchor, PRIMARY KEY (site, reader));
+CREATE TABLE IF NOT EXISTS trails (
+    site, reader, identity, topic, newest, served, sequence, withdrawn,
+    PRIMARY KEY (site, reader, identity, topic));
 COMMIT;
 """
 
@@ -42,39 +49,70 @@ def sortable(number: int) -> str:
 
 @contextlib.contextmanager
 def database(path: Path, *, read_only: bool = False) -> Iterator[sqlite3.Connection]:
+    """Opens pins or an archive, and unless `read_only` brings an earlier release's up to date."""
     try:
         if not read_only:
             path.parent.mkdir(parents=True, exist_ok=True)
-        uri = f"{path.absolute().as_uri()}?mode={'ro' if read_only else 'rwc'}"
+        # Even a reader must undo a commit that was cut off. SQLite still opens a protected file.
+        uri = f"{path.absolute().as_uri()}?mode={'rw' if read_only else 'rwc'}"
         with contextlib.closing(sqlite3.connect(uri, LOCK_TIMEOUT, uri=True)) as db:
+            db.execute(f"PRAGMA query_only = {read_only}")
             owner, version, tables = db.execute(
                 "SELECT *, (SELECT count(*) FROM sqlite_master)"
                 " FROM pragma_application_id, pragma_user_version"
             ).fetchone()
-            if not tables and not read_only:
-                db.executescript(SCHEMA)
-            elif owner != APPLICATION_ID:
+            if owner != APPLICATION_ID and (tables or read_only):
                 raise Unusable(f"{path} is not a file of Torpor's")
-            elif version > VERSION:
+            if version > VERSION:
                 raise Unusable(f"{path} was written by a later release")
+            if version < VERSION and not read_only:
+                db.executescript(SCHEMA)
             yield db
     except sqlite3.Error as error:
-        raise Unusable(f"{path}: {error}") from None
+        advice = ""
+        if "readonly" in str(error) and Path(f"{path}-journal").exists():
+            advice = "; a commit was cut off, so copy it and its -journal to where you may write"
+        raise Unusable(f"{path}: {error}{advice}") from None
 
 
 @dataclass(frozen=True, slots=True)
 class Mark:
-    """The newest object of a topic."""
+    """The object with the highest counter that was taken from a topic."""
 
     counter: int
     digest: bytes
 
 
 @dataclass(slots=True)
+class Trail:
+    """How far a reader has come on one topic."""
+
+    mark: Mark | None = None
+    newest: int = 0  # the counter of the newest reading taken; a batch's own is higher
+    served: int = 0  # that of the newest one seen as the topic's present value
+    sequence: int = 0  # of the topic's last line taken from the history
+    withdrawn: bool = False
+    estimated: bool = False  # the first release kept only the mark, which stands in for `newest`
+
+    @property
+    def highest(self) -> int:
+        return max(self.newest, self.served)
+
+
+@dataclass(slots=True)
+class Place:
+    """How far a reader has come in the history, by sequence numbers."""
+
+    cursor: int | None = None  # the last line taken
+    overlap_end: int = 0  # up to here, the history may be older than the marks
+    origin: int = 0  # lines up to here went by before we listened
+    anchor: bytes = b""  # a hash of the line at the cursor, which shows if its number is reused
+
+
+@dataclass(slots=True)
 class Sensor:
     lineage: Lineage | None = None
     pinned_earlier: bool = False
-    marks: dict[str, Mark] = field(default_factory=dict)
     numbers: Numbers = field(default_factory=Numbers)
 
 
@@ -83,70 +121,118 @@ class Pins:
 
     def __init__(self, db: sqlite3.Connection, site: str, reader: str) -> None:
         self.sensors: dict[str, Sensor] = {}
-        self.cursor: int | None = None  # the last sequence number taken
-        self.overlap_end = 0  # up to here, the history may be older than the marks
+        self.trails: defaultdict[Topic, Trail] = defaultdict(Trail)
+        self.place = Place()
         self._db = db
         self._site = site
         self._scope = (site, reader)
-        self._changed: set[str] = set()
-        self._saved_place: tuple[int | None, int] | None = None
+        self._changed_sensors: set[str] = set()
+        self._changed_topics: set[Topic] = set()
+        self._saved_place = Place()
         for identity, chain in db.execute("SELECT identity, chain FROM keys WHERE site=?", [site]):
             try:
-                self.sensors[identity] = Sensor(Lineage.decode(identity, chain), True)
+                self.sensors[identity] = Sensor(Lineage.recall(identity, chain), True)
             except (Refused, Unusable) as error:
                 raise Unusable(f"the pinned key of {identity} is damaged: {error}") from None
 
-    def load_marks(self) -> None:
-        """Refuse what is older than an earlier run saw."""
+    def load(self, *, marks: bool, place: bool) -> None:
+        """With `marks`, refuses objects older than an earlier run took; with `place`, resumes."""
         for identity, topic, counter, digest in self._rows(
             "identity, topic, counter, digest", "marks"
         ):
-            if sensor := self.sensors.get(identity):
-                sensor.marks[topic] = Mark(int(counter), digest)
+            if marks:
+                mark = Mark(int(counter), digest)
+                self.trails[Topic(identity, topic)] = Trail(mark, mark.counter, estimated=True)
+        for identity, topic, newest, served, sequence, withdrawn in self._rows(
+            "identity, topic, newest, served, sequence, withdrawn", "trails"
+        ):
+            trail = self.trails[Topic(identity, topic)]
+            trail.served, trail.withdrawn = max(int(served), int(newest)), bool(withdrawn)
+            if marks and int(newest):
+                trail.newest, trail.estimated = int(newest), False
+            if place:
+                trail.sequence = int(sequence)
+        if place:
+            self._load_place()
 
-    def load_place(self) -> None:
-        """Go on where an earlier run stopped."""
+    def _load_place(self) -> None:
         for identity, runs in self._rows("identity, runs", "numbers"):
             if sensor := self.sensors.get(identity):
-                sensor.numbers = Numbers(*cbor2.loads(runs))
+                sensor.numbers = decode_numbers(runs)
         for sequence, overlap_end in self._rows("sequence, overlap_end", "cursors"):
-            self.cursor, self.overlap_end = int(sequence), int(overlap_end)
+            self.place = Place(int(sequence), int(overlap_end))
+        for origin, anchor in self._rows("origin, anchor", "places"):
+            self.place.origin, self.place.anchor = int(origin), anchor
 
     def touch(self, identity: str) -> None:
-        self._changed.add(identity)
+        self._changed_sensors.add(identity)
+
+    def edit(self, topic: Topic) -> Trail:
+        """The topic's trail, which the next commit will write."""
+        self._changed_topics.add(topic)
+        return self.trails[topic]
 
     def save(self) -> None:
         """Commits, along with whatever else was written to the database."""
+        place = self.place
         with self._db:
-            for identity in self._changed:
-                self._write(identity, self.sensors[identity])
-            if self.cursor is not None and (self.cursor, self.overlap_end) != self._saved_place:
-                row = (*self._scope, sortable(self.cursor), sortable(self.overlap_end))
-                self._db.execute("REPLACE INTO cursors VALUES (?, ?, ?, ?)", row)
-        self._changed.clear()
-        self._saved_place = (self.cursor, self.overlap_end)
+            for identity in self._changed_sensors:
+                self._write_sensor(identity, self.sensors[identity])
+            for topic in self._changed_topics:
+                self._write_trail(topic, self.trails[topic])
+            if place.cursor is not None and place != self._saved_place:
+                self._replace("cursors", sortable(place.cursor), sortable(place.overlap_end))
+                self._replace("places", sortable(place.origin), place.anchor)
+        self._changed_sensors.clear()
+        self._changed_topics.clear()
+        self._saved_place = replace(place)
 
     def _rows(self, columns: str, table: str) -> sqlite3.Cursor:
         query = f"SELECT {columns} FROM {table} WHERE site=? AND reader=?"
         return self._db.execute(query, self._scope)
 
-    def _write(self, identity: str, sensor: Sensor) -> None:
-        # Another process may share the file, so a chain only grows and a mark only rises.
+    def _replace(self, table: str, first: object, second: object) -> None:
+        self._db.execute(f"REPLACE INTO {table} VALUES (?, ?, ?, ?)", (*self._scope, first, second))
+
+    # Another process may share the file, so a chain only grows and a counter only rises.
+
+    def _write_sensor(self, identity: str, sensor: Sensor) -> None:
         if sensor.lineage:
             self._db.execute(
                 "INSERT INTO keys VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET chain=excluded.chain"
                 " WHERE length(excluded.chain) > length(chain)",
                 (self._site, identity, sensor.lineage.encode()),
             )
-        self._db.executemany(
-            "INSERT INTO marks VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
-            " SET counter=excluded.counter, digest=excluded.digest"
-            " WHERE excluded.counter > counter",
-            [
-                (*self._scope, identity, topic, sortable(mark.counter), mark.digest)
-                for topic, mark in sensor.marks.items()
-            ],
+        self._replace("numbers", identity, _encode_numbers(sensor.numbers))
+
+    def _write_trail(self, topic: Topic, trail: Trail) -> None:
+        key = (*self._scope, topic.identity, topic.name)
+        if trail.mark:
+            self._db.execute(
+                "INSERT INTO marks VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
+                " SET counter=excluded.counter, digest=excluded.digest"
+                " WHERE excluded.counter > counter",
+                (*key, sortable(trail.mark.counter), trail.mark.digest),
+            )
+        numbers = (0 if trail.estimated else trail.newest, trail.served, trail.sequence)
+        self._db.execute(
+            "INSERT INTO trails VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
+            " SET newest=max(newest, excluded.newest), served=max(served, excluded.served),"
+            " sequence=excluded.sequence, withdrawn=excluded.withdrawn",
+            (*key, *map(sortable, numbers), trail.withdrawn),
         )
-        numbers = sensor.numbers
-        runs = cbor2.dumps([numbers.edges, numbers.floor, numbers.written_off])
-        self._db.execute("REPLACE INTO numbers VALUES (?, ?, ?, ?)", (*self._scope, identity, runs))
+
+
+def _encode_numbers(numbers: Numbers) -> bytes:
+    written_off = [numbers.written_off, numbers.written_off_lost]
+    return cbor2.dumps([numbers.edges, numbers.floor, *written_off, numbers.doubts])
+
+
+def decode_numbers(runs: bytes) -> Numbers:
+    """The first release wrote only the first three items."""
+    match from_cbor(runs):
+        case [list(edges), int(floor), int(written_off)]:
+            return Numbers(edges, floor, written_off)
+        case [list(edges), int(floor), int(written_off), int(lost), list(doubts)]:
+            return Numbers(edges, floor, written_off, lost, doubts)
+    raise Unusable("the record of a sensor's counters is damaged")

@@ -29,9 +29,16 @@ function keepDigits(key, value, context) {
 }
 
 function age({ age: seconds, age_signed: signed }) {
-  if (seconds === null) return "";
+  if (seconds === null) return "?";
   const [size, unit] = UNITS.find(([size]) => seconds >= 2 * size) ?? [1, "s"];
   return `${signed ? "" : "~"}${Math.floor(seconds / size)} ${unit}`;
+}
+
+// Where topics differ, each value has its own age and silence.
+function remark(sensor, value) {
+  if (sensor.values.every((other) => other.topic === value.topic)) return "";
+  if (value.silent) return ` (${age(value)}, silent)`;
+  return age(value) === age(sensor) ? "" : ` (${age(value)})`;
 }
 
 class Row {
@@ -44,9 +51,10 @@ class Row {
   }
 
   show(sensor) {
-    const { identity, name, location, cause, battery, lost } = sensor;
-    const texts = { identity, name, location, cause, lost, age: age(sensor) };
-    texts.battery = battery && `${battery.value} ${battery.unit}`;
+    const { identity, name, location, cause, battery, lost, unknown } = sensor;
+    const texts = { identity, name, location, cause, lost: unknown ? `${lost}+?` : lost };
+    texts.age = sensor.values.length || sensor.age !== null ? age(sensor) : "";
+    texts.battery = battery && `${battery.value} ${battery.unit}${remark(sensor, battery)}`;
     for (const [part, text] of Object.entries(texts)) {
       const shown = String(text ?? "");
       if (this.part(part).textContent !== shown) this.part(part).textContent = shown;
@@ -64,7 +72,7 @@ class Row {
     const plotted = sensor.values.find((value) => path(value) === this.chosen)
       ?? sensor.values.find((value) => value.name !== sensor.battery?.name) ?? sensor.values[0];
     setButtons(this.part("values"), sensor.values.map((value) => ({
-      text: `${value.name} ${value.value} ${value.unit}`,
+      text: `${value.name} ${value.value} ${value.unit}${remark(sensor, value)}`,
       pressed: value === plotted,
       choose: () => {
         Object.assign(this, { chosen: path(value), drawnAt: 0 });

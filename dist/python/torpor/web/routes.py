@@ -1,6 +1,7 @@
 """What `torpor serve` answers. doc/dashboard.md lists it."""
 
 import asyncio
+import time
 from collections import Counter
 from importlib import resources
 
@@ -12,7 +13,8 @@ from torpor.signed.envelope import parse
 from torpor.signed.lineage import Lineage
 from torpor.subscriber.events import Reading
 from torpor.subscriber.formats import as_object
-from torpor.subscriber.overview import Overview, SensorView, TopicView
+from torpor.subscriber.overview import Overview
+from torpor.subscriber.views import SensorView, TopicView
 from torpor.text import to_json
 from torpor.web.plot import plot_svg
 
@@ -66,13 +68,12 @@ class Site:
         ]
 
     async def _sensors(self, request: web.Request) -> web.Response:
-        everyone = self._overview.everyone()
-        states = {sensor.identity: sensor.states for sensor in everyone}
+        everyone = [sensor.status() for sensor in self._overview.everyone()]
         words, state = request.query.get("q", "").casefold(), request.query.get("state")
         found = [
-            sensor
-            for sensor in everyone
-            if words in self._searchable(sensor) and (not state or state in states[sensor.identity])
+            status
+            for status in everyone
+            if words in self._searchable(status.sensor) and (not state or state in status.states)
         ]
         page = found[_whole_number(request, "offset", 0) :]
         page = page[: _whole_number(request, "limit", len(page))]
@@ -81,23 +82,27 @@ class Site:
                 "broker_up": self._overview.broker_up,
                 "total": len(everyone),
                 "found": len(found),
-                "states": Counter(word for words in states.values() for word in words),
-                "sensors": [self._overview.describe(sensor) for sensor in page],
+                "states": Counter(word for status in everyone for word in status.states),
+                "sensors": [self._overview.describe(status) for status in page],
             }
         )
 
     async def _sensor(self, request: web.Request) -> web.Response:
-        return _json(self._overview.describe(self._find_sensor(request)))
+        return _json(self._overview.describe(self._find_sensor(request).status()))
 
     async def _readings(self, request: web.Request) -> web.Response:
         sensor, view = self._find_sensor(request), self._find_topic(request)
         assert sensor.trust is not None
-        topic, label = (
-            Topic(sensor.identity, request.match_info["topic"]),
-            self._overview.label(sensor),
+        topic = Topic(sensor.identity, request.match_info["topic"])
+        return _json(
+            [
+                as_object(
+                    Reading(topic, point.sample, sensor.trust, point.received, point.late),
+                    self._overview.label(sensor, point.time),
+                )
+                for point in view.points
+            ]
         )
-        readings = [Reading(topic, point.sample, sensor.trust, None) for point in view.points]
-        return _json([as_object(reading, label) for reading in readings])
 
     async def _signed(self, request: web.Request) -> web.Response:
         data = self._find_topic(request).original
@@ -114,7 +119,7 @@ class Site:
 
     async def _plot(self, request: web.Request) -> web.Response:
         points = [
-            (point.time, float(value.number))
+            (point.time or time.time(), float(value.number))
             for point in self._find_topic(request).points
             for value in point.sample.values
             if value.name == request.match_info["field"]
