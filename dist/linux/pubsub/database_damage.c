@@ -82,13 +82,22 @@ void torpor_database_add_checksum_function(sqlite3 *sql)
     }
 }
 
-/* The highest sequence number in the file without its journal, or 0 if that cannot be read. */
-static int64_t _sequence_without_journal(const char *path)
+/* Only dropping a topic removes the log's last row, and that moves a mark past it. */
+#define LOG_END              "SELECT (SELECT max(sequence) FROM log) AS last"
+#define MARKS_FROM(sequence) "(SELECT count(*) FROM dropped WHERE sequence >= " sequence ")"
+
+typedef struct {
+    int64_t last;
+    int64_t marks;
+} log_end_t;
+
+/* Where the log ends in the file without its journal, or zeros if that cannot be read. */
+static log_end_t _end_without_journal(const char *path)
 {
     sqlite3_str *text = sqlite3_str_new(NULL);
     sqlite3_stmt *query = NULL;
     sqlite3 *sql = NULL;
-    int64_t sequence = 0;
+    log_end_t end = { 0 };
 
     sqlite3_str_appendall(text, "file:");
     for (const char *c = path; *c; c++) {
@@ -97,14 +106,26 @@ static int64_t _sequence_without_journal(const char *path)
     sqlite3_str_appendall(text, "?immutable=1");
     char *uri = sqlite3_str_finish(text);
     if (sqlite3_open_v2(uri, &sql, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, NULL) == SQLITE_OK &&
-        sqlite3_prepare_v2(sql, HIGHEST_SEQUENCE, -1, &query, NULL) == SQLITE_OK &&
+        sqlite3_prepare_v2(sql, "SELECT last, " MARKS_FROM("last") " FROM (" LOG_END ")", -1,
+                           &query, NULL) == SQLITE_OK &&
         sqlite3_step(query) == SQLITE_ROW) {
-        sequence = sqlite3_column_int64(query, 0);
+        end = (log_end_t){ sqlite3_column_int64(query, 0), sqlite3_column_int64(query, 1) };
     }
     sqlite3_finalize(query);
     sqlite3_close(sql);
     sqlite3_free(uri);
-    return sequence;
+    return end;
+}
+
+static bool _has_gone_back(sqlite3 *sql, log_end_t end)
+{
+    char *query = sqlite3_mprintf(
+        "SELECT ifnull(last, 0) < %lld AND " MARKS_FROM("%lld") " <= %lld FROM (" LOG_END ")",
+        (long long)end.last, (long long)end.last, (long long)end.marks);
+    bool back = torpor_database_number(sql, query);
+
+    sqlite3_free(query);
+    return back;
 }
 
 static bool _has_keys(sqlite3 *sql, int64_t commits)
@@ -124,7 +145,8 @@ sqlite3 *torpor_database_connect_checked(const char *path, int flags, int64_t *s
     if (result == -EBADMSG) {
         errx(EXIT_FAILURE, "%s-witness is damaged; delete it to go on without that check", path);
     }
-    int64_t without_journal = result == -ENOENT ? _sequence_without_journal(path) : 0;
+    /* Format 1 had no witness, and kept its whole journal after a clean stop. */
+    log_end_t end = result == -ENOENT ? _end_without_journal(path) : (log_end_t){ 0 };
     sqlite3 *sql = torpor_database_connect(path, flags);
     bool counts = torpor_database_format(sql) > 1;
     int64_t commits = counts ? torpor_database_number(sql, "SELECT commits FROM facts") : 0;
@@ -137,7 +159,7 @@ sqlite3 *torpor_database_connect_checked(const char *path, int flags, int64_t *s
             path, witness.commits - commits, path);
     }
     *sequence = torpor_database_number(sql, HIGHEST_SEQUENCE);
-    if (*sequence < without_journal) {
+    if (_has_gone_back(sql, end)) {
         torpor_database_refuse(
             sql,
             "%s-wal is damaged, and would undo readings; if the broker had stopped cleanly, "

@@ -10,6 +10,7 @@
 typedef struct {
     uint8_t listing;
     uint8_t identity[TORPOR_IDENTITY_SIZE];
+    uint8_t version; /* last, because the first release stored the entry without it */
 } torpor_list_entry_t;
 
 /* Reads the next entry after the key `after`, which starts at 0: its key, -ENOENT or an error. */

@@ -5,11 +5,13 @@
 /* The operator's list: one record for each entry. */
 
 #include <errno.h>
+#include <stddef.h>
 #include <string.h>
 
 #include "internal.h"
 #include "torpor/store/keys.h"
 
+#define VERSION   1
 #define FIRST_KEY ((int32_t)TORPOR_KEYS_BROKER + 0x80)
 #define END_KEY   (FIRST_KEY + TORPOR_BROKER_LIST_MAX)
 
@@ -21,7 +23,9 @@ int32_t torpor_list_next(int32_t after, torpor_list_entry_t *entry)
         return key < 0 ? key : -ENOENT;
     }
     int len = torpor_store_get(torpor_store_system(), key, entry, sizeof(*entry));
-    return len == sizeof(*entry) ? key : len < 0 ? len : -EBADMSG;
+    bool known = len == offsetof(torpor_list_entry_t, version) ||
+                 (len == sizeof(*entry) && entry->version == VERSION);
+    return known ? key : len < 0 ? len : -EBADMSG;
 }
 
 /* `unused` receives a key without an entry, or END_KEY. */
@@ -62,6 +66,7 @@ static int _write(const uint8_t *identity, torpor_listing_t listing)
     if (key < 0 && unused == END_KEY) {
         return -ENOSPC;
     }
+    entry.version = VERSION;
     entry.listing = listing;
     memcpy(entry.identity, identity, TORPOR_IDENTITY_SIZE);
     return torpor_store_put(torpor_store_system(), key < 0 ? unused : key, &entry, sizeof(entry));

@@ -13,6 +13,7 @@ import cbor2
 import pytest
 
 from support.paths import program
+from support.process import free_port
 from support.pubsub import Broker, run
 from support.wire import WireSensor, parts
 
@@ -47,7 +48,12 @@ def flip_in(state, query, offset):
 
 def refused_and_left_alone(state, cause):
     before = contents(state)
-    for flags in ([], ["--backup", state.parent / "copy"], ["--print-identity"], ["--rotate-key"]):
+    for flags in (
+        ["--port", free_port()],
+        ["--backup", state.parent / "copy"],
+        ["--print-identity"],
+        ["--rotate-key"],
+    ):
         assert cause in manage(state, *flags, check=1).stderr
     assert {
         name: data for name, data in contents(state).items() if data or name in before
@@ -102,7 +108,7 @@ def test_a_broken_database_is_no_first_start_and_a_backup_mends_it(broker, tmp_p
 def test_a_missing_database_is_no_first_start(broker):
     broker.process.stop()
     (broker.state / "broker.db").unlink()
-    for flags in ([], ["--print-identity"]):
+    for flags in (["--port", free_port()], ["--print-identity"]):
         assert "shows that it existed" in manage(broker.state, *flags, check=1).stderr
 
 

@@ -9,6 +9,7 @@ from support.pubsub import run
 from torpor.errors import Unusable
 from torpor.parameters import moment, seconds, topic_pattern
 from torpor.signed.codec import from_cbor
+from torpor.signed.envelope import parse_file
 
 BIG = 7**4000
 
@@ -57,6 +58,11 @@ def test_a_topic_filter_that_cannot_match_is_refused():
 def test_costly_cbor_is_refused_unread(data, cause):
     with pytest.raises(Unusable, match=cause):
         from_cbor(data)
+
+
+def test_a_jws_with_too_many_items_is_refused_unread():
+    with pytest.raises(Unusable, match="JSON items"):
+        parse_file(b'{"a": [' + b"{}," * 20_000 + b"1]}")
 
 
 def test_bytes_that_look_like_a_costly_tag_are_only_bytes():

@@ -24,7 +24,9 @@ BIG_NUMBER_MAX = 512
 COSTLY_TAGS = {25: "reference", 29: "reference", 30: "fraction", 35: "pattern", 36: "MIME message"}
 MAYBE_COSTLY_TAG = re.compile(b"[\xd8\x00][" + re.escape(bytes(COSTLY_TAGS)) + b"]")
 ALWAYS_CHEAP_SIZE = 2048
-HEX_DECORATION = re.compile(r"0[xX]|[\s:,]")
+# Tables, since a pattern needs memory for each piece that it removes.
+NO_BLANKS = {code: None for code in range(0x3001) if chr(code).isspace()}
+NO_SEPARATORS = NO_BLANKS | dict.fromkeys(b":,")
 
 
 def is_uint(item: object, limit: int = UINT64_MAX) -> TypeGuard[int]:
@@ -140,7 +142,7 @@ def as_text(data: bytes) -> str:
 
 def unhex(data: bytes) -> bytes:
     """The bytes that a file spells in hex, or else the file itself."""
-    bare = HEX_DECORATION.sub("", as_text(data))
+    bare = as_text(data).replace("0x", "").replace("0X", "").translate(NO_SEPARATORS)
     if not re.fullmatch(r"[0-9a-fA-F]+", bare):
         return data
     if len(bare) % 2:

@@ -201,9 +201,11 @@ def parse_file(data: bytes, detached: bytes | None = None, external: bytes = b""
     text = codec.as_text(data)
     if not text:
         raise Unusable("the file is empty")
-    if COMPACT_JWS.fullmatch(unwrapped := "".join(text.split())):
+    if COMPACT_JWS.fullmatch(unwrapped := text.translate(codec.NO_BLANKS)):
         return [_parse_compact(unwrapped, detached)]
     if text.startswith("{"):
+        if sum(map(text.count, "{[,")) > codec.ITEMS_MAX:
+            raise Unusable(f"more than {codec.ITEMS_MAX:,} JSON items")
         document = codec.from_json(text)
         signatures = document.get("signatures", [document])
         if not isinstance(signatures, list) or not 0 < len(signatures) <= SIGNATURES_MAX:
