@@ -58,7 +58,8 @@ def test_a_damaged_journal_is_named_although_the_release_kept_no_witness(spawn):
 def test_the_site_s_files_keep_their_names_and_revocations():
     roster = Roster(Path("allow"), strict=True)
     assert roster.label(Sensor("freezer").identity, at=0).location == "Cellar"
-    assert roster.revoked == [stolen := roster.resolve("Stolen")]
+    stolen = roster.resolve("Stolen")
+    assert roster.revoked == [stolen]
     with pytest.raises(Refused, match="at an unknown time"):
         roster.vouched_at(stolen, 0)
 
