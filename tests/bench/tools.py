@@ -5,11 +5,13 @@ run only those.
 """
 
 import contextlib
+import itertools
 import os
 import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from support.figures import report
@@ -33,7 +35,7 @@ from torpor.text import timestamp
 
 SMALL, LARGE = 1000, 10_000
 UNLIMITED_RATE = 1_000_000
-HISTORIES, HISTORIES_PER_SEED, STEPS_MIN = 500, 50, 30
+HISTORIES, HISTORIES_PER_SEED, WORKERS = 500, 20, 4
 ARCHIVED_SENSORS, ARCHIVED_ROUNDS, FIRST_ROUND, ROUND_SECONDS = 100, 2000, 1_700_000_000, 600
 
 
@@ -146,17 +148,22 @@ def export():
     return {"export_cpu_s": whole, "export_slice_ratio": part / whole}
 
 
-def histories():
-    outcomes, full, seed = [], 0, 0
+def histories_of(seed):
     with Lab() as lab:
-        while full < HISTORIES and not any(outcome.mismatch for outcome in outcomes):
-            seed += 1
-            outcomes += run_histories(lab, HISTORIES_PER_SEED, seed)
-            full = sum(len(outcome.steps) >= STEPS_MIN for outcome in outcomes)
-            print(f"{full} histories", flush=True)
-    failed = [outcome for outcome in outcomes if outcome.mismatch]
+        return run_histories(lab, HISTORIES_PER_SEED, seed)
+
+
+def histories():
+    """Several run at once, since each mostly waits. Only different ones count."""
+    played, failed, seeds = set(), [], itertools.count(1)
+    with ProcessPoolExecutor(WORKERS) as pool:
+        while len(played) < HISTORIES and not failed:
+            for outcomes in pool.map(histories_of, itertools.islice(seeds, WORKERS)):
+                played.update(tuple(outcome.steps) for outcome in outcomes)
+                failed += [outcome for outcome in outcomes if outcome.mismatch]
+            print(f"{len(played)} histories, {len(failed)} mismatches", flush=True)
     print(*failed, sep="\n\n")
-    return {"histories": full, "history_mismatches": len(failed)}
+    return {"histories": len(played), "history_mismatches": len(failed)}
 
 
 def main():

@@ -31,7 +31,7 @@ from support.process import PATIENCE, Group
 from support.pubsub import Broker
 
 YEAR = 365 * 86400
-STEPS = 32
+STEPS_MIN, STEPS = 30, 32
 KINDS = [["--backlog", 16], [], ["--no-time"], ["--no-time", "--backlog", 16]]
 
 sensors = st.integers(0, 2)
@@ -57,28 +57,20 @@ class Device:
 
 
 def step(kind=rule, **strategies):
-    """A rule whose mismatch ends the history without an exception.
+    """A rule that Hypothesis adds to the history, which is played once it is whole.
 
-    Hypothesis would try to repeat a failure, which real programs do not do step for step.
+    That spares the programs the many histories which Hypothesis abandons after a few steps.
     """
 
     def decorate(action):
         @functools.wraps(action)
-        def guarded(site, *args, **drawn):
-            if site.within_step:
+        def add_or_play(site, *args, **drawn):
+            if site.playing:
                 action(site, *args, **drawn)
-            elif site.outcome.mismatch is None:
-                site.outcome.steps.append(f"{action.__name__} {drawn}")
-                site.within_step = True
-                try:
-                    action(site, **drawn)
-                    if len(site.outcome.steps) == STEPS:
-                        site.look_at_everything()
-                except Mismatch as mismatch:
-                    site.outcome.mismatch = mismatch
-                site.within_step = False
+            else:
+                site.plan.append((action, drawn))
 
-        return kind(**strategies)(guarded)
+        return kind(**strategies)(add_or_play)
 
     return decorate
 
@@ -87,7 +79,7 @@ class Site(RuleBasedStateMachine):
     def __init__(self, lab, on_end, patience):
         super().__init__()
         self.lab, self.clock, self.record = lab, lab.clock, Record()
-        self.outcome, self.within_step = Outcome(), False
+        self.plan, self.playing, self.outcome = [], False, Outcome()
         self._on_end, self._patience = on_end, patience
         self._stack = contextlib.ExitStack()
         self.folder = Path(tempfile.mkdtemp(dir=lab.folder))
@@ -131,10 +123,28 @@ class Site(RuleBasedStateMachine):
 
     def teardown(self):
         with self._stack:
-            for follower in self.followers.values():
-                if follower.running:
-                    follower.stop()
-        self._on_end(self.outcome)
+            if len(self.plan) >= STEPS_MIN:
+                self._stack.callback(self._stop_followers)
+                self._play()
+                self._on_end(self.outcome)
+
+    def _play(self):
+        """A mismatch is not raised: Hypothesis would try to repeat it, as real programs do not."""
+        self.playing = True
+        try:
+            for action, drawn in self.plan:
+                self.outcome.steps.append(f"{action.__name__} {drawn}")
+                action(self, **drawn)
+            self.look()
+            self.run_list()
+            self.run_recorder()
+        except Mismatch as mismatch:
+            self.outcome.mismatch = mismatch
+
+    def _stop_followers(self):
+        for follower in self.followers.values():
+            if follower.running:
+                follower.stop()
 
     # Sensors
 
@@ -252,11 +262,6 @@ class Site(RuleBasedStateMachine):
                 self._until_right(self._check_metrics)
 
     # The outputs
-
-    def look_at_everything(self):
-        self.look()
-        self.run_list()
-        self.run_recorder()
 
     def look(self):
         for name, check in (
@@ -425,7 +430,7 @@ class Site(RuleBasedStateMachine):
 
 
 def run_histories(lab, count, number, patience=PATIENCE):
-    """The outcomes of the `count` histories that the seed `number` gives."""
+    """The outcomes of those that are long enough among the `count` histories of a seed."""
     outcomes = []
     chosen = settings(
         max_examples=count,
