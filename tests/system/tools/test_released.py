@@ -13,9 +13,10 @@ from pathlib import Path
 
 import pytest
 
+from support.paths import ROOT
 from support.pubsub import Broker, Sensor
 
-PACKED = Path(__file__).parent / "released/format-1/site.tar.xz"
+PACKED = ROOT / "tests/released/c5d2d80-subscribers.tar.xz"
 
 
 @pytest.fixture(autouse=True)
