@@ -4,7 +4,7 @@
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all test test-programs bench figures doc clean
+.PHONY: all test test-programs test-interop bench figures doc clean
 
 # Folders may add flags and rules for their own files in a build.mk.
 FRAGMENTS := $(wildcard dist/linux/*/build.mk tests/*/*/build.mk)
@@ -27,6 +27,9 @@ PYTEST_FLAGS ?= -q $(if $(filter-out native%,$(BOARD)),-m board,-n 2 --dist load
 
 test: all test-programs build/setup/test
 	$(VENV)/bin/pytest $(PYTEST_FLAGS) $(TESTS)
+
+test-interop: build/setup/interop
+	$(MAKE) test TESTS=tests/interop PYTEST_FLAGS='$(PYTEST_FLAGS) -m "slow or not slow"'
 
 SUITE ?= $(basename $(notdir $(wildcard tests/bench/*.py)))
 

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from support import netns, process, riot
+from support import netns, process, remote, riot
 from support.paths import ROOT, built
 
 NO_RIOT = "RIOTBASE is not set"
@@ -71,3 +71,9 @@ def network():
         pytest.skip("network namespaces need root")
     with netns.Network() as made:
         yield made
+
+@pytest.fixture
+def far(network):
+    """Two hosts, `far.server` and `far.client`, that are 100 ms apart and lose some packets."""
+    with remote.Path(network.host(), network.host()) as path:
+        yield path

@@ -137,3 +137,24 @@ bool torpor_call_next_topic(call_t *call, size_t *index)
     }
     return false;
 }
+
+bool torpor_call_fits(call_t *call, size_t len, size_t limit)
+{
+    if (len > limit) {
+        torpor_call_refuse(call, TORPOR_COAP_TOO_LARGE, "the request is too large");
+        torpor_coap_add_uint(call->exchange.response, TORPOR_COAP_SIZE1, (uint32_t)limit);
+    }
+    return len <= limit;
+}
+
+/* A forged datagram must not reach what is kept for a proven or a named peer at that address. */
+torpor_shelf_key_t torpor_call_key(const call_t *call, unsigned kind)
+{
+    const torpor_broker_peer_t *peer = call->exchange.peer;
+    const char *name = peer->principal ? peer->principal : "";
+    uint32_t hash = torpor_coap_hash(call->broker->hash_seed, name, strlen(name));
+
+    return (torpor_shelf_key_t){ peer->endpoint,
+                                 kind << 2 | (peer->proven ? 2 : 0) | (peer->principal ? 1 : 0),
+                                 torpor_coap_hash_target(hash, call->exchange.request) };
+}

@@ -62,7 +62,7 @@ void torpor_data_observe(call_t *call, uint32_t slot, const properties_t *proper
     }
     memcpy(observer.token, exchange->request->token, observer.token_len);
     if (!torpor_call_verified(call)) {
-        torpor_call_challenge(call);
+        torpor_call_doubt(call);
     }
     else if (torpor_observers_replace(call->broker, &observer,
                                       observe == 0 ? properties->max_subscribers : 0)) {

@@ -15,7 +15,7 @@
 #define ECHO_SECONDS     180
 #define VERIFIED_SECONDS 600
 #define SMALL_TABLE      128
-#define AMPLIFICATION    3
+#define BLOCK_WORTHWHILE 64 /* smaller blocks take more round trips than a proof */
 #define BLOCKWISE_BYTES  10 /* the payload marker, Block2 and ETag */
 
 /* Each message books 1/rate of a second; a sender may book a burst ahead of the clock. */
@@ -89,6 +89,20 @@ void torpor_call_challenge(call_t *call)
     torpor_coap_add(call->exchange.response, TORPOR_COAP_ECHO, broker->echo, sizeof(broker->echo));
 }
 
+void torpor_call_doubt(call_t *call)
+{
+    torpor_call_challenge(call);
+    call->doubted = true;
+}
+
+void torpor_broker_trust(torpor_broker_t *broker, const torpor_endpoint_t *endpoint)
+{
+    size_t index = torpor_peer_index(broker, endpoint, sizeof(*endpoint));
+
+    broker->verified[index].endpoint = *endpoint;
+    broker->verified[index].until = now_seconds(broker) + VERIFIED_SECONDS;
+}
+
 bool torpor_call_verified(call_t *call)
 {
     torpor_broker_t *broker = call->broker;
@@ -99,8 +113,7 @@ bool torpor_call_verified(call_t *call)
     }
     size_t index = torpor_peer_index(broker, &peer->endpoint, sizeof(peer->endpoint));
     if (torpor_call_echoes(call)) {
-        broker->verified[index].endpoint = peer->endpoint;
-        broker->verified[index].until = now_seconds(broker) + VERIFIED_SECONDS;
+        torpor_broker_trust(broker, &peer->endpoint);
     }
     return now_seconds(broker) < broker->verified[index].until &&
            memcmp(&broker->verified[index].endpoint, &peer->endpoint, sizeof(peer->endpoint)) == 0;
@@ -111,21 +124,16 @@ bool torpor_call_may_scan(call_t *call)
     bool may = call->broker->slots_end <= SMALL_TABLE || torpor_call_verified(call);
 
     if (!may) {
-        torpor_call_challenge(call);
+        torpor_call_doubt(call);
     }
     return may;
-}
-
-size_t torpor_call_allowance(const call_t *call)
-{
-    return AMPLIFICATION * torpor_coap_size(call->exchange.request);
 }
 
 void torpor_call_limit_answer(call_t *call)
 {
     torpor_coap_t *response = call->exchange.response;
     torpor_body_t *body = &call->exchange.body;
-    size_t allowance = torpor_call_allowance(call);
+    size_t allowance = call->allowance;
     size_t size = torpor_coap_size(response);
 
     if (response->payload.data) {
@@ -144,7 +152,9 @@ void torpor_call_limit_answer(call_t *call)
     while (body->size > TORPOR_BLOCK_MIN && size + BLOCKWISE_BYTES + body->size > allowance) {
         body->size /= 2;
     }
-    if (body->len > TORPOR_BODY_SMALL || size + BLOCKWISE_BYTES + body->size > allowance) {
-        torpor_call_challenge(call);
+    call->doubted = body->size < BLOCK_WORTHWHILE;
+    if (call->fleeting || body->len > TORPOR_BODY_SMALL ||
+        size + BLOCKWISE_BYTES + body->size > allowance) {
+        torpor_call_doubt(call);
     }
 }

@@ -15,7 +15,11 @@ typedef struct {
     record_t record;        /* of the slot that it is about */
     torpor_template_t form; /* of the topic that it is about */
     uint8_t place;          /* of that topic */
-    bool vouched; /* it was fresh and signed, so it cannot be replayed for amplification */
+    bool vouched;     /* it was fresh and signed, so it cannot be replayed for amplification */
+    bool repeatable;  /* its resource recognises a retransmission itself */
+    bool doubted;     /* a verified address would get a better answer */
+    bool fleeting;    /* the body may change before its next block */
+    size_t allowance; /* the most bytes that may go to an unverified peer */
 } call_t;
 
 static inline torpor_broker_slot_t *slot_of(const call_t *call)
@@ -27,6 +31,16 @@ static inline void add_observe_number(torpor_broker_t *broker, torpor_coap_t *me
 {
     torpor_coap_add_uint(message, TORPOR_COAP_OBSERVE, ++broker->observe_number & 0xffffff);
 }
+
+#define AMPLIFICATION 3
+
+/* What the shelves hold */
+enum {
+    KEPT_ANSWER,
+    KEPT_UPLOAD,
+    KEPT_PAGE,
+    KEPT_REQUEST
+};
 
 /* answer.c: the ways to end a call */
 
@@ -47,6 +61,10 @@ void torpor_call_put_cbor(call_t *call, const torpor_cbor_writer_t *writer);
 void torpor_call_reply(call_t *call, uint8_t code, torpor_reply_t *reply, uint64_t counter);
 void torpor_path_text(char path[PATH_TEXT_SIZE], const char *prefix, const uint8_t *identity,
                       torpor_bytes_t topic);
+/* Refuses a payload that is longer than `limit`. */
+bool torpor_call_fits(call_t *call, size_t len, size_t limit);
+/* Names what is kept for the call's peer and target. */
+torpor_shelf_key_t torpor_call_key(const call_t *call, unsigned kind);
 /* Selects the first topic from `index` on that is not deleted. */
 bool torpor_call_next_topic(call_t *call, size_t *index);
 /* Loads the properties of the call's topic, with their defaults. */
@@ -58,13 +76,27 @@ int torpor_properties_load(call_t *call, properties_t *properties);
 bool torpor_call_may_verify(call_t *call);
 bool torpor_call_echoes(const call_t *call);
 void torpor_call_challenge(call_t *call);
+void torpor_broker_trust(torpor_broker_t *broker, const torpor_endpoint_t *endpoint);
+/* Refuses a call for want of a verified address. */
+void torpor_call_doubt(call_t *call);
 /* Whether the peer's address is known not to be spoofed. */
 bool torpor_call_verified(call_t *call);
 /* Searching a large table is work that only a verified peer may ask for; others are challenged. */
 bool torpor_call_may_scan(call_t *call);
-/* The most bytes that may go to an unverified peer. */
-size_t torpor_call_allowance(const call_t *call);
 void torpor_call_limit_answer(call_t *call);
+
+/* proof.c */
+
+/* Holds the request and pings its sender. False if the request must be answered now. */
+bool torpor_proof_start(torpor_broker_t *broker, const torpor_broker_peer_t *peer,
+                        const torpor_coap_t *request);
+/* Takes an ACK or a reset; returns whether that has verified the address. */
+bool torpor_proof_take(torpor_broker_t *broker, const torpor_endpoint_t *from, uint16_t id);
+/* Takes a held request off the shelf; false if there is none. */
+bool torpor_proof_release(torpor_broker_t *broker, const torpor_endpoint_t *from,
+                          torpor_coap_t *request);
+/* Pings again; returns the milliseconds until it has more to do. */
+uint32_t torpor_proof_poll(torpor_broker_t *broker);
 
 /* The resources, each in the file of its name */
 
@@ -106,3 +138,7 @@ void torpor_broker_flush(torpor_broker_t *broker);
 /* route.c */
 
 void torpor_route(call_t *call);
+
+/* request.c: checks the request, joins its blocks, routes it and cuts the answer */
+
+void torpor_request_answer(call_t *call, torpor_coap_t *request);

@@ -16,6 +16,8 @@
 #  define CONFIG_COAP_MAX_RETRANSMIT 4
 #endif
 
+#define RECENT_IDS 64
+
 size_t torpor_peer_index(const torpor_broker_t *broker, const torpor_endpoint_t *endpoint,
                          size_t len)
 {
@@ -152,24 +154,32 @@ void torpor_observer_drop(torpor_broker_t *broker, const torpor_broker_observer_
     _unlink(broker, link);
 }
 
-void torpor_observers_answered(torpor_broker_t *broker, const torpor_endpoint_t *from,
+bool torpor_observers_answered(torpor_broker_t *broker, const torpor_endpoint_t *from,
                                const torpor_coap_t *reply)
 {
+    bool reset = reply->reply == TORPOR_COAP_RST;
+
     for (torpor_index_t i = 1; i <= broker->observers_end; i++) {
         torpor_broker_observer_t *observer = observer_at(broker, i);
-        bool checked = observer->check.patience && observer->check.id == reply->id;
+        uint16_t behind = (uint16_t)(observer->last_id - reply->id);
 
-        if (!observer->bare || !(checked || observer->last_id == reply->id) ||
-            !_is(observer, from, NULL)) {
+        if (!observer->bare || !_is(observer, from, NULL)) {
             continue;
         }
-        if (reply->reply == TORPOR_COAP_RST) {
-            torpor_observer_drop(broker, observer);
-        }
-        else {
+        if ((observer->check.patience && observer->check.id == reply->id) ||
+            (reset && behind == 0)) {
             observer->check.patience = 0;
+            if (reset) {
+                torpor_observer_drop(broker, observer);
+            }
+            return true;
+        }
+        /* Newer notifications may have crossed the reset. A confirmable one will tell. */
+        if (reset && behind < RECENT_IDS) {
+            observer->check_at = now_seconds(broker);
         }
     }
+    return false;
 }
 
 void torpor_observers_end(torpor_broker_t *broker, uint32_t slot, uint32_t places, uint32_t keep)

@@ -12,6 +12,7 @@
 #define HEAD_MAX         (TORPOR_NAME_MAX + 64)
 #define CLOSING_MAX      6 /* the next cursor and the break */
 #define EXTRAS_MAX       3
+#define PAGE_SECONDS     100
 #define SILENT_INTERVALS 3
 #define OPEN_ARRAY       0x9f
 #define BREAK            0xff
@@ -26,9 +27,11 @@ static void _put_byte(call_t *call, uint8_t byte)
     torpor_body_put(&call->exchange.body, &byte, 1);
 }
 
+/* Returns whether the page is to be written. Its later blocks come from the copy made for its first. */
 static bool _open_page(call_t *call, const char *query_name, uint64_t *cursor)
 {
     torpor_bytes_t query = torpor_coap_query(call->exchange.request, query_name);
+    torpor_body_t *body = &call->exchange.body;
 
     *cursor = 0;
     if (query.data && !torpor_coap_decimal(cursor, query)) {
@@ -39,8 +42,36 @@ static bool _open_page(call_t *call, const char *query_name, uint64_t *cursor)
         return false;
     }
     torpor_coap_add_uint(call->exchange.response, TORPOR_COAP_MAX_AGE, 0);
+    torpor_shelf_key_t key = torpor_call_key(call, KEPT_PAGE);
+    torpor_bytes_t copy =
+        torpor_shelf_get(&call->broker->transfers, &key, now_seconds(call->broker));
+
+    call->fleeting = true;
+    if (body->offset > 0 && copy.data) {
+        torpor_body_put(body, copy.data, copy.len);
+        return false;
+    }
+    body->size = body->offset == 0 ? sizeof(call->broker->block) : body->size;
     _put_byte(call, OPEN_ARRAY);
     return true;
+}
+
+static void _close_page(call_t *call)
+{
+    torpor_body_t *body = &call->exchange.body;
+    torpor_shelf_key_t key = torpor_call_key(call, KEPT_PAGE);
+    uint32_t asked =
+        torpor_block_read(torpor_coap_get_uint(call->exchange.request, TORPOR_COAP_BLOCK2)).size;
+
+    _put_byte(call, BREAK);
+    if (body->offset == 0 && asked < body->len && body->len <= body->size) {
+        uint8_t *copy = torpor_shelf_reserve(&call->broker->transfers, &key, body->len,
+                                             now_seconds(call->broker) + PAGE_SECONDS);
+        if (copy) {
+            memcpy(copy, body->block, body->len);
+        }
+    }
+    body->size = asked < body->size ? asked : body->size;
 }
 
 /* Released clients check the length of a row, so only those that ask get the longer one. */
@@ -146,7 +177,7 @@ void torpor_pages_latest(call_t *call)
         torpor_cbor_put_head(&closing, result ? TORPOR_CBOR_UINT : TORPOR_CBOR_SIMPLE,
                              result ? cursor : TORPOR_CBOR_NULL);
         torpor_call_put_cbor(call, &closing);
-        _put_byte(call, BREAK);
+        _close_page(call);
     }
 }
 
@@ -212,7 +243,7 @@ void torpor_pages_log(call_t *call, uint32_t slot)
     }
     else if (torpor_call_may_scan(call) && _open_page(call, "after", &after.sequence)) {
         int result = storage->history(storage->context, &after, _put_publication, &page);
-        _put_byte(call, BREAK);
+        _close_page(call);
         torpor_call_stored(call, result < 0 ? result : page.error);
     }
 }

@@ -85,6 +85,7 @@ static void _route_pubsub(call_t *call, const torpor_bytes_t *path)
                                                            torpor_links_collection(call);
     }
     else if (_is(path[0], "reg") && !path[1].data) {
+        call->repeatable = true;
         torpor_register_handle(call);
     }
     else if (_is(path[0], "data")) {
@@ -132,7 +133,12 @@ void torpor_route(call_t *call)
         torpor_broker_flush(call->broker);
     }
     uint32_t alias = path[1].data ? NO_SLOT : torpor_alias_parse(path[0]);
+    bool own = alias != NO_SLOT || _is(path[0], "ps");
+    if (own && !torpor_call_fits(call, request->payload.len, CONFIG_TORPOR_BROKER_BLOCK_SIZE)) {
+        return;
+    }
     if (alias != NO_SLOT) {
+        call->repeatable = true;
         if (_select_slot(call, alias) && (call->record.registered > 0 || _not_found(call))) {
             torpor_update_by_alias(call);
         }

@@ -132,8 +132,8 @@ bool torpor_observers_replace(torpor_broker_t *broker, const torpor_broker_obser
 void torpor_observer_send(torpor_broker_t *broker, torpor_broker_observer_t *observer,
                           torpor_coap_t *message);
 void torpor_observer_drop(torpor_broker_t *broker, const torpor_broker_observer_t *observer);
-/* Takes an ACK or a reset. */
-void torpor_observers_answered(torpor_broker_t *broker, const torpor_endpoint_t *from,
+/* Takes an ACK or a reset; returns whether it answers a notification. */
+bool torpor_observers_answered(torpor_broker_t *broker, const torpor_endpoint_t *from,
                                const torpor_coap_t *reply);
 /* Ends the observations of these places with 4.04, but for the first `keep`. */
 void torpor_observers_end(torpor_broker_t *broker, uint32_t slot, uint32_t places, uint32_t keep);

@@ -292,7 +292,7 @@ static void _reply(call_t *call, const update_t *update, int status)
     };
 
     call->vouched = status == TORPOR_STATUS_STORED;
-    if (!call->vouched && REPLY_BYTES + reply.command.len > torpor_call_allowance(call)) {
+    if (!call->vouched && REPLY_BYTES + reply.command.len > call->allowance) {
         reply.command.len = 0;
     }
     torpor_call_reply(call, _statuses[status].code, &reply, update->counter);

@@ -90,9 +90,23 @@ static void _put(torpor_body_t *body, const char *text)
     torpor_body_put(body, text, strlen(text));
 }
 
-static void _put_value(torpor_body_t *body, torpor_bytes_t value)
+/* RFC 6690, 2: some attributes are always quoted, and those like `title*` never are. */
+static bool _bare(const char *name, torpor_bytes_t value)
 {
-    const char *quote = _made_of(value, "0123456789") ? "" : "\"";
+    static const char *const quoted[] = { "anchor", "if", "media", "rel", "rev", "rt", "title" };
+
+    for (size_t i = 0; i < sizeof(quoted) / sizeof(*quoted); i++) {
+        if (strcmp(name, quoted[i]) == 0) {
+            return false;
+        }
+    }
+    bool token = strcmp(name, "hreflang") == 0 || (*name && name[strlen(name) - 1] == '*');
+    return _made_of(value, token ? TOKEN : "0123456789");
+}
+
+static void _put_value(torpor_body_t *body, const char *name, torpor_bytes_t value)
+{
+    const char *quote = _bare(name, value) ? "" : "\"";
 
     _put(body, "=");
     _put(body, quote);
@@ -112,7 +126,7 @@ void torpor_body_put_link(torpor_body_t *body, const torpor_link_t *link)
         _put(body, ";");
         _put(body, link->attributes[i].name);
         if (link->attributes[i].value.data) {
-            _put_value(body, link->attributes[i].value);
+            _put_value(body, link->attributes[i].name, link->attributes[i].value);
         }
     }
 }

@@ -131,7 +131,8 @@ uint32_t torpor_coap_hash_target(uint32_t hash, const torpor_coap_t *request)
 {
     for (const torpor_coap_option_t *option = request->options;
          option < request->options + request->option_count; option++) {
-        if (option->number == TORPOR_COAP_URI_PATH || option->number == TORPOR_COAP_URI_QUERY) {
+        if (option->number == TORPOR_COAP_URI_PATH || option->number == TORPOR_COAP_URI_QUERY ||
+            option->number == TORPOR_COAP_REQUEST_TAG) {
             hash = torpor_coap_hash(hash, option,
                                     offsetof(torpor_coap_option_t, len) + sizeof(option->len));
             hash = torpor_coap_hash(hash, torpor_coap_value(option).data, option->len);

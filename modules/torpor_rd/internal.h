@@ -57,6 +57,24 @@ void torpor_rd_resolve(char uri[URI_SIZE], const char *base, const char *referen
 /* Refuses a link, or a registration's parameters, that could be taken for a sensor's. */
 refusal_t torpor_rd_check_reserved(const torpor_rd_link_t *link);
 
+/* contest.c */
+
+#define CONTEST_SECONDS 5
+
+enum {
+    UNPINGABLE,
+    UNCONTESTED,
+    PINGED,
+    DEFENDED,
+    ABANDONED
+};
+
+/* Pings the owner of `entry` for a client at another address. Refuses for as long as that takes. */
+refusal_t torpor_rd_contest(const torpor_rd_t *rd, torpor_exchange_t *exchange,
+                            torpor_rd_registration_t *entry);
+/* Takes an ACK or a reset; returns whether it answers such a ping. */
+bool torpor_rd_defend(const torpor_rd_t *rd, const torpor_endpoint_t *from, uint16_t id);
+
 /* registration.c */
 
 /* Starts a registration from the request's parameters. There is one draft at a time. */
@@ -68,6 +86,9 @@ refusal_t torpor_rd_add_links(torpor_rd_registration_t *draft, torpor_bytes_t te
 /* Finds the entry that the draft would take. */
 refusal_t torpor_rd_place(const torpor_rd_t *rd, const torpor_rd_registration_t *draft,
                           torpor_rd_registration_t **entry);
+/* As torpor_rd_place, but first contests a name that another address has. */
+refusal_t torpor_rd_claim(const torpor_rd_t *rd, torpor_exchange_t *exchange,
+                          const torpor_rd_registration_t *draft);
 refusal_t torpor_rd_store(torpor_rd_t *rd, torpor_rd_registration_t *draft, torpor_now_t now);
 void torpor_rd_expire(torpor_rd_t *rd, torpor_now_t now);
 bool torpor_rd_same_address(const torpor_endpoint_t *one, const torpor_endpoint_t *other);

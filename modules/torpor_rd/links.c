@@ -58,9 +58,9 @@ static int _take(torpor_rd_list_t *list, torpor_link_part_t part, char character
         return _check_last(list) < 0 ? -EBADMSG : _begin(list, MARK_LINK);
     case TORPOR_LINK_TARGET_END: {
         torpor_bytes_t target = torpor_text(_last_string(list) + 1);
-        return !torpor_rd_uri_characters(target)    ? -EBADMSG :
-               target.len > TORPOR_RD_REFERENCE_MAX ? -E2BIG :
-                                                      0;
+        return !torpor_rd_uri_characters(target) || _check_last(list) < 0 ? -EBADMSG :
+               target.len > TORPOR_RD_REFERENCE_MAX                       ? -E2BIG :
+                                                                            0;
     }
     case TORPOR_LINK_ATTRIBUTE:
         return list->attributes++ == TORPOR_RD_ATTRIBUTES_MAX ? -E2BIG :

@@ -75,6 +75,9 @@ static bool _handle(void *context, torpor_exchange_t *exchange)
     if (refusal.code == TORPOR_COAP_TOO_MANY_REQUESTS) {
         torpor_coap_add_uint(exchange->response, TORPOR_COAP_MAX_AGE, 1);
     }
+    else if (refusal.code == TORPOR_COAP_UNAVAILABLE) {
+        torpor_coap_add_uint(exchange->response, TORPOR_COAP_MAX_AGE, CONTEST_SECONDS);
+    }
     return true;
 }
 

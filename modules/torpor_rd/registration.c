@@ -54,6 +54,14 @@ static bool _may_change(const torpor_rd_owner_t *client, const torpor_rd_owner_t
            (client->proven || !owner->proven);
 }
 
+/* A name that was registered with more than an address is never given up. */
+static torpor_rd_contest_t _uncontested(const torpor_exchange_t *exchange)
+{
+    bool plain = exchange->bare && !exchange->peer->proven && !exchange->peer->principal;
+    return (torpor_rd_contest_t){ .link = plain ? exchange->peer->link : NULL,
+                                  .state = plain ? UNCONTESTED : UNPINGABLE };
+}
+
 static void _parameters(const torpor_rd_registration_t *registration, torpor_rd_link_t *parameters)
 {
     size_t at = 0;
@@ -153,6 +161,7 @@ refusal_t torpor_rd_draft(const torpor_rd_t *rd, const torpor_exchange_t *exchan
     *draft = (torpor_rd_registration_t){
         .lifetime = DEFAULT_LIFETIME,
         .owner = _owner(exchange->peer),
+        .contest = _uncontested(exchange),
         .explicit_base = torpor_coap_query(exchange->request, "base").data != NULL,
     };
     refusal_t refusal = _add_query(rd, exchange->request, draft);
@@ -197,6 +206,7 @@ refusal_t torpor_rd_place(const torpor_rd_t *rd, const torpor_rd_registration_t 
     const torpor_rd_config_t *config = rd->config;
     torpor_rd_link_t wanted;
     torpor_rd_link_t held;
+    torpor_rd_registration_t *namesake = NULL;
     uint32_t from_address = 0;
 
     _parameters(draft, &wanted);
@@ -210,17 +220,34 @@ refusal_t torpor_rd_place(const torpor_rd_t *rd, const torpor_rd_registration_t 
         }
         _parameters(other, &held);
         if (_same_value(&wanted, &held, "ep") && _same_value(&wanted, &held, "d")) {
-            *entry = other;
-            return _may_change(&draft->owner, &other->owner) ?
-                       ACCEPTED :
-                       REFUSED(FORBIDDEN, "another client has that name");
+            namesake = other;
         }
         from_address += torpor_rd_same_address(&draft->owner.endpoint, &other->owner.endpoint);
+    }
+    *entry = namesake ? namesake : *entry;
+    if (namesake && _may_change(&draft->owner, &namesake->owner)) {
+        return ACCEPTED;
+    }
+    if (namesake && namesake->contest.state != ABANDONED) {
+        return REFUSED(FORBIDDEN, "another client has that name");
     }
     if (from_address >= config->per_address && !draft->owner.is_operator) {
         return REFUSED(FORBIDDEN, "too many registrations from this address");
     }
     return *entry ? ACCEPTED : REFUSED(UNAVAILABLE, "the directory is full");
+}
+
+refusal_t torpor_rd_claim(const torpor_rd_t *rd, torpor_exchange_t *exchange,
+                          const torpor_rd_registration_t *draft)
+{
+    torpor_rd_registration_t *entry;
+    refusal_t refusal = torpor_rd_place(rd, draft, &entry);
+
+    if (entry && entry->list.len > 0 && !_may_change(&draft->owner, &entry->owner)) {
+        refusal = torpor_rd_contest(rd, exchange, entry);
+        return refusal.code ? refusal : torpor_rd_place(rd, draft, &entry);
+    }
+    return refusal;
 }
 
 void torpor_rd_move(torpor_rd_registration_t *draft, char *buffer)
@@ -318,6 +345,7 @@ refusal_t torpor_rd_register(torpor_rd_t *rd, torpor_exchange_t *exchange)
     }
     refusal_t refusal = torpor_rd_draft(rd, exchange, &draft);
     refusal = refusal.code ? refusal : torpor_rd_add_links(&draft, exchange->request->payload);
+    refusal = refusal.code ? refusal : torpor_rd_claim(rd, exchange, &draft);
     refusal = refusal.code ? refusal : torpor_rd_store(rd, &draft, exchange->now);
     if (!refusal.code) {
         torpor_rd_location(rd->location, draft.number);
@@ -356,12 +384,19 @@ static refusal_t _inherit(torpor_rd_registration_t *draft, const torpor_rd_regis
     return ACCEPTED;
 }
 
-static refusal_t _update(torpor_rd_t *rd, const torpor_exchange_t *exchange,
+static refusal_t _update(torpor_rd_t *rd, torpor_exchange_t *exchange,
                          torpor_rd_registration_t *entry)
 {
     torpor_rd_registration_t draft = *entry;
-    bool by_owner = !_owner(exchange->peer).is_operator || entry->owner.is_operator;
+    torpor_rd_owner_t client = _owner(exchange->peer);
+    bool by_owner = !client.is_operator || entry->owner.is_operator;
+    bool moved = !_may_change(&client, &entry->owner);
 
+    /* Pings must go to where it was last heard. */
+    if (moved || (entry->contest.state != UNPINGABLE && _uncontested(exchange).state != UNPINGABLE)) {
+        draft.owner = client;
+        draft.contest = _uncontested(exchange);
+    }
     if (exchange->request->payload.len > 0) {
         return REFUSED(BAD_REQUEST, "to change links, register again");
     }
@@ -373,6 +408,7 @@ static refusal_t _update(torpor_rd_t *rd, const torpor_exchange_t *exchange,
     }
     refusal = refusal.code ? refusal : _inherit(&draft, entry);
     refusal = refusal.code ? refusal : _check_parameters(&draft);
+    refusal = refusal.code || !moved ? refusal : torpor_rd_claim(rd, exchange, &draft);
     if (!refusal.code) {
         _write(rd, entry, &draft, exchange->now);
         exchange->response->code = TORPOR_COAP_CHANGED;
@@ -400,11 +436,11 @@ refusal_t torpor_rd_change(torpor_rd_t *rd, torpor_exchange_t *exchange, torpor_
     if (!entry) {
         return REFUSED(NOT_FOUND, "not registered");
     }
-    if (!_may_change(&client, &entry->owner)) {
-        return REFUSED(FORBIDDEN, "not your registration");
-    }
     if (exchange->request->code == TORPOR_COAP_POST) {
         return _update(rd, exchange, entry);
+    }
+    if (!_may_change(&client, &entry->owner)) {
+        return REFUSED(FORBIDDEN, "not your registration");
     }
     _remove(rd, entry);
     exchange->response->code = TORPOR_COAP_DELETED;

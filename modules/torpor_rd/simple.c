@@ -49,13 +49,12 @@ refusal_t torpor_rd_register_simply(torpor_rd_t *rd, torpor_exchange_t *exchange
     const torpor_broker_peer_t *peer = exchange->peer;
     torpor_rd_fetch_t *fetch = _fetch_for(rd, &peer->endpoint);
     torpor_rd_fetch_t started = { .link = peer->link, .pending = UNSENT(exchange->now) };
-    torpor_rd_registration_t *entry;
     refusal_t refusal = torpor_rd_draft(rd, exchange, &started.draft);
 
     if (!refusal.code && (started.draft.explicit_base || exchange->request->payload.len > 0)) {
         refusal = REFUSED(BAD_REQUEST, "a simple registration has no base and no payload");
     }
-    refusal = refusal.code ? refusal : torpor_rd_place(rd, &started.draft, &entry);
+    refusal = refusal.code ? refusal : torpor_rd_claim(rd, exchange, &started.draft);
     if (refusal.code) {
         return refusal;
     }
@@ -165,6 +164,9 @@ bool torpor_rd_response(torpor_rd_t *rd, const torpor_endpoint_t *from,
 {
     torpor_rd_fetch_t *fetch = _fetch_for(rd, from);
 
+    if (response->reply && response->code == TORPOR_COAP_EMPTY) {
+        return torpor_rd_defend(rd, from, response->id);
+    }
     if (!fetch || fetch->draft.list.len == 0 || response->token_len != sizeof(fetch->token) ||
         !torpor_equal(response->token, fetch->token, sizeof(fetch->token))) {
         return false;

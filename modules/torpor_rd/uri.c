@@ -12,10 +12,12 @@
 #define COAP_PORT  5683
 #define COAPS_PORT 5684
 
+/* Bytes past ASCII are those of an IRI, as in RFC 9176, B.4. The list checks that they are UTF-8. */
 bool torpor_rd_uri_characters(torpor_bytes_t text)
 {
     for (size_t i = 0; i < text.len; i++) {
-        if (!text.data[i] || !strchr(LETTERS DIGITS "-._~:/?#[]@!$&'()*+,;=%", text.data[i])) {
+        if (text.data[i] < 0x80 &&
+            (!text.data[i] || !strchr(LETTERS DIGITS "-._~:/?#[]@!$&'()*+,;=%", text.data[i]))) {
             return false;
         }
     }

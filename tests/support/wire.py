@@ -46,6 +46,9 @@ class Client:
     def receive(self):
         return aiocoap.Message.decode(self.socket.recv(2048))
 
+    def reset(self, message):
+        self.socket.send(bytes([0x70, 0]) + message.mid.to_bytes(2, "big"))
+
     def exchange(self, datagram):
         """The answer to a confirmable datagram. Notifications are set aside meanwhile."""
         self.socket.send(datagram)

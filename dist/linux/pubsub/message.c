@@ -3,6 +3,7 @@
  */
 
 #include <err.h>
+#include <errno.h>
 #include <netdb.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -45,6 +46,47 @@ bool torpor_linux_coap_read(torpor_coap_t *message, const coap_pdu_t *pdu)
         }
     }
     return fits;
+}
+
+int torpor_linux_coap_parse(torpor_coap_t *message, coap_pdu_t *pdu, torpor_bytes_t datagram)
+{
+    const uint8_t *header = datagram.data;
+
+    /* libcoap says nothing of a message that it refuses, so its header is read here (RFC 7252, 3). */
+    if (datagram.len < 4 || header[0] >> 6 != 1) {
+        return -EBADMSG;
+    }
+    bool parsed = (header[0] & 0xf) <= TORPOR_COAP_TOKEN_MAX &&
+                  coap_pdu_parse(COAP_PROTO_UDP, datagram.data, datagram.len, pdu);
+    if (parsed && torpor_linux_coap_read(message, pdu)) {
+        return 0;
+    }
+    if (parsed && torpor_coap_is_request(message)) {
+        message->code = TORPOR_COAP_BAD_OPTION;
+        message->option_count = 0;
+        message->payload.len = 0;
+    }
+    else {
+        torpor_coap_init(message, TORPOR_COAP_EMPTY, false);
+    }
+    torpor_coap_set_header(message, message->code ? TORPOR_COAP_ACK : TORPOR_COAP_RST,
+                           (uint16_t)torpor_be_get(header + 2, 2));
+    return (header[0] >> 4 & 3) == TORPOR_COAP_CON ? -EPROTO : -EBADMSG;
+}
+
+torpor_endpoint_t torpor_linux_coap_endpoint(const coap_address_t *address)
+{
+    torpor_endpoint_t endpoint = { .port = coap_address_get_port(address) };
+
+    if (address->addr.sa.sa_family == AF_INET6) {
+        memcpy(endpoint.address, &address->addr.sin6.sin6_addr, sizeof(endpoint.address));
+        endpoint.zone = (uint16_t)address->addr.sin6.sin6_scope_id;
+    }
+    else {
+        endpoint.address[10] = endpoint.address[11] = 0xff;
+        memcpy(endpoint.address + 12, &address->addr.sin.sin_addr, sizeof(struct in_addr));
+    }
+    return endpoint;
 }
 
 bool torpor_linux_coap_write(coap_pdu_t *pdu, const torpor_coap_t *message)

@@ -10,6 +10,7 @@
 #include "server.h"
 #include "torpor/linux/coap.h"
 #include "torpor/rd.h"
+#include "udp.h"
 
 #define REGISTRATIONS 4096
 #define PER_ADDRESS   64
@@ -19,39 +20,27 @@
 
 static torpor_rd_t _rd;
 static torpor_rd_config_t _config;
-static torpor_broker_service_t _service;
 static bool _outside;
 
 static const char *_reached(const torpor_broker_peer_t *peer, torpor_endpoint_t *local)
 {
+    if (udp_owns(peer->link)) {
+        *local = udp_local(peer->link);
+        return "coap";
+    }
     coap_proto_t protocol = coap_session_get_proto(peer->link);
 
-    *local = server_endpoint(coap_session_get_addr_local(peer->link));
+    *local = torpor_linux_coap_endpoint(coap_session_get_addr_local(peer->link));
     return protocol == COAP_PROTO_DTLS ? "coaps" :
            protocol == COAP_PROTO_TCP  ? "coap+tcp" :
-           protocol == COAP_PROTO_TLS  ? "coaps+tcp" :
-                                         "coap";
+                                         "coaps+tcp";
 }
 
-static coap_response_t _on_response(coap_session_t *session, const coap_pdu_t *sent,
-                                    const coap_pdu_t *received, const coap_mid_t id)
+void directory_response(const torpor_endpoint_t *from, const torpor_coap_t *message)
 {
-    torpor_endpoint_t from = server_endpoint(coap_session_get_addr_remote(session));
-    torpor_coap_t response;
-    (void)sent;
-    (void)id;
-
-    if (torpor_linux_coap_read(&response, received)) {
-        torpor_rd_response(&_rd, &from, &response, server_now());
+    if (_rd.config) {
+        torpor_rd_response(&_rd, from, message, server_now());
     }
-    return COAP_RESPONSE_OK;
-}
-
-/* Simple registration makes the server's sessions carry responses too. */
-static bool _handle(void *context, torpor_exchange_t *exchange)
-{
-    coap_register_response_handler(coap_session_get_context(exchange->peer->link), _on_response);
-    return _service.handle(context, exchange);
 }
 
 torpor_broker_service_t directory_open(torpor_broker_t *broker, const options_t *options)
@@ -79,8 +68,7 @@ torpor_broker_service_t directory_open(torpor_broker_t *broker, const options_t 
     if (!_config.registrations || !_config.fetches || !_config.text) {
         errx(EXIT_FAILURE, "no memory for the directory");
     }
-    _service = torpor_rd_open(&_rd, &_config);
-    return (torpor_broker_service_t){ _handle, _service.links, _service.link_count, &_rd };
+    return torpor_rd_open(&_rd, &_config);
 }
 
 uint32_t directory_poll(torpor_now_t now)

@@ -18,6 +18,7 @@
 #include "torpor/linux/system.h"
 
 #define OBSERVERS_MAX     100000
+#define SHELF_SIZE        131072
 #define MAX_SKEW_SECONDS  300
 #define MS_PER_SECOND     1000
 #define REFRESH_MS        250
@@ -25,6 +26,7 @@
 
 static torpor_broker_t _broker;
 static torpor_broker_config_t _config;
+static uint8_t _shelf[SHELF_SIZE];
 static allow_list_t _allow_list;
 
 static torpor_listing_t _listing(void *context, const uint8_t identity[TORPOR_IDENTITY_SIZE])
@@ -89,6 +91,8 @@ static void _open(const options_t *options, torpor_database_t *database, bool ad
         .notify = server_notify,
         .hold = server_hold,
         .report = _report,
+        .shelf = _shelf,
+        .shelf_size = sizeof(_shelf),
     };
     _check(_config.slots && _config.observers ?
                torpor_broker_open(&_broker, &_config, server_now()) :

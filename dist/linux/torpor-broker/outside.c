@@ -70,7 +70,7 @@ void outside_open(torpor_broker_t *broker, const options_t *options)
     _client.address = server_resolve(_client.host, _client.port);
 
     coap_address_t listening = server_resolve(options->listen, options->port);
-    torpor_endpoint_t own = server_endpoint(&listening);
+    torpor_endpoint_t own = torpor_linux_coap_endpoint(&listening);
     torpor_rd_base_of(_base, "coap", &own);
     _port_for_base = _is_any(&listening) ? options->port : 0;
 }
@@ -78,7 +78,8 @@ void outside_open(torpor_broker_t *broker, const options_t *options)
 static void _follow_route(void)
 {
     if (_port_for_base && _client.session) {
-        torpor_endpoint_t local = server_endpoint(coap_session_get_addr_local(_client.session));
+        torpor_endpoint_t local =
+            torpor_linux_coap_endpoint(coap_session_get_addr_local(_client.session));
         local.port = _port_for_base;
         torpor_rd_base_of(_base, "coap", &local);
     }

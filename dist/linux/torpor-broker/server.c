@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <netdb.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -13,8 +14,10 @@
 #include <unistd.h>
 
 #include "credentials.h"
+#include "directory.h"
 #include "server.h"
 #include "torpor/linux/system.h"
+#include "udp.h"
 
 /* libcoap walks all its sessions for each datagram. Observers' sessions are held and do not count. */
 #define IDLE_SESSIONS_MAX 64
@@ -28,6 +31,9 @@
 
 #define MESSAGES_PER_PING 256
 #define UNANSWERED_MAX    32768
+
+/* How often to look at a libcoap that was built without epoll, and so has no descriptor to wait on */
+#define LOOK_MS 10
 
 #define LIBCOAP_4_3_1 4003001U
 
@@ -45,25 +51,12 @@ static coap_context_t *_context;
 static torpor_broker_t *_broker;
 static failure_t *_failures;
 static bool _disconnecting;
+static int _udp;
+static bool _has_sessions; /* libcoap listens too */
 
 torpor_now_t server_now(void)
 {
     return (torpor_now_t){ .ms = torpor_linux_now_ms(), .time = (uint64_t)time(NULL) };
-}
-
-torpor_endpoint_t server_endpoint(const coap_address_t *address)
-{
-    torpor_endpoint_t endpoint = { .port = coap_address_get_port(address) };
-
-    if (address->addr.sa.sa_family == AF_INET6) {
-        memcpy(endpoint.address, &address->addr.sin6.sin6_addr, sizeof(endpoint.address));
-        endpoint.zone = (uint16_t)address->addr.sin6.sin6_scope_id;
-    }
-    else {
-        endpoint.address[10] = endpoint.address[11] = 0xff;
-        memcpy(endpoint.address + 12, &address->addr.sin.sin_addr, sizeof(struct in_addr));
-    }
-    return endpoint;
 }
 
 static bool _loopback(const torpor_endpoint_t *endpoint)
@@ -89,19 +82,18 @@ coap_address_t server_resolve(const char *host, uint16_t port)
 bool server_is_loopback(const char *host)
 {
     coap_address_t address = server_resolve(host, 0);
-    torpor_endpoint_t endpoint = server_endpoint(&address);
+    torpor_endpoint_t endpoint = torpor_linux_coap_endpoint(&address);
 
     return _loopback(&endpoint);
 }
 
 /* Ends the peer's observation with this token, or with NULL all of them. */
-static failure_t *_note_failure(coap_session_t *session, const coap_bin_const_t *token)
+static failure_t *_note_failure_at(torpor_endpoint_t endpoint, const coap_bin_const_t *token)
 {
-    bool noted = _failures && _failures->session == session;
-    failure_t *failure = _disconnecting || noted ? NULL : calloc(1, sizeof(*failure));
+    failure_t *failure = _disconnecting ? NULL : calloc(1, sizeof(*failure));
 
     if (failure) {
-        failure->endpoint = server_endpoint(coap_session_get_addr_remote(session));
+        failure->endpoint = endpoint;
         failure->whole_peer = !token || token->length > sizeof(failure->token);
         if (!failure->whole_peer && token->length > 0) {
             failure->token_len = token->length;
@@ -111,6 +103,14 @@ static failure_t *_note_failure(coap_session_t *session, const coap_bin_const_t 
         _failures = failure;
     }
     return failure;
+}
+
+static failure_t *_note_failure(coap_session_t *session, const coap_bin_const_t *token)
+{
+    bool noted = _failures && _failures->session == session;
+    return noted ? NULL :
+                   _note_failure_at(
+                       torpor_linux_coap_endpoint(coap_session_get_addr_remote(session)), token);
 }
 
 static void _hang_up(coap_session_t *session)
@@ -163,17 +163,19 @@ static void _on_request(coap_resource_t *resource, coap_session_t *session, cons
                         const coap_string_t *query, coap_pdu_t *out)
 {
     torpor_broker_peer_t peer = {
-        .endpoint = server_endpoint(coap_session_get_addr_remote(session)),
+        .endpoint = torpor_linux_coap_endpoint(coap_session_get_addr_remote(session)),
         .principal = credentials_principal(session),
         .link = session,
+        .proven = true,
     };
     torpor_coap_t request;
     torpor_coap_t response;
     (void)resource;
     (void)query;
 
-    peer.proven = coap_session_get_proto(session) != COAP_PROTO_UDP || _loopback(&peer.endpoint);
-    if (!torpor_linux_coap_read(&request, in)) {
+    bool readable = torpor_linux_coap_read(&request, in);
+    request.numbered = !COAP_PROTO_RELIABLE(coap_session_get_proto(session));
+    if (!readable) {
         coap_pdu_set_code(out, COAP_RESPONSE_CODE_BAD_OPTION);
     }
     /* For a response without a code, libcoap sends an empty ACK or nothing. */
@@ -186,10 +188,38 @@ static void _on_request(coap_resource_t *resource, coap_session_t *session, cons
     _keeps_up(session);
 }
 
+static void _on_datagram(const torpor_broker_peer_t *sender, const torpor_coap_t *message)
+{
+    torpor_broker_peer_t peer = *sender;
+
+    peer.proven = _loopback(&peer.endpoint);
+    if (!torpor_coap_is_request(message)) {
+        directory_response(&peer.endpoint, message);
+    }
+    torpor_broker_receive(_broker, &peer, message, server_now());
+}
+
+static coap_response_t _on_response(coap_session_t *session, const coap_pdu_t *sent,
+                                    const coap_pdu_t *received, const coap_mid_t id)
+{
+    torpor_endpoint_t from = torpor_linux_coap_endpoint(coap_session_get_addr_remote(session));
+    torpor_coap_t response;
+    (void)sent;
+    (void)id;
+
+    if (torpor_linux_coap_read(&response, received)) {
+        directory_response(&from, &response);
+    }
+    return COAP_RESPONSE_OK;
+}
+
 void server_hold(void *context, void *link, bool held)
 {
     (void)context;
-    if (held) {
+    if (udp_owns(link)) {
+        udp_hold(link, held);
+    }
+    else if (held) {
         coap_session_reference(link);
     }
     else {
@@ -200,18 +230,25 @@ void server_hold(void *context, void *link, bool held)
 void server_notify(void *context, const torpor_endpoint_t *to, void *link,
                    const torpor_coap_t *message)
 {
+    bool sent;
     (void)context;
-    (void)to;
+
+    errno = 0;
+    if (udp_owns(link)) {
+        sent = udp_send(to, link, message);
+    }
     /* On a closed DTLS session, libcoap would start a handshake as the client. */
-    if (coap_session_get_state(link) != COAP_SESSION_STATE_ESTABLISHED) {
+    else if (coap_session_get_state(link) != COAP_SESSION_STATE_ESTABLISHED) {
         _hang_up(link);
         return;
     }
-    /* libcoap neither repeats nor reports a message that it could not send, as without a route. */
-    errno = 0;
-    if (_keeps_up(link) && torpor_linux_coap_send(link, message) == COAP_INVALID_MID &&
-        message->confirmable && errno != EAGAIN && errno != ENOBUFS) {
-        _note_failure(link, &(coap_bin_const_t){ message->token_len, message->token });
+    else {
+        sent = !_keeps_up(link) || torpor_linux_coap_send(link, message) != COAP_INVALID_MID;
+    }
+    /* Without a route, an observer need not be waited for. */
+    if (!sent && message->confirmable && message->code != TORPOR_COAP_EMPTY && errno != EAGAIN &&
+        errno != ENOBUFS) {
+        _note_failure_at(*to, &(coap_bin_const_t){ message->token_len, message->token });
     }
 }
 
@@ -298,6 +335,7 @@ static void _listen(const char *host, uint16_t port, coap_proto_t protocol)
         errx(EXIT_FAILURE, "cannot listen on %s port %u", host, port);
     }
     coap_endpoint_set_default_mtu(endpoint, RECEIVE_MTU);
+    _has_sessions = true;
 }
 
 static void _route_to_broker(coap_resource_t *resource)
@@ -318,13 +356,17 @@ void server_open(torpor_broker_t *broker, const options_t *options)
 #endif
     coap_register_ping_handler(_context, _on_ping);
     coap_register_pong_handler(_context, _on_pong);
+    coap_register_response_handler(_context, _on_response);
     coap_register_nack_handler(_context, _on_undelivered);
     coap_register_event_handler(_context, _on_event);
     _route_to_broker(coap_resource_unknown_init(_on_request));
     _route_to_broker(coap_resource_init(coap_make_str_const(".well-known/core"), 0));
     credentials_load(_context, options);
 
-    _listen(options->listen, options->port, COAP_PROTO_UDP);
+    coap_address_t address = server_resolve(options->listen, options->port);
+    if ((_udp = udp_open(&address)) < 0) {
+        err(EXIT_FAILURE, "cannot listen on %s port %u", options->listen, options->port);
+    }
     if (options->tcp) {
         _listen(options->listen, options->port, COAP_PROTO_TCP);
     }
@@ -338,7 +380,21 @@ void server_open(torpor_broker_t *broker, const options_t *options)
 
 void server_run(uint32_t wait_ms)
 {
-    coap_io_process(_context, wait_ms);
+    struct pollfd waiting[] = { { _udp, POLLIN, 0 },
+                                { coap_context_get_coap_fd(_context), POLLIN, 0 } };
+    coap_tick_t now;
+
+    if (_has_sessions) {
+        coap_ticks(&now);
+        uint32_t due = waiting[1].fd < 0 ? LOOK_MS : coap_io_prepare_epoll(_context, now);
+        wait_ms = due > 0 && due < wait_ms ? due : wait_ms;
+    }
+    if (poll(waiting, _has_sessions ? 2 : 1, (int)wait_ms) > 0 && waiting[0].revents) {
+        udp_receive(_on_datagram);
+    }
+    if (_has_sessions) {
+        coap_io_process(_context, COAP_IO_NO_WAIT);
+    }
     _end_failed_observations();
 }
 
@@ -349,5 +405,6 @@ void server_close(void)
     _disconnecting = true;
     coap_free_context(_context);
     coap_cleanup();
+    udp_close();
     credentials_wipe();
 }

@@ -11,7 +11,6 @@
 #include "torpor/linux/coap.h"
 
 torpor_now_t server_now(void);
-torpor_endpoint_t server_endpoint(const coap_address_t *address);
 /* Looks up `host`, or ends the program. */
 coap_address_t server_resolve(const char *host, uint16_t port);
 

@@ -119,6 +119,7 @@ static int _open(void)
 {
     static torpor_broker_slot_t slots[CONFIG_TORPOR_BROKER_SENSORS];
     static torpor_broker_observer_t observers[CONFIG_TORPOR_BROKER_OBSERVERS];
+    static uint8_t shelf[CONFIG_TORPOR_BROKER_SHELF_SIZE];
 
     if (!torpor_store_system()) {
         return torpor_store_system_error();
@@ -139,6 +140,8 @@ static int _open(void)
         .notify = _send,
         .report = _report,
         .context = &_sock,
+        .shelf = shelf,
+        .shelf_size = sizeof(shelf),
     };
     for (size_t i = 0; i < EXTENSIONS; i++) {
         _config.service = torpor_broker_extensions[i].open(&_broker);

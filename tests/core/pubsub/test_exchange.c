@@ -7,9 +7,9 @@
 #include "support/check.h"
 
 #define WRAPS_SOON (UINT32_MAX - 3000)
-#define SENT_MAX   64
+#define SENT_MAX   256
 
-static const torpor_broker_peer_t _peer = { .endpoint = { { 0x20, 0x01, [15] = 9 }, 9, 0 },
+static torpor_broker_peer_t _peer = { .endpoint = { { 0x20, 0x01, [15] = 9 }, 9, 0 },
                                             .proven = true };
 static stage_t *_stage;
 static stage_sensor_t *_sensor;
@@ -123,12 +123,19 @@ static unsigned _publish(void)
 
 static torpor_coap_t _start(void)
 {
+    static uint8_t shelf[2048];
     static char identity[TORPOR_IDENTITY_HEX + 1];
     torpor_coap_t request = _message(TORPOR_COAP_CON, 7, TORPOR_COAP_GET, "t");
 
     _stage = stage_start();
     _sensor = stage_add_sensor(_stage, TORPOR_CURVE_25519);
     _stage->broker_config.notify = _note;
+    _stage->broker_config.shelf = shelf;
+    _stage->broker_config.shelf_size = sizeof(shelf);
+    memset(_stage->slots, 0, sizeof(_stage->slots));
+    CHECK_EQ(torpor_broker_open(&_stage->broker, &_stage->broker_config, _now()), 0);
+    _peer.proven = true;
+    _sent_count = 0;
     _publish();
     torpor_identity_text(identity, _sensor->sensor.identity);
     torpor_coap_add_path(&request, TORPOR_COAP_URI_PATH, "ps/data");
@@ -185,6 +192,94 @@ TEST(a_reset_ends_an_observation_only_with_the_right_id)
     CHECK_EQ(_publish(), 1);
     _receive(_message(TORPOR_COAP_RST, _last()->id, TORPOR_COAP_EMPTY, ""));
     CHECK_EQ(_publish(), 0);
+}
+
+TEST(a_reset_that_newer_notifications_crossed_brings_the_check_forward)
+{
+    _receive(_start());
+    _publish();
+    uint16_t first = _last()->id;
+    _publish();
+    _receive(_message(TORPOR_COAP_RST, first, TORPOR_COAP_EMPTY, ""));
+    CHECK(_pass(1) == 1 && _last()->confirmable);
+}
+
+static void _answer_ping(uint16_t error)
+{
+    CHECK(_last()->confirmable && torpor_coap_size(_last()) == 4);
+    _receive(_message(TORPOR_COAP_RST, _last()->id ^ error, TORPOR_COAP_EMPTY, ""));
+}
+
+TEST(two_answered_pings_verify_an_address_and_release_its_request)
+{
+    torpor_coap_t request = _start();
+
+    _peer.proven = false;
+    _receive(request);
+    uint16_t first = _last()->id;
+    _answer_ping(0);
+    _receive(_message(TORPOR_COAP_RST, first, TORPOR_COAP_EMPTY, ""));
+    CHECK_EQ(_pass(1), 1);
+    _answer_ping(0);
+    CHECK(_last()->reply == TORPOR_COAP_ACK && _last()->id == 7 && _last()->code == TORPOR_COAP_CONTENT);
+    CHECK_EQ(_publish(), 1);
+}
+
+TEST(one_wrong_guess_ends_a_proof)
+{
+    torpor_coap_t request = _start();
+
+    _peer.proven = false;
+    for (unsigned right = 0; right < 2; right++) {
+        _receive(request);
+        if (right) {
+            _answer_ping(0);
+        }
+        unsigned before = _sent_count;
+        _answer_ping(0x100);
+        _answer_ping(0);
+        CHECK_EQ(_sent_count - before + _pass(20) + _publish(), 0);
+    }
+}
+
+TEST(an_address_that_stays_silent_gets_at_most_three_times_what_it_sent)
+{
+    torpor_coap_t shortest = _message(TORPOR_COAP_CON, 7, TORPOR_COAP_GET, "");
+    size_t received = 0;
+
+    _start();
+    torpor_coap_add_path(&shortest, TORPOR_COAP_URI_PATH, "ps");
+    _peer.proven = false;
+    for (unsigned asked = 1, counted = 0; asked <= 12; asked++) {
+        _receive(shortest);
+        _pass(12 - asked);
+        while (counted < _sent_count) {
+            received += torpor_coap_size(&_sent[counted++]);
+        }
+        CHECK(received > 0 && received <= 3 * asked * torpor_coap_size(&shortest));
+    }
+}
+
+TEST(an_answer_is_repeated_only_to_the_same_request_of_the_same_peer)
+{
+    torpor_coap_t request = _start();
+
+    request.code = TORPOR_COAP_DELETE;
+    _peer.principal = TORPOR_OPERATOR;
+    _receive(request);
+    _publish();
+    _receive(request);
+    CHECK_EQ(_last()->code, TORPOR_COAP_DELETED);
+    CHECK(stage_get(_sensor, "data", "climate").len > 0);
+    _peer.principal = NULL;
+    _receive(request);
+    CHECK_EQ(_last()->code, TORPOR_COAP_UNAUTHORIZED);
+    _peer.principal = TORPOR_OPERATOR;
+    _pass(250);
+    _receive(request);
+    request.code = TORPOR_COAP_GET;
+    _receive(request);
+    CHECK_EQ(_last()->code, TORPOR_COAP_NOT_FOUND);
 }
 
 /* A security layer that hides the code, as OSCORE does, in an option that the broker would refuse */

@@ -170,6 +170,57 @@ TEST(a_weaker_claim_does_not_change_a_registration)
     CHECK_EQ(_register(client, "ep=named"), TORPOR_COAP_CREATED);
 }
 
+static torpor_coap_t _ping;
+
+static void _note_sent(void *context, const torpor_endpoint_t *to, void *link, const torpor_coap_t *message)
+{
+    (void)context;
+    (void)to;
+    (void)link;
+    *(message->reply ? &_response : &_ping) = *message;
+}
+
+/* Registers by plain UDP; returns the code of the answer, which is 0 for none. */
+static uint8_t _claim(uint8_t number, const char *query)
+{
+    torpor_broker_peer_t peer = _peer(number);
+    torpor_coap_t request = _request(TORPOR_COAP_POST, "rd", query);
+
+    _stage->broker_config.notify = _note_sent;
+    _response.code = TORPOR_COAP_EMPTY;
+    torpor_broker_receive(&_stage->broker, &peer, &request, _now());
+    return _response.code;
+}
+
+TEST(a_name_goes_to_another_address_only_if_its_owner_answers_no_ping)
+{
+    const torpor_endpoint_t owner = _peer(1).endpoint;
+
+    _start_directory(0);
+    CHECK_EQ(_claim(1, "ep=lamp"), TORPOR_COAP_CREATED);
+    CHECK_EQ(_claim(2, "ep=lamp"), TORPOR_COAP_EMPTY);
+    torpor_coap_set_header(&_ping, TORPOR_COAP_RST, _ping.id);
+    CHECK(torpor_rd_response(&_rd, &owner, &_ping, _now()));
+    _stage->now += 10;
+    CHECK_EQ(_claim(2, "ep=lamp"), TORPOR_COAP_FORBIDDEN);
+
+    _stage->now += 100;
+    CHECK_EQ(_claim(2, "ep=lamp"), TORPOR_COAP_EMPTY);
+    _stage->now += 4;
+    CHECK_EQ(_claim(2, "ep=lamp"), TORPOR_COAP_EMPTY);
+    _stage->now++;
+    CHECK_EQ(_claim(2, "ep=lamp"), TORPOR_COAP_CREATED);
+    CHECK(_sees(_peer(3), "base=coap://[2001::2]") && !_sees(_peer(3), "base=coap://[2001::1]"));
+}
+
+TEST(taking_over_names_does_not_pass_the_share_of_an_address)
+{
+    _start_directory(0);
+    CHECK(_claim(1, "ep=a") && _claim(1, "ep=b") && _claim(2, "ep=c") && !_claim(1, "ep=c"));
+    _stage->now += 5;
+    CHECK_EQ(_claim(1, "ep=c"), TORPOR_COAP_FORBIDDEN);
+}
+
 TEST(a_link_local_endpoint_shows_only_on_its_link)
 {
     torpor_broker_peer_t neighbour = { .endpoint = { { 0xfe, 0x80, [15] = 1 }, 5683, 7 } };

@@ -225,3 +225,38 @@ def test_the_options_name_the_broker_or_turn_the_directory_off(spawn, tmp_path):
     for flag, value in (("--base", "host"), ("--directory", "http://[::1]")):
         result = run("torpor-broker", "--state", tmp_path / "bad", flag, value, check=2)
         assert f"{flag} takes a URI" in result.stderr
+
+
+def test_a_registration_may_come_in_blocks(broker, client, tmp_path):
+    paths = [f"/sensors/number/{n}" for n in range(70)]
+    (tmp_path / "links").write_text(",".join(f"<{path}>" for path in paths))
+    post = ["coap-client-notls", "-m", "post", "-t", "40", "-b", "16", "-f", tmp_path / "links"]
+    subprocess.run([*post, f"{broker.uri}/rd?ep=a&base=coap://a"], check=True)
+    assert resources(client, "ep=a") == [f"coap://a{path}" for path in paths]
+
+    def send(number, more, text):
+        return code(client.request("POST", "/rd?ep=b", text, block1=(number, more, 0)))
+
+    assert send(1, False, b"x") == "4.08"
+    assert [send(0, True, b"</temperature/ro") for _ in range(2)] == ["2.31", "2.31"]
+    assert (send(2, False, b"x"), send(1, True, b"om/1>")) == ("4.08", "4.00")
+    assert send(1, False, b"om/1>") == "2.01"
+    assert resources(client, "ep=b")[0].endswith("/temperature/room/1")
+
+
+def test_links_come_back_as_rfc_6690_writes_them(client):
+    link = "/temperature/Malmö>;title=\"42\";title*=UTF-8'sv'Malm%C3%B6;hreflang=sv;sz=7"
+    register(client, "ep=a&base=coap://a", f"<{link}")
+    assert client.get("/rd-lookup/res?ep=a").decode() == f"<coap://a{link}"
+    assert code(client.request("POST", "/rd?ep=b", b"</Malm\xf6>")) == "4.00"
+
+
+def test_a_repeated_request_gets_the_same_answer_and_runs_once(client):
+    removal = client.encode("DELETE", location := register(client, "ep=a"))
+    assert [code(client.exchange(removal)) for _ in range(2)] == ["2.02", "2.02"]
+    assert code(client.request("DELETE", location)) == "4.04"
+
+
+@pytest.mark.parametrize("option", ["block1", "block2"])
+def test_the_reserved_block_size_is_refused(client, option):
+    assert code(client.request("GET", "/rd-lookup/ep", **{option: (0, False, 7)})) == "4.00"

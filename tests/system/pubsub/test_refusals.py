@@ -172,7 +172,7 @@ def test_truncated_oversized_and_malformed_messages_change_nothing(wire, client)
             assert code(answer) in ("4.00", "4.01", "4.04"), (path, payload.hex())
         too_large = wire.client.request(method, path, bytes(1300))
         assert (code(too_large), too_large.opt.size1) == ("4.13", 1024)
-        assert code(wire.client.request(method, path, message, block1=(0, True, 4))) == "4.13"
+        assert code(wire.client.request(method, path, message, block1=(1, False, 4))) == "4.08"
     for datagram in (b"", b"\x40", b"\x4f\x01\0\0", b"\x40\x01\0\1\xf1", rng.randbytes(3000)):
         wire.client.socket.send(datagram)
 

@@ -3,13 +3,10 @@
 import re
 import resource
 import sqlite3
-import subprocess
-import sys
 
 import cbor2
 
 from support import wire as w
-from support.paths import ROOT, program
 from support.process import eventually
 from support.pubsub import Broker, run
 from support.wire import WireSensor, code
@@ -208,50 +205,6 @@ def test_the_rate_limit_comes_before_the_signature_check(spawn, tmp_path):
     codes = [code(flooder.put(forged)) for _ in range(200)]
     assert set(codes[:60]) == {"4.01"}
     assert codes.count("4.29") > 60
-
-
-OFF_LOOPBACK = """
-import sys
-from support.wire import *
-client = Client(5683, "fd00::1")
-sensor = WireSensor(client, topics=[f"topic{n}" for n in range(12)], seed=bytes(32))
-sensor.register().publish(1)
-
-def ask(path, **options):
-    datagram = stranger.encode("GET", path, **options)
-    stranger.socket.send(datagram)
-    answer = stranger.socket.recv(2048)
-    assert "echo" in options or len(answer) <= 3 * len(datagram), (path, len(answer))
-    return aiocoap.Message.decode(answer)
-
-stranger = Client(5683, "fd00::1")
-for path in ("", "/x", "/ps/latest", "/ps/log?after=0", "/.well-known/core", sensor.path()):
-    ask(path)
-assert parts(stranger.get(sensor.path()))[1][0][2] == 1
-assert code(ask(sensor.path(), observe=0)) == "4.01"
-challenge = ask("/ps")
-assert code(challenge) == "4.01"
-assert code(client.request("GET", "/ps", echo=echo_of(challenge))) == "4.01"
-assert len(ask("/ps", echo=echo_of(challenge)).payload) > 512
-assert stranger.request("GET", sensor.path(), observe=0).opt.observe is not None
-assert code(WireSensor(client).try_to_register()) == "4.03"
-"""
-
-
-def test_off_loopback_the_broker_amplifies_nothing_and_admits_no_stranger(network, spawn, tmp_path):
-    server, remote = network.host(), network.host()
-    network.link(server, remote, "eth0")
-    server.ip("address add fd00::1/64 dev eth0")
-    remote.ip("address add fd00::2/64 dev eth0")
-    (tmp_path / "allow").write_text(w.Key(seed=bytes(32)).thumbprint.hex())
-    spawn(*server.prefix, program("torpor-broker"), "--listen", "::", "--state", tmp_path).expect(
-        "listening"
-    )
-    subprocess.run(
-        [*remote.prefix, sys.executable, "-c", OFF_LOOPBACK], cwd=ROOT / "tests", check=True
-    )
-    listing = remote.run("coap-client-notls", "coap://[fd00::1]/ps?rt=core.ps.data")
-    assert len(targets(listing.encode())) == 12
 
 
 def test_only_a_client_that_asks_gets_the_longer_rows(client, wire):

@@ -4,6 +4,7 @@ import re
 import subprocess
 import time
 
+import aiocoap
 import cbor2
 import pytest
 
@@ -169,3 +170,24 @@ def test_an_observer_that_resets_its_check_frees_its_place(broker, client):
     assert check.mtype.name == "CON"
     first.socket.send(b"\x70\x00" + check.mid.to_bytes(2, "big"))
     eventually(lambda: admitted(second))
+
+def test_a_repeated_request_over_dtls_runs_once(broker, client):
+    login = ["-cipher", "PSK", "-psk_identity", "bob", "-psk", SECRETS["bob"].encode().hex()]
+    ends = ["-quiet", "-dtls1_2", "-connect", f"[::1]:{broker.coaps_port}"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+
+    def twice(request):
+        answers = []
+        for _ in range(2):
+            tunnel.stdin.write(request)
+            answers.append(tunnel.stdout.read(2048))
+        assert answers[0] == answers[1]
+        return aiocoap.Message.decode(answers[0])
+
+    with subprocess.Popen(["openssl", "s_client", *ends, *login], **pipes) as tunnel:
+        try:
+            made = twice(client.encode("POST", "/ps", cbor2.dumps(ROOM)))
+            assert code(made) == "2.01"
+            assert code(twice(client.encode("DELETE", "/".join(made.opt.location_path)))) == "2.02"
+        finally:
+            tunnel.kill()

@@ -21,6 +21,7 @@
 #include "torpor/broker/storage.h"
 #include "torpor/coap/body.h"
 #include "torpor/coap/exchange.h"
+#include "torpor/coap/shelf.h"
 #include "torpor/reading.h"
 #include "torpor/session.h"
 
@@ -121,6 +122,7 @@ typedef struct {
     torpor_body_t body;               /**< receives the payload */
     torpor_now_t now;                 /**< when */
     bool bare;                        /**< it came by @ref torpor_broker_receive */
+    bool deferred; /**< set it to send nothing, so that a bare, confirmable request is repeated */
 } torpor_exchange_t;
 
 /** A service beside the broker's own resources, such as a directory */
@@ -158,6 +160,8 @@ typedef struct {
     void *context;                          /**< passed to these four */
     torpor_broker_service_t service;        /**< optional: further resources */
     const torpor_coap_security_t *security; /**< optional: protects requests and their answers */
+    uint8_t *shelf;    /**< optional: a quarter for answers to repeat, the rest for transfers */
+    size_t shelf_size; /**< bytes in shelf */
 } torpor_broker_config_t;
 
 /** One of the broker's key sets */
@@ -168,6 +172,15 @@ typedef struct {
 } torpor_broker_key_t;
 
 typedef torpor_bookmark_t torpor_broker_bookmark_t; /**< @deprecated its earlier name */
+
+/** An address that is being pinged; private */
+typedef struct {
+    void *link;                 /**< as in @ref torpor_broker_peer_t */
+    torpor_endpoint_t endpoint; /**< the client */
+    torpor_coap_pending_t ping; /**< the ping that it must answer */
+    uint16_t answered;          /**< the ID of the one that it has answered */
+    uint8_t state;              /**< 0 if the entry is free */
+} torpor_broker_proof_t;
 
 /** A broker. `version` may be read; the rest is its own. */
 typedef struct {
@@ -202,10 +215,15 @@ typedef struct {
     uint16_t sent[CONFIG_TORPOR_BROKER_PEERS];       /**< counts messages, for their IDs */
     uint64_t busy_until[CONFIG_TORPOR_BROKER_PEERS]; /**< rate by address, in µs */
     struct {
-        torpor_endpoint_t endpoint;                /**< echoed a value */
-        uint32_t until;                            /**< trusted until this second */
-    } verified[CONFIG_TORPOR_BROKER_PEERS];        /**< addresses that are not spoofed */
-    uint64_t all_busy_until;                       /**< rate of all together */
+        torpor_endpoint_t endpoint;         /**< echoed a value */
+        uint32_t until;                     /**< trusted until this second */
+    } verified[CONFIG_TORPOR_BROKER_PEERS]; /**< addresses that are not spoofed */
+    torpor_broker_proof_t
+        proofs[CONFIG_TORPOR_BROKER_PEERS / 8 + 1]; /**< those on their way there */
+    uint32_t proving;                               /**< entries in proofs that await an answer */
+    torpor_shelf_t answers;                         /**< to requests that must not run twice */
+    torpor_shelf_t transfers; /**< bodies in blocks, and requests that await a proof */
+    uint64_t all_busy_until;  /**< rate of all together */
     torpor_bookmark_t bookmarks[TORPOR_BOOKMARKS]; /**< so that a listing takes linear time */
     uint8_t echo[12];                              /**< the Echo value of the response */
 
@@ -229,8 +247,8 @@ int torpor_broker_open(torpor_broker_t *broker, const torpor_broker_config_t *co
 /**
  * @brief   Answer a request
  *
- * @p response gets the request's token, and stays valid until the next call on @p broker. The
- * request is safe to pass again when it was retransmitted.
+ * @p response gets the request's token, and stays valid until the next call on @p broker. Over
+ * datagrams, pass the request with its ID (`numbered`), so that a retransmission is recognised.
  *
  * @return  whether to send @p response. If not, a confirmable request gets an empty ACK.
  */

@@ -63,6 +63,7 @@ enum {
     TORPOR_COAP_NOT_FOUND = TORPOR_COAP_CODE(4, 4),
     TORPOR_COAP_BAD_METHOD = TORPOR_COAP_CODE(4, 5),
     TORPOR_COAP_NOT_ACCEPTABLE = TORPOR_COAP_CODE(4, 6),
+    TORPOR_COAP_INCOMPLETE = TORPOR_COAP_CODE(4, 8),
     TORPOR_COAP_CONFLICT = TORPOR_COAP_CODE(4, 9),
     TORPOR_COAP_PRECONDITION_FAILED = TORPOR_COAP_CODE(4, 12),
     TORPOR_COAP_TOO_LARGE = TORPOR_COAP_CODE(4, 13),
@@ -89,6 +90,7 @@ enum {
     TORPOR_COAP_SIZE1 = 60,
     TORPOR_COAP_ECHO = 252,
     TORPOR_COAP_NO_RESPONSE = 258,
+    TORPOR_COAP_REQUEST_TAG = 292,
 };
 
 /** Content formats */
@@ -176,7 +178,7 @@ bool torpor_coap_decimal(uint64_t *value, torpor_bytes_t text);
 /** Go on with a @p hash that tells contents apart, but not against an attacker (FNV-1a) */
 uint32_t torpor_coap_hash(uint32_t hash, const void *data, size_t len);
 
-/** The same over the method, the path and the query of @p request */
+/** The same over the method, the path, the query and the Request-Tag of @p request */
 uint32_t torpor_coap_hash_target(uint32_t hash, const torpor_coap_t *request);
 
 /** The bytes that @p message takes in a UDP datagram */

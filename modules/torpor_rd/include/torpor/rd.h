@@ -42,6 +42,14 @@ typedef struct {
     bool is_operator;                        /**< it may change any registration */
 } torpor_rd_owner_t;
 
+/** Pings to the owner of a registration that another address has claimed */
+typedef struct {
+    void *link;     /**< by which the owner came */
+    uint32_t since; /**< the second of the first ping */
+    uint16_t id;    /**< of the pings */
+    uint8_t state;  /**< private; 0 if the owner cannot be pinged */
+} torpor_rd_contest_t;
+
 /** A registration. The adapter supplies a zeroed table, and reads nothing in it. */
 typedef struct {
     torpor_rd_list_t list;   /**< its parameters as a first link, then its links; empty if free */
@@ -50,6 +58,7 @@ typedef struct {
     uint32_t number;         /**< names its resource */
     torpor_rd_owner_t owner; /**< who may change it */
     bool explicit_base;      /**< its base is not its source address */
+    torpor_rd_contest_t contest; /**< whether it may go to another address */
 } torpor_rd_registration_t;
 
 /** A simple registration whose links are being fetched. The adapter supplies a zeroed table. */
@@ -94,7 +103,7 @@ typedef struct {
 /** Start an empty directory, and return it as the broker's service. The broker may open later. */
 torpor_broker_service_t torpor_rd_open(torpor_rd_t *rd, const torpor_rd_config_t *config);
 
-/** Take a response that came to the broker's socket; returns whether the directory awaited it */
+/** Take a response or a reset that came to the broker's socket; returns whether the directory awaited it */
 bool torpor_rd_response(torpor_rd_t *rd, const torpor_endpoint_t *from,
                         const torpor_coap_t *response, torpor_now_t now);
 

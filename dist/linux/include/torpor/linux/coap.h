@@ -41,6 +41,18 @@ coap_context_t *torpor_linux_coap_context(void);
 /** Describe @p pdu, which must outlive @p message; false if it has too many options */
 bool torpor_linux_coap_read(torpor_coap_t *message, const coap_pdu_t *pdu);
 
+/**
+ * @brief   Read a datagram into an empty @p pdu of its size, and describe that
+ *
+ * @retval  0           done
+ * @retval  -EPROTO     it is unusable, and @p message is the reply to send
+ * @retval  -EBADMSG    it is unusable, and gets no reply
+ */
+int torpor_linux_coap_parse(torpor_coap_t *message, coap_pdu_t *pdu, torpor_bytes_t datagram);
+
+/** @p address as the cores take it */
+torpor_endpoint_t torpor_linux_coap_endpoint(const coap_address_t *address);
+
 /** Give @p pdu the code, options and payload of @p message; false if they do not fit */
 bool torpor_linux_coap_write(coap_pdu_t *pdu, const torpor_coap_t *message);
 

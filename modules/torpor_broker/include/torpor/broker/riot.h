@@ -38,6 +38,15 @@ extern "C" {
 #  define CONFIG_TORPOR_BROKER_OBSERVERS 16
 #endif
 
+/** Bytes for answers to repeat, and for transfers in blocks */
+#ifndef CONFIG_TORPOR_BROKER_SHELF_SIZE
+#  ifdef MODULE_TORPOR_RD
+#    define CONFIG_TORPOR_BROKER_SHELF_SIZE 512
+#  else
+#    define CONFIG_TORPOR_BROKER_SHELF_SIZE 160
+#  endif
+#endif
+
 /** Signed messages a second from one address; 0 for no limit */
 #ifndef CONFIG_TORPOR_BROKER_RATE
 #  define CONFIG_TORPOR_BROKER_RATE 4

@@ -12,7 +12,7 @@
  * @brief       Reads links (RFC 6690) into a packed list, which lookups walk without parsing
  *
  * What is packed can be written out again safely: names are tokens in lower case, targets hold
- * only the characters of a URI, and values are UTF-8 without control characters.
+ * only the characters of an IRI, and values are UTF-8 without control characters.
  */
 
 #include "torpor/coap/body.h"
