@@ -158,3 +158,18 @@ torpor_shelf_key_t torpor_call_key(const call_t *call, unsigned kind)
                                  kind << 2 | (peer->proven ? 2 : 0) | (peer->principal ? 1 : 0),
                                  torpor_coap_hash_target(hash, call->exchange.request) };
 }
+
+uint32_t torpor_call_interval(const call_t *call, const torpor_publication_t *latest, int64_t *idle)
+{
+    const torpor_broker_slot_t *entry = &call->broker->config->slots[latest->slot];
+    uint64_t time = call->broker->now.time;
+
+    *idle = now_seconds(call->broker) - entry->heard;
+    if (!entry->paced || call->form.interval == TORPOR_INTERVAL_INHERITED) {
+        return entry->interval;
+    }
+    /* The sensor's other topics say nothing of this one. */
+    *idle = latest->received > 0 && latest->received <= time ? (int64_t)(time - latest->received) :
+                                                               *idle;
+    return call->form.interval;
+}

@@ -30,8 +30,10 @@ void torpor_data_answer(call_t *call, uint32_t slot, uint8_t place, uint32_t for
     if (!torpor_call_content(call, format)) {
         return;
     }
-    if (entry->interval > 0) {
-        int64_t left = entry->heard + entry->interval - now_seconds(broker);
+    int64_t idle;
+    uint32_t interval = torpor_call_interval(call, &latest, &idle);
+    if (interval > 0) {
+        int64_t left = interval - idle;
         torpor_coap_add_uint(call->exchange.response, TORPOR_COAP_MAX_AGE,
                              left > 0 ? (uint32_t)left : 0);
     }

@@ -61,6 +61,9 @@ void torpor_call_put_cbor(call_t *call, const torpor_cbor_writer_t *writer);
 void torpor_call_reply(call_t *call, uint8_t code, torpor_reply_t *reply, uint64_t counter);
 void torpor_path_text(char path[PATH_TEXT_SIZE], const char *prefix, const uint8_t *identity,
                       torpor_bytes_t topic);
+/* The interval of the topic that has this `latest` publication; `idle` is how much of it has passed. */
+uint32_t torpor_call_interval(const call_t *call, const torpor_publication_t *latest,
+                              int64_t *idle);
 /* Refuses a payload that is longer than `limit`. */
 bool torpor_call_fits(call_t *call, size_t len, size_t limit);
 /* Names what is kept for the call's peer and target. */

@@ -6,6 +6,23 @@
 
 #include "internal.h"
 
+/* Most notifications need no record, and are spared reading it. */
+static bool _select_topic(call_t *call, const torpor_broker_observer_t *observer,
+                          properties_t *properties)
+{
+    const torpor_broker_slot_t *entry = &call->broker->config->slots[observer->slot];
+
+    if (entry->paced && torpor_record_load(call->broker, observer->slot, &call->record) == 0) {
+        size_t index = 0;
+        while (torpor_call_next_topic(call, &index) && call->place != observer->place) {
+            index++;
+        }
+        torpor_record_wipe(call->broker, &call->record);
+    }
+    return !entry->plain ||
+           torpor_properties_read(call->broker, observer->slot, observer->place, properties) == 0;
+}
+
 static void _notify(torpor_broker_t *broker, torpor_broker_observer_t *observer, bool again)
 {
     properties_t properties = { .format = TORPOR_COAP_ABSENT };
@@ -16,8 +33,7 @@ static void _notify(torpor_broker_t *broker, torpor_broker_observer_t *observer,
     if (observer->slot == NO_SLOT) {
         torpor_pages_newest(&call);
     }
-    else if (!broker->config->slots[observer->slot].plain ||
-             torpor_properties_read(broker, observer->slot, observer->place, &properties) == 0) {
+    else if (_select_topic(&call, observer, &properties)) {
         torpor_data_answer(&call, observer->slot, observer->place, properties.format);
     }
     if (message.code != TORPOR_COAP_CONTENT) {

@@ -119,7 +119,6 @@ static int _put_state(call_t *call)
     torpor_broker_t *broker = call->broker;
     const torpor_broker_slot_t *entry = slot_of(call);
     int64_t idle = now_seconds(broker) - entry->heard;
-    bool silent = entry->interval > 0 && idle > (int64_t)SILENT_INTERVALS * entry->interval;
     uint8_t bytes[HEAD_MAX];
     torpor_cbor_writer_t head = torpor_cbor_writer(bytes, sizeof(bytes));
     torpor_publication_t latest;
@@ -129,12 +128,15 @@ static int _put_state(call_t *call)
     if (result < 0 && result != -ENOENT) {
         return result;
     }
+    int64_t waited;
+    uint32_t interval = torpor_call_interval(call, &latest, &waited);
+    bool silent = interval > 0 && waited > (int64_t)SILENT_INTERVALS * interval;
     const uint64_t extras[] = { latest.received, latest.newest, call->record.lineage.number };
     size_t count = _long_rows(call) ? COUNT(extras) : 0;
     torpor_cbor_put_head(&head, TORPOR_CBOR_ARRAY, 6 + count);
     _put_topic(call, &head);
     torpor_cbor_put_int(&head, idle);
-    torpor_cbor_put_int(&head, entry->interval);
+    torpor_cbor_put_int(&head, interval);
     torpor_cbor_put_int(&head,
                         (silent ? STATE_SILENT : 0) | (call->record.forked ? STATE_FORKED : 0));
     return !_put_entry(call, &head, latest.object, extras, count);

@@ -125,8 +125,11 @@ static int _refresh_from(torpor_broker_t *broker, const record_t *record)
     entry->interval = record->interval;
     entry->plain = record->plain;
     entry->configured = entry->gone = 0;
-    entry->expiring = false;
+    entry->expiring = entry->paced = false;
     for (size_t i = 0; i < record->places.len && result == 0; i++) {
+        torpor_template_t form;
+        entry->paced |= torpor_record_topic(record, i, &form) >= 0 &&
+                        form.interval != TORPOR_INTERVAL_INHERITED;
         result = _refresh_topic(broker, record->slot, record->places.data[i], &received);
     }
     bool within = entry->highest >= highest && entry->highest - highest < 64;

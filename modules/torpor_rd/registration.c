@@ -393,7 +393,8 @@ static refusal_t _update(torpor_rd_t *rd, torpor_exchange_t *exchange,
     bool moved = !_may_change(&client, &entry->owner);
 
     /* Pings must go to where it was last heard. */
-    if (moved || (entry->contest.state != UNPINGABLE && _uncontested(exchange).state != UNPINGABLE)) {
+    if (moved ||
+        (entry->contest.state != UNPINGABLE && _uncontested(exchange).state != UNPINGABLE)) {
         draft.owner = client;
         draft.contest = _uncontested(exchange);
     }

@@ -20,7 +20,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 static size_t sent_to_strangers;
 static uint16_t last_id;
 
-static void count(void *context, const torpor_endpoint_t *to, void *link, const torpor_coap_t *message)
+static void count(void *context, const torpor_endpoint_t *to, void *link,
+                  const torpor_coap_t *message)
 {
     (void)context;
     (void)link;
@@ -45,7 +46,8 @@ static torpor_broker_t *fresh_broker(void)
 
     if (!site) {
         site = site_new(1, false);
-        CHECK_EQ(node_publish(node_new(site, TORPOR_CURVE_25519, 0), 0, 1), TORPOR_SENSOR_CONFIRMED);
+        CHECK_EQ(node_publish(node_new(site, TORPOR_CURVE_25519, 0), 0, 1),
+                 TORPOR_SENSOR_CONFIRMED);
         pristine = *site;
         pristine_flash = emulated_flash_new(&EMULATED_NRF52, site->flash->size, 1);
         emulated_flash_copy(pristine_flash, site->flash);
@@ -86,7 +88,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     ((torpor_broker_config_t *)broker->config)->service = torpor_rd_open(&rd, &config);
     sent_to_strangers = 0;
     for (size_t len; size >= 2 && (len = data[0]) <= size - 2; data += 2 + len, size -= 2 + len) {
-        torpor_broker_peer_t peer = { .endpoint = { { 0x20, 0x01, [15] = data[1] & 3 }, 5683, 0 }, .proven = !(data[1] & 3) };
+        torpor_broker_peer_t peer = { .endpoint = { { 0x20, 0x01, [15] = data[1] & 3 }, 5683, 0 },
+                                      .proven = !(data[1] & 3) };
         coap_pdu_t *pdu = coap_pdu_init(COAP_MESSAGE_CON, COAP_EMPTY_CODE, 0, len);
         torpor_coap_t message;
         int result = torpor_linux_coap_parse(&message, pdu, (torpor_bytes_t){ data + 2, len });
@@ -95,7 +98,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         if (result == 0) {
             /* A reset with the ID 0 stands for one with the right ID. */
             message.id = message.reply && message.id == 0 ? last_id : message.id;
-            challenge_answered |= !torpor_coap_is_request(&message) || torpor_coap_get(&message, TORPOR_COAP_ECHO, 0).len > 0;
+            challenge_answered |= !torpor_coap_is_request(&message) ||
+                                  torpor_coap_get(&message, TORPOR_COAP_ECHO, 0).len > 0;
             if (!torpor_coap_is_request(&message)) {
                 torpor_rd_response(&rd, &peer.endpoint, &message, now);
             }

@@ -10,7 +10,7 @@
 #define SENT_MAX   256
 
 static torpor_broker_peer_t _peer = { .endpoint = { { 0x20, 0x01, [15] = 9 }, 9, 0 },
-                                            .proven = true };
+                                      .proven = true };
 static stage_t *_stage;
 static stage_sensor_t *_sensor;
 static torpor_coap_t _sent[SENT_MAX];
@@ -221,7 +221,8 @@ TEST(two_answered_pings_verify_an_address_and_release_its_request)
     _receive(_message(TORPOR_COAP_RST, first, TORPOR_COAP_EMPTY, ""));
     CHECK_EQ(_pass(1), 1);
     _answer_ping(0);
-    CHECK(_last()->reply == TORPOR_COAP_ACK && _last()->id == 7 && _last()->code == TORPOR_COAP_CONTENT);
+    CHECK(_last()->reply == TORPOR_COAP_ACK && _last()->id == 7 &&
+          _last()->code == TORPOR_COAP_CONTENT);
     CHECK_EQ(_publish(), 1);
 }
 

@@ -172,7 +172,8 @@ TEST(a_weaker_claim_does_not_change_a_registration)
 
 static torpor_coap_t _ping;
 
-static void _note_sent(void *context, const torpor_endpoint_t *to, void *link, const torpor_coap_t *message)
+static void _note_sent(void *context, const torpor_endpoint_t *to, void *link,
+                       const torpor_coap_t *message)
 {
     (void)context;
     (void)to;

@@ -95,6 +95,7 @@ typedef struct {
     bool plain;                             /**< a topic that a client made, not a sensor */
     bool expiring;                          /**< some topic has an expiration date */
     bool damaged; /**< its record cannot be read; it is used and hidden, and has no identity */
+    bool paced;   /**< some topic has an interval of its own */
 } torpor_broker_slot_t;
 
 /** An observation. The adapter supplies a zeroed table, and reads nothing in it. */
