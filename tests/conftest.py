@@ -72,6 +72,7 @@ def network():
     with netns.Network() as made:
         yield made
 
+
 @pytest.fixture
 def far(network):
     """Two hosts, `far.server` and `far.client`, that are 100 ms apart and lose some packets."""

@@ -28,6 +28,10 @@ static torpor_shelf_key_t _answer_key(const call_t *call)
     torpor_shelf_key_t key = torpor_call_key(call, KEPT_ANSWER);
 
     key.kind |= (uint32_t)request->id << 16;
+    for (unsigned i = 0; i < request->option_count; i++) {
+        torpor_bytes_t value = torpor_coap_value(&request->options[i]);
+        key.hash = torpor_coap_hash(key.hash, value.data, value.len);
+    }
     key.hash = torpor_coap_hash(key.hash, request->token, request->token_len);
     key.hash = torpor_coap_hash(key.hash, request->payload.data, request->payload.len);
     return key;

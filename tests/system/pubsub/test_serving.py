@@ -214,15 +214,22 @@ def test_only_a_client_that_asks_gets_the_longer_rows(client, wire):
         assert (len(plain), len(asked)) == (short, longer)
         assert plain[-1] == asked[short - 1]
 
+
 def test_a_topic_is_served_with_its_own_interval(client):
     sensor = WireSensor(client, topics=["usual", "hourly", "door"])
-    templates = [["usual", "usual", "Cel"], ["hourly", "hourly", "Cel", 3600], ["door", "door", "Cel", 0]]
+    templates = [
+        ["usual", "usual", "Cel"],
+        ["hourly", "hourly", "Cel", 3600],
+        ["door", "door", "Cel", 0],
+    ]
     sensor.interval, sensor.extra = 60, {6: templates}
     sensor.register()
     for topic in range(3):
         sensor.publish(1, topic)
     assert [state[3] for state in client.latest()] == [60, 3600, 0]
-    usual, hourly, door = (client.request("GET", sensor.path(n), observe=0, token=b"%d" % n) for n in range(3))
+    usual, hourly, door = (
+        client.request("GET", sensor.path(n), observe=0, token=b"%d" % n) for n in range(3)
+    )
     assert usual.opt.max_age <= 60 < hourly.opt.max_age and door.opt.max_age is None
     sensor.publish(2, 1)
     assert client.notification().opt.max_age > 60

@@ -171,6 +171,7 @@ def test_an_observer_that_resets_its_check_frees_its_place(broker, client):
     first.socket.send(b"\x70\x00" + check.mid.to_bytes(2, "big"))
     eventually(lambda: admitted(second))
 
+
 def test_a_repeated_request_over_dtls_runs_once(broker, client):
     login = ["-cipher", "PSK", "-psk_identity", "bob", "-psk", SECRETS["bob"].encode().hex()]
     ends = ["-quiet", "-dtls1_2", "-connect", f"[::1]:{broker.coaps_port}"]

@@ -93,9 +93,9 @@ typedef struct {
     bool used;                              /**< the slot holds something */
     bool hidden;                            /**< no longer admitted */
     bool plain;                             /**< a topic that a client made, not a sensor */
-    bool expiring;                          /**< some topic has an expiration date */
-    bool damaged; /**< its record cannot be read; it is used and hidden, and has no identity */
-    bool paced;   /**< some topic has an interval of its own */
+    bool expiring : 1;                      /**< some topic has an expiration date */
+    bool damaged : 1; /**< its record cannot be read; it is used and hidden, and has no identity */
+    bool paced : 1;   /**< some topic has an interval of its own */
 } torpor_broker_slot_t;
 
 /** An observation. The adapter supplies a zeroed table, and reads nothing in it. */
@@ -109,10 +109,10 @@ typedef struct {
     torpor_index_t next;                  /**< next of the same slot, or next free entry */
     uint8_t token[TORPOR_COAP_TOKEN_MAX]; /**< its token */
     uint8_t token_len;                    /**< bytes in token */
-    uint8_t place;                        /**< the topic */
+    uint8_t place : 7;                    /**< the topic */
+    bool bare : 1;                        /**< as in @ref torpor_exchange_t */
     uint16_t last_id;                     /**< of its last notification */
     torpor_coap_pending_t check; /**< its confirmable notification, until that is answered */
-    bool bare;                   /**< as in @ref torpor_exchange_t */
 } torpor_broker_observer_t;
 
 /** A request and the answer being made */
