@@ -6,7 +6,6 @@ run only those.
 
 import contextlib
 import itertools
-import os
 import subprocess
 import sys
 import tempfile
@@ -35,7 +34,7 @@ from torpor.text import timestamp
 
 SMALL, LARGE = 1000, 10_000
 UNLIMITED_RATE = 1_000_000
-HISTORIES, HISTORIES_PER_SEED, WORKERS = 500, 20, 4
+HISTORIES, HISTORIES_PER_SEED, WORKERS = 500, 20, 8
 ARCHIVED_SENSORS, ARCHIVED_ROUNDS, FIRST_ROUND, ROUND_SECONDS = 100, 2000, 1_700_000_000, 600
 
 
@@ -50,11 +49,13 @@ def site(*flags):
 
 def measure(lines, *args):
     """CPU seconds and peak MiB of a run that must verify `lines` lines."""
-    process = subprocess.Popen([TORPOR, *map(str, args)], stdout=subprocess.PIPE, text=True)
-    verified = sum("verified" in line for line in process.stdout)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert (status, verified) == (0, lines)
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    # A child of this large process would inherit its peak, so GNU time stands between.
+    with tempfile.NamedTemporaryFile("r") as usage:
+        command = ["/usr/bin/time", "-f", "%U %S %M", "-o", usage.name, TORPOR, *map(str, args)]
+        output = subprocess.check_output(command, text=True)
+        user, system, kibibytes = map(float, usage.read().split())
+    assert sum("verified" in line for line in output.splitlines()) == lines
+    return user + system, kibibytes / 1024
 
 
 def verification_seconds(rounds=5000):

@@ -13,7 +13,7 @@ import pytest
 
 from support.mock_broker import Signer
 from support.process import eventually
-from support.pubsub import Broker
+from support.pubsub import Broker, run
 from support.wire import WireSensor
 
 DAY = 86400
@@ -184,3 +184,20 @@ os.kill(os.getpid(), 9)
     assert subprocess.run([sys.executable, "-c", script]).returncode == -signal.SIGKILL
     assert Path("site.db-journal").exists()
     assert verify(torpor) == "5 readings of 1 sensor verified, 0 gaps\n"
+
+
+def test_a_restore_brings_back_what_had_left_the_history(torpor, spawn, tmp_path):
+    broker = Broker(spawn, tmp_path / "broker", "--history", 3)
+    sensor = WireSensor(broker.client()).register()
+    record(torpor, broker)
+    for value in range(5):
+        sensor.publish(str(value))
+        if value == 2:
+            run("torpor-broker", "--state", broker.state, "--backup", "backup")
+    record(torpor, broker, code=1)
+    broker.process.stop()
+    run("torpor-broker", "--state", broker.state, "--restore", "backup")
+    broker.start()
+    WireSensor(broker.client()).register().publish("5")
+    record(torpor, broker)
+    assert sorted(values(export(torpor, code=1))) == list(range(6))  # number 1 is still in doubt

@@ -102,10 +102,10 @@ class History:
     async def _make_up(self, broker: Broker, topic: Topic, last: int) -> bool:
         """Takes the topic's lines up to `last`. False if some are left for another time."""
         origin, taken = self._pins.place.origin, self._pins.trails[topic].sequence
-        after = max(origin, min(taken, last - 1))
+        after = taken if origin < taken < last else origin
         page = await broker.history(after, topic)
-        if page and after > origin and page[0].previous != taken and not self._known(page[0]):
-            page = await broker.history(origin, topic)  # a restore has parted the two histories
+        if page and after > origin and page[0].previous != taken:
+            page = await broker.history(origin, topic)  # a restore may bring older lines back
         while page:
             for entry in page:
                 if entry.sequence > last:
