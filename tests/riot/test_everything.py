@@ -53,7 +53,7 @@ def test_traffic_passes_through_all_of_them(network, tmp_path):
         sensor = site.start_sensor(air, PUBLISHER, interval=60)
         sensor.expect(": confirmed", 180)
         answer = fetch_under_esp(run, wire, ("ps", "data", sensor.identity, "climate"))
-        assert answer.code == aiocoap.CONTENT and bytes.fromhex(sensor.identity) in answer.payload
+        assert answer.code == aiocoap.CONTENT and sensor.identity.encode() in answer.payload
         assert counts(run("ipsec drops"))["unprotected"] == 1
 
         net.provision(operator)
