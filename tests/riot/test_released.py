@@ -51,7 +51,7 @@ def test_a_provisioned_sensor_reaches_the_client_through_a_relay(released, tmp_p
         image.kill()
 
         start_router(air, released)
-        air.start(RELAY, released["relay"])
+        air.start(RELAY, released["relay"], flash=False).expect("relay: up")
         settings = {"TORPOR_INTERVAL": 1, "TORPOR_BROKER": zep.address(site.ROUTER)}
         air.start(SENSOR, released["sleepy_sensor"], env=settings).expect(": confirmed", 180)
         watch(air, released, identity).expect(rf"{identity}/climate .* Cel: verified, trusted")
