@@ -3,6 +3,7 @@ ROUTE := riot/route_$(if $(filter torpor_onehop,$(USEMODULE)),onehop,gnrc).c
 SRC := $(wildcard *.c) riot/node.c riot/schedule.c
 SRC += $(if $(filter torpor_sensor_link torpor_sensor_offline,$(USEMODULE)),,riot/network.c $(ROUTE))
 SRC += $(if $(filter $(addprefix torpor_sensor_,link offline transport),$(USEMODULE)),,riot/udp.c)
+SRC += $(if $(filter at86rf2xx,$(USEMODULE)),riot/sending.c)
 SRC += $(if $(filter torpor_sensor_saul,$(USEMODULE)),riot/saul.c)
 SRC += $(if $(filter shell_cmd_torpor_sensor,$(USEMODULE)),riot/shell.c)
 SRC += $(if $(filter shell_cmd_torpor_sensor torpor_sensor_provision,$(USEMODULE)),riot/settings.c)

@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives.asymmetric import ec, ed25519
 
 from support import samr21, site, store_image, zep
 from support.riot import App
-from support.samr21 import survey
+from support.samr21 import survey, waking
 from support.samr21.survey import assert_headroom, wake
 from torpor.signed.keys import PublicKey
 from torpor.signed.orders import Order
@@ -20,6 +20,7 @@ JITTER = INTERVAL / 32
 CONFIRM_EVERY = 16
 PATIENCE = 120
 SAFE_VOLTS = 2.0
+SECONDS_PER_BYTE = 8 / 250_000
 RECORD_KEY, RECORD_CONTROLLER = 0x0400, 0x0403
 POWER_ON, WATCHDOG = 1, 4
 
@@ -96,6 +97,15 @@ def test_a_seeded_sensor_registers_and_its_readings_arrive(air, router, name):
     assert len(counters(chip)) >= 4 and rising(counters(chip))
 
 
+def test_the_readmes_example_rests_in_standby_and_its_readings_arrive(air, router):
+    with samr21.boot(App("apps/minimal", samr21.BOARD).build(), air, SENSOR) as chip:
+        wake(chip, 2)
+        client = site.start_client(air, CLIENT, registered(router))
+        client.expect(r"temperature 21\.50 Cel: verified, trusted")
+        assert (chip.sleep.radio, chip.sleep.enabled) == ("SLEEP", {"RTC"})
+        assert_headroom(chip.stack_use())
+
+
 def test_between_readings_it_is_in_standby_and_wakes_once(chip):
     wake(chip, 2)
     start, sent = len(chip.sleeps) - 1, len(chip.radio.sent)
@@ -109,6 +119,13 @@ def test_between_readings_it_is_in_standby_and_wakes_once(chip):
         assert other - one == pytest.approx(INTERVAL, abs=2 * JITTER + 0.1)
     assert len({frame[3:] for frame in chip.radio.sent[sent:]}) == len(rests) == CONFIRM_EVERY
     assert all("WDT" in sleep.enabled for sleep in chip.sleeps[start:] if sleep.mode != "STANDBY")
+
+
+def test_the_cpu_sleeps_while_the_frame_is_on_the_air(chip):
+    wake(chip, 3)
+    sent = len(chip.radio.sent)
+    wake_up = waking.next_wake_up(chip)
+    assert wake_up.idle > len(chip.radio.sent[sent]) * SECONDS_PER_BYTE
 
 
 def test_a_frame_sent_while_it_sleeps_is_lost(air, chip):

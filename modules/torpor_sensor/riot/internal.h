@@ -17,6 +17,13 @@
 /* Gives the last response back to the network stack. */
 void torpor_network_drop_response(void);
 
+/* sending.c, only with at86rf2xx */
+
+struct netdev;
+void torpor_sending_follow(struct netdev *device);
+/* Sleeps until no frame is going out. */
+void torpor_sending_wait(void);
+
 /* schedule.c */
 
 /* Counts intervals from now. Without `has_phase`, the first is cut short at random. */

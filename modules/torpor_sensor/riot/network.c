@@ -42,6 +42,9 @@ static void _switch_radio(bool on)
     if (on) {
         _switch_crystal(true);
     }
+    else if (IS_USED(MODULE_AT86RF2XX)) {
+        torpor_sending_wait();
+    }
     /* The radio is busy while it acknowledges a frame. */
     for (unsigned tries = RADIO_TRIES;
          gnrc_netapi_set(_netif->pid, NETOPT_STATE, 0, &state, sizeof(state)) == -EBUSY &&
@@ -111,6 +114,9 @@ static int _open(const char *broker)
         .port = CONFIG_TORPOR_SENSOR_BROKER_PORT,
     };
     _broker_is_router = *broker == '\0';
+    if (SLEEPY && IS_USED(MODULE_AT86RF2XX)) {
+        torpor_sending_follow(_netif->dev);
+    }
     _rest();
     if (_broker_is_router || ipv6_addr_from_str((ipv6_addr_t *)&_broker.addr, broker)) {
         return 0;
