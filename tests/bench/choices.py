@@ -8,14 +8,7 @@ from torpor.cost.mechanisms import catalogue
 BOARD = "samr21-xpro"
 # ESP, delegated DTLS and tinydtls are in their own suites.
 # The `tls` suite has every Mbed TLS choice over DTLS; one over both gives the difference.
-NAMES = (
-    "signed-ed25519",
-    "signed-es256",
-    "signed-ed25519-sealed",
-    "batch-ed25519",
-    "tls-psk",
-    "dtls-psk",
-)
+NAMES = ("signed-ed25519", "signed-es256", "tls-psk", "dtls-psk")
 
 
 def main():

@@ -13,15 +13,17 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec, utils
 from cryptography.hazmat.primitives.ciphers.aead import AESCCM
 
+from core.fast import long_checks
 from core.sign.backend import ED25519, P256, Pair
-from support import riot
+from support import boards, riot
 from support.figures import report
 from support.paths import ROOT
 
 if riot.RIOTBASE:
     from core.sign import emulated
     from core.sign.emulated import MESSAGE
-    from support.cortex import M0, M4
+    from support.cortex import M0, M3, M4
+    from support.samr21 import survey, waking
 
 PAIRS = {
     "ed25519": [Pair(ED25519, number) for number in range(16)],
@@ -114,6 +116,41 @@ def avr_figures():
     }
 
 
+def fast_figures(core, board):
+    """The worse of the builds with and without LTO."""
+    figures = {}
+    for lto in (False, True):
+        cpu = emulated.firmware(board, lto, **emulated.FAST)
+        runs = [emulated.sign(cpu, pair) for pair in PAIRS["ed25519"]]
+        measured = {
+            f"{core}_instructions": max(run.instructions for run in runs),
+            f"{core}_stack": max(run.stack for run in runs),
+        }
+        for name, value in (measured | batch_figures(cpu, core)).items():
+            figures[f"fast_{name}"] = max(value, figures.get(f"fast_{name}", 0))
+    del figures["fast_batch16_bytes"]
+    return figures
+
+
+def sensor_figures():
+    """The sleepy sensor with each back end, on the model of its board."""
+    figures, sizes = {}, {}
+    for name, settings in {"default": {}, "fast": {"ALGORITHM": "ed25519_fast"}}.items():
+        app = boards.app("sleepy_sensor", M0, **settings)
+        elf = app.build()
+        sizes[name] = riot.size(elf)
+        survey.checked_stacks(elf)
+        wake_up = waking.usual_wake_up(elf)
+        print(f"\n{name} wake-up:", *(f"{f} {n:,};" for f, n in wake_up.profile.most_common(20)))
+        figures |= {
+            f"wake_{name}_instructions": wake_up.profile.total(),
+            f"wake_{name}_running_us": round(wake_up.running * 1e6),
+            f"wake_{name}_idle_us": round(wake_up.idle * 1e6),
+        }
+    flash, ram = (with_it - without for without, with_it in zip(*sizes.values(), strict=True))
+    return figures | {"fast_added_flash": flash, "fast_added_ram": ram}
+
+
 def riot_figures():
     figures = avr_figures()
     for core, board in (("m0", M0), ("m4", M4)):
@@ -124,8 +161,16 @@ def riot_figures():
             else:
                 figures |= {name: value, f"{name}_lto": optimised[name]}
     signing = (name for name in figures if name.endswith("_stack") and "verify" not in name)
-    return figures | {"stack_bytes": max(figures[name] for name in signing)}
+    figures["stack_bytes"] = max(figures[name] for name in signing)
+
+    cores = {"m0": M0, "m3": M3, "m4": M4}
+    for core, board in cores.items():
+        figures |= fast_figures(core, board)
+    figures["fast_stack_bytes"] = max(figures[f"fast_{core}_stack"] for core in cores)
+    return figures | sensor_figures()
 
 
 if __name__ == "__main__":
-    report("sign", linux_figures() | (riot_figures() if riot.RIOTBASE else {}))
+    report(
+        "sign", linux_figures() | long_checks.figures() | (riot_figures() if riot.RIOTBASE else {})
+    )

@@ -13,6 +13,7 @@ from torpor.cost.mechanisms import catalogue
     ("name", "board", "symbol"),
     [
         ("batch-ed25519", "samr21-xpro", "torpor_batch_begin"),
+        ("signed-ed25519-fast --stack small --changing 5%", "samr21-xpro", "torpor_fast_product"),
         ("esp", "samr21-xpro", "torpor_ike_"),
         ("dtls-delegated", "samr21-xpro", "torpor_dtls_start"),
         ("tls-psk", "samr21-xpro", "mbedtls_ssl_handshake_client_step"),
@@ -20,6 +21,9 @@ from torpor.cost.mechanisms import catalogue
     ],
 )
 def test_the_recommended_lines_build(name, board, symbol):
-    (mechanism,) = (m for m in catalogue(workload.parse("--board", board)) if m.name == name)
+    name, *options = name.split()
+    (mechanism,) = (
+        m for m in catalogue(workload.parse("--board", board, *options)) if m.name == name
+    )
     elf = choice.app(name, board, mechanism.all_files).build()
     assert symbol in subprocess.check_output(["arm-none-eabi-nm", elf], text=True)

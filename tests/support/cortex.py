@@ -32,6 +32,7 @@ from unicorn.unicorn_py3.unicorn import uclib
 from support.paths import ROOT
 
 M0 = "samr21-xpro"
+M3 = "iotlab-m3"
 M4 = "nrf52840dk"
 CORES = {"m0": "cortex-m0plus", "m3": "cortex-m3", "m4": "cortex-m4"}
 

@@ -1,10 +1,12 @@
 """Writes doc/figures.md. `python -m support.figures_page SUITE...` first records fresh results.
 
 doc/figures/<suite>.json holds a suite's results. doc/figures/<suite>.md.j2 is its section of the
-page: a Jinja template that sees each result by its name, and all of them as `results`.
+page: a Jinja template that sees each result by its name, and all of them as `results`. The
+README's table comes from headline.md.j2, which sees each suite by its name.
 """
 
 import json
+import re
 import sys
 
 import jinja2
@@ -14,6 +16,7 @@ from support.paths import ROOT
 FRESH = ROOT / "build/bench"
 RECORDED = ROOT / "doc/figures"
 PAGE = ROOT / "doc/figures.md"
+README = ROOT / "README.md"
 
 TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(RECORDED),
@@ -35,6 +38,12 @@ def page():
     return TEMPLATES.get_template("page.md.j2").render(sections=sections).strip() + "\n"
 
 
+def readme():
+    suites = {path.stem: json.loads(path.read_text()) for path in RECORDED.glob("*.json")}
+    table = TEMPLATES.get_template("headline.md.j2").render(suites)
+    return re.sub(r"\| Headline figure.*(\n\|.*)*", lambda _: table, README.read_text())
+
+
 def record(suite, folder=FRESH):
     """Returns why the fresh results cannot replace the recorded ones, if they cannot."""
     try:
@@ -49,6 +58,7 @@ def main(suites):
     measured = [suite for suite in suites if (FRESH / f"{suite}.json").exists()]
     problems = [record(suite) for suite in measured if (RECORDED / f"{suite}.md.j2").exists()]
     PAGE.write_text(page())
+    README.write_text(readme())
     sys.exit("\n".join(filter(None, problems)) or None)
 
 

@@ -3,8 +3,10 @@
 APPLICATION = tests_advice
 include ../../../torpor.mk
 
-USEMODULE += netdev_default auto_init_gnrc_netif gnrc_ipv6_default
 include $(CHOICE)/torpor-choice.mk
+ifeq (,$(filter torpor_onehop,$(USEMODULE)))
+  USEMODULE += netdev_default auto_init_gnrc_netif gnrc_ipv6_default
+endif
 
 # In a user's application these files lie beside main.c.
 INCLUDES += -I$(CHOICE)

@@ -16,7 +16,7 @@ def names(advice):
 
 
 def test_it_ranks_every_family_by_battery_life(ask):
-    advice = ask("advise --board nrf52840dk")
+    advice = ask("advise --board nrf52840dk --latency 1h")
     lives = [budget["results"]["life"]["value"] for budget in advice["fitting"]]
     assert lives == sorted(lives, reverse=True)
     assert advice["choice"]["name"] == names(advice)[0]
@@ -28,7 +28,35 @@ def test_only_signatures_are_verifiable_through_a_broker(ask):
     advice = ask("advise --need broker")
     assert all(name.startswith(("signed", "batch")) for name in names(advice))
     assert advice["ruled_out"]["esp"] == ["not verifiable through a broker"]
-    assert names(ask("advise --need Broker,confidentiality")) == ["signed-ed25519-sealed"]
+    sealed = names(ask("advise --need Broker,confidentiality"))
+    assert sealed == ["signed-ed25519-fast-sealed", "signed-ed25519-sealed"]
+
+
+def test_a_batch_is_advised_only_to_who_accepts_its_delay(ask):
+    advice = ask("advise --need broker --interval 4min")
+    assert advice["choice"]["name"] == "signed-ed25519-fast"
+    assert "holds a reading back for up to 1 h" in advice["ruled_out"]["batch-ed25519"][0]
+    for options, choice in {
+        "--latency 59min": "signed-ed25519-fast",
+        "--latency 61min": "batch-ed25519-fast",
+        "--choose Batch-ed25519": "batch-ed25519",
+    }.items():
+        assert ask(f"advise --need broker --interval 4min {options}")["choice"]["name"] == choice
+
+
+def test_the_small_stack_is_advised_where_gnrc_does_not_fit(ask):
+    assert "torpor_onehop" not in ask("advise --need broker")["choice"]["makefile"]
+    advice = ask("advise --need broker --flash 60000B")
+    assert "signed-ed25519" in names(advice)
+    assert "torpor_onehop" in advice["choice"]["makefile"]
+    for obstacle in ("--peer internet", "--stack gnrc"):
+        assert ask(f"advise --need broker --flash 60000B {obstacle}", status=1)["choice"] is None
+
+
+def test_reporting_on_change_brings_its_module(ask, torpor):
+    assert "torpor_sensor_change" not in ask("advise --need broker")["choice"]["makefile"]
+    assert "torpor_sensor_change" in ask("advise --need broker --changing 5%")["choice"]["makefile"]
+    assert "skip the unchanged readings" in torpor("advise --choose esp --changing 5%").stdout
 
 
 def test_forward_secrecy_rules_out_keys_that_travel_under_a_lasting_one(ask):
@@ -71,6 +99,8 @@ def test_the_lowest_level_is_raised_with_a_warning(torpor):
         ("--latency 1ms", "--latency"),
         ("--life 99years", "--life"),
         ("--interval 1ms", "--interval"),
+        ("--need broker --life 15years", "--life|--latency"),
+        ("--need broker --flash 10kB", "--flash"),
         ("--need broker --level high", "--need broker|--level normal"),
         ("--need forward-secrecy --flash 10kB --life 99years", "--flash .* --life"),
     ],
@@ -118,6 +148,8 @@ def test_writing_never_replaces_another_file(torpor, tmp_path):
     ("options", "message"),
     [
         ("--need forward-secercy", "--need: 'forward-secercy' is no service; did you mean"),
+        ("--stack small --peer internet", "--stack: the small stack reaches only the router"),
+        ("--changing 10", "'--changing'"),
         ("--role sensor", "'--role'"),
         ("--flash -1", "'--flash'"),
         ("--flash 64", "'--flash'"),

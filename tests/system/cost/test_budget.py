@@ -102,6 +102,38 @@ def test_a_batch_trades_latency_for_life(value):
     assert value("latency", "budget batch-ed25519") > 15 * 60
 
 
+@pytest.mark.parametrize("changing", [0, 0.02, 0.5, 1])
+def test_the_share_that_is_sent_on_change_is_that_of_a_simulation(value, changing):
+    chance, samples, sent, silent = random.Random(1), 200_000, 0, 0
+    for _ in range(samples):
+        silent += 1
+        if chance.random() < changing or silent == 30:
+            sent, silent = sent + 1, 0
+
+    line = "budget signed-ed25519 --silence 30min"
+    waking = 0.002 * 4.6e-3 * 3
+    on_change, always = value("energy", f"{line} --changing {changing:%}"), value("energy", line)
+    assert (on_change - waking) / (always - waking) == pytest.approx(sent / samples, rel=0.02)
+
+
+def test_a_batch_of_rare_changes_waits_longer(value):
+    assert value("latency", "budget batch-ed25519 --changing 1%") > 15 * 3600
+
+
+def test_options_add_up_and_a_sum_is_not_called_measured(ask):
+    plain, both = (
+        ask(f"budget signed-ed25519{suffix} --stack small")[0]["results"]["flash"]
+        for suffix in ("", "-fast-sealed")
+    )
+    shipped = measurements.shipped()
+    added = shipped["sign.fast_added_flash"] + shipped["footprint.seal_adds_flash"]
+    assert (plain["value"], plain["origin"]) == (
+        shipped["footprint.readme_example_flash"],
+        "measured",
+    )
+    assert (both["value"], both["origin"]) == (plain["value"] + added, "modelled")
+
+
 def test_every_figure_has_its_origin(ask, torpor):
     for budget in ask("budget --board nrf52840dk"):
         assert {figure["origin"] for figure in budget["results"].values()} == {"modelled"}
@@ -207,7 +239,7 @@ def test_a_damaged_board_file_never_crashes(board):
         ("signed-es256 --interval 10ms", "--interval is too short"),
         ("batch-ed25519 --payload 100", "--payload"),
         ("--interval 0", "'--interval'"),
-        ("--interval 5m", "'--interval'"),
+        ("--interval 5mm", "'--interval'"),
         ("--loss 5", "'--loss'"),
         ("--loss 100%", "'--loss'"),
         ("--battery 225", "'--battery'"),

@@ -4,6 +4,7 @@ import pytest
 
 from support import figures_page
 from support.paths import ROOT
+from torpor.cost.signing import SMALL_LINES
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "doc").glob("*.md"))]
 
@@ -15,6 +16,9 @@ def anchors(page):
 
 def test_the_readme_shows_the_example_that_the_riot_tests_run():
     assert (ROOT / "apps/minimal/main.c").read_text() in PAGES[0].read_text()
+    lines = re.search("torpor.mk\n(.*?)```", PAGES[0].read_text(), re.DOTALL)[1]
+    assert f"torpor.mk\n{lines}\n" in (ROOT / "apps/minimal/Makefile").read_text()
+    assert SMALL_LINES in lines
 
 
 def test_the_readme_leads_to_every_page():
@@ -31,6 +35,7 @@ def test_links_lead_somewhere(page):
 
 def test_the_figures_page_is_what_make_figures_writes():
     assert figures_page.PAGE.read_text() == figures_page.page()
+    assert figures_page.README.read_text() == figures_page.readme()
 
 
 def test_results_that_lack_a_figure_do_not_replace_the_recorded_ones(tmp_path):

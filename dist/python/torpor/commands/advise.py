@@ -10,7 +10,7 @@ import click
 from torpor.cost import rfc7925, summary
 from torpor.cost.advice import Advice, Limits
 from torpor.cost.mbedtls_recipe import HEADER, MAKEFILE
-from torpor.cost.mechanisms import AUTHENTICATION, SERVICES, Mechanism
+from torpor.cost.mechanisms import AUTHENTICATION, BROKER, SERVICES, Mechanism
 from torpor.cost.quantity import LIFETIME, SIZE, TIME, YEAR, Quantity
 from torpor.cost.spelling import suggest
 from torpor.cost.suites import LEVELS, NORMAL, Suite
@@ -20,6 +20,8 @@ from torpor.errors import Unusable
 
 MAX_HEADER_BYTES = 4 << 20
 MEMORY = Quantity(SIZE, 1024, 2**32)
+ON_CHANGE_HINT = "If most readings repeat the last, send only the changes: try --changing 10%."
+SKIP_YOURSELF = "With this mechanism, your application must skip the unchanged readings itself."
 
 
 def _needs(words: tuple[str, ...]) -> frozenset[str]:
@@ -106,7 +108,7 @@ def _recipe(choice: Mechanism) -> list[str]:
     return paragraphs
 
 
-def _text(advice: Advice, choice: Mechanism | None) -> list[str]:
+def _text(advice: Advice, choice: Mechanism | None, work: Workload) -> list[str]:
     paragraphs = [summary.comparison(advice.fitting)] if advice.fitting else []
     names_by_reason: dict[str, list[str]] = {}
     for verdict in advice.ruled_out:
@@ -114,6 +116,10 @@ def _text(advice: Advice, choice: Mechanism | None) -> list[str]:
         names_by_reason.setdefault(reasons, []).append(verdict.mechanism.name)
     lines = [f"  {', '.join(names)}: {reasons}" for reasons, names in names_by_reason.items()]
     paragraphs.append("\n".join(["Ruled out:", *lines]))
+    if choice and work.changing is None:
+        paragraphs.append(ON_CHANGE_HINT)
+    elif choice and BROKER not in choice.services:
+        paragraphs.append(SKIP_YOURSELF)
     if choice:
         return paragraphs + _recipe(choice)
     rows = [(f"  {', '.join(fix)}", f"admits {found.name}") for fix, found in advice.relaxations()]
@@ -183,12 +189,15 @@ def command(
         sys.exit(0 if _check(check, workload, as_json) else 1)
     if LEVELS[workload.level].broken:
         click.echo(f"level {workload.level} is broken; advising on level {NORMAL.name}", err=True)
-    advice = Advice.seek(workload, _needs(need), Limits(flash, ram, latency, life))
+    limits = Limits(flash, ram, latency, life, choose and choose.lower())
+    advice = Advice.seek(workload, _needs(need), limits)
     choice = _choose(advice, choose)
     if choice and write:
         _write(choice, write)
     text = (
-        _json(advice, choice) if as_json else "\n\n".join([str(workload), *_text(advice, choice)])
+        _json(advice, choice)
+        if as_json
+        else "\n\n".join([str(workload), *_text(advice, choice, workload)])
     )
     click.echo(text)
     sys.exit(0 if choice else 1)

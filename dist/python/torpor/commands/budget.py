@@ -31,7 +31,7 @@ def _budget(mechanism: Mechanism, work: Workload) -> Budget:
     except (NotMeasured, TooLarge) as cause:
         raise Unusable(f"{mechanism.name}: {cause}") from None
     if not budget.keeps_up(work.interval):
-        busy = TIME.show(budget.awake(work.interval).elapsed)
+        busy = TIME.show(budget.busy(work.interval))
         raise Unusable(f"--interval is too short for {mechanism.name}: a wake-up takes {busy}")
     return budget
 

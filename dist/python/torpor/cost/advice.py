@@ -1,6 +1,6 @@
 """Ranks the mechanisms, and says why each is ruled out."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from torpor.cost.budget import Budget
 from torpor.cost.costs import TooLarge
@@ -13,12 +13,13 @@ from torpor.cost.workload import Workload
 
 @dataclass(frozen=True)
 class Limits:
-    """Flash and RAM default to the board's."""
+    """Flash and RAM default to the board's. To choose a mechanism by name accepts its delay."""
 
     flash: float | None
     ram: float | None
     latency: float | None
     life: float | None
+    chosen: str | None = None
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def _shortest_interval(budget: Budget) -> float:
     """A longer interval holds more handshakes, so try until one fits."""
     interval = budget.work.interval
     while not budget.keeps_up(interval):
-        interval = 1.01 * budget.awake(interval).elapsed
+        interval = 1.01 * budget.busy(interval)
     return interval
 
 
@@ -72,6 +73,10 @@ def _resources(budget: Budget, limits: Limits) -> list[Objection]:
         for option, text, value, limit, kind in ceilings
         if limit is not None and value > limit
     ]
+    if budget.held_back and limits.latency is None and limits.chosen != budget.mechanism.name:
+        remedy = f"--latency {TIME.exact(budget.latency, up=True)}"
+        reason = f"holds a reading back for up to {TIME.show(budget.held_back)}"
+        objections.append(Objection(f"{reason}, unless --latency allows that", remedy))
     if not footprint and (limits.flash or limits.ram):
         objections.append(Objection("its flash and RAM were not measured"))
     if not budget.keeps_up(budget.work.interval):
@@ -94,6 +99,18 @@ def _judge(mechanism: Mechanism, work: Workload, needs: frozenset[str], limits: 
     return Verdict(mechanism, budget, objections + _resources(budget, limits))
 
 
+def _verdicts(work: Workload, needs: frozenset[str], limits: Limits) -> list[Verdict]:
+    """The small stack is advised only where it removes an objection, since GNRC can do more."""
+    verdicts = [_judge(mechanism, work, needs, limits) for mechanism in catalogue(work)]
+    if work.stack or work.peer != "router":
+        return verdicts
+    small = _verdicts(replace(work, stack="small"), needs, limits)
+    return [
+        usual if usual.objections == other.objections else other
+        for usual, other in zip(verdicts, small, strict=True)
+    ]
+
+
 @dataclass(frozen=True)
 class Advice:
     """`fitting` has the longest battery life first."""
@@ -103,7 +120,7 @@ class Advice:
 
     @classmethod
     def seek(cls, work: Workload, needs: frozenset[str], limits: Limits) -> "Advice":
-        verdicts = [_judge(mechanism, work, needs, limits) for mechanism in catalogue(work)]
+        verdicts = _verdicts(work, needs, limits)
         fitting = [v.budget for v in verdicts if v.budget and not v.objections]
         return cls(
             sorted(fitting, key=lambda budget: -budget.life), [v for v in verdicts if v.objections]

@@ -1,7 +1,7 @@
 """A mechanism's energy, speed and battery life under a workload."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from torpor.cost import energy, measurements
 from torpor.cost.costs import Costs
@@ -47,9 +47,8 @@ class Budget:
         plain, confirmed = self._times(self.costs.message), self._times(self.costs.confirmed)
         return plain * (1 - share) + confirmed * share
 
-    @property
-    def _reading(self) -> Times:
-        return self._waking + self._message * (1 / self.costs.readings_per_message)
+    def _reading(self, sent_share: float = 1) -> Times:
+        return self._waking + self._message * (sent_share / self.costs.readings_per_message)
 
     def awake(self, interval: float) -> Times:
         """The mean wake-up. However short a session, a wake-up makes at most one handshake."""
@@ -57,13 +56,17 @@ class Budget:
         full = min(1, interval / work.session)
         again = max(0, min(1, interval / work.reconnect) - full) if work.reconnect else 0
         return (
-            self._reading
+            self._reading(work.sent_share(interval))
             + self._times(costs.handshake) * full
             + self._times(costs.resumption or costs.handshake) * again
         )
 
+    def busy(self, interval: float) -> float:
+        """How long a wake-up takes. Any reading may be a change, so each counts as sent."""
+        return replace(self, work=replace(self.work, changing=None)).awake(interval).elapsed
+
     def keeps_up(self, interval: float) -> bool:
-        return self.awake(interval).elapsed <= interval
+        return self.busy(interval) <= interval
 
     def joules(self, interval: float) -> dict[str, float]:
         # The broker answers for a sensor that signs, so that it sleeps even as a server.
@@ -79,15 +82,19 @@ class Budget:
         return self.life_at(self.work.interval)
 
     @property
+    def held_back(self) -> float:
+        """The longest that a reading waits for its batch to fill."""
+        gap = self.work.longest_gap(self.work.interval) * self.work.interval
+        return (self.costs.readings_per_message - 1) * gap
+
+    @property
     def latency(self) -> float:
         """From taking a reading to having sent it, if it waits for a whole batch and handshake."""
-        waiting = (self.costs.readings_per_message - 1) * self.work.interval
         sending = self._waking + self._times(self.costs.handshake) + self._times(self.costs.message)
-        return waiting + sending.elapsed
+        return self.held_back + sending.elapsed
 
-    def _footprint(self, name: str, value: int) -> Figure:
+    def _footprint(self, name: str, value: int, exact: bool) -> Figure:
         """Measured only if it is one benchmark's figure, and for this board."""
-        exact = any(figure.value == value for figure in self.inputs.values())
         origin_board = self.work.board.name == FOOTPRINT_BOARD
         source = f"a whole firmware for {FOOTPRINT_BOARD}"
         return Figure(
@@ -98,7 +105,7 @@ class Budget:
         work, board, message = self.work, self.work.board, self.costs.message
         each_interval = sum(self.joules(work.interval).values())
         current = each_interval / board["voltage"] / work.interval
-        rate = energy.greatest_rate(self._reading)
+        rate = energy.greatest_rate(self._reading())
         lost = 1 - self._link.delivery ** len(message.sent)
         modelled: list[tuple[str, str, float, Kind]] = [
             ("life", "battery life", self.life, TIME),
@@ -126,8 +133,8 @@ class Budget:
             key: Figure(name, value, kind, "modelled") for key, name, value, kind in modelled
         }
         if footprint := self.costs.footprint:
-            results["flash"] = self._footprint("flash", footprint.flash)
-            results["ram"] = self._footprint("RAM", footprint.ram)
+            results["flash"] = self._footprint("flash", footprint.flash, footprint.linked)
+            results["ram"] = self._footprint("RAM", footprint.ram, footprint.linked)
         return results
 
     def shares(self) -> list[Figure]:

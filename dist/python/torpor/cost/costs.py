@@ -10,15 +10,14 @@ from torpor.cost.mbedtls_recipe import TlsChoice, figure_prefix
 from torpor.cost.measurements import Measurements, NotMeasured
 from torpor.cost.quantity import SIZE
 from torpor.cost.results import Flights, Row
+from torpor.cost.signing import BATCH, BATCH_READINGS, FAST, Way
 from torpor.cost.workload import Workload
 
 # From doc/readings.md and doc/protocol.md
 SIGNATURE_BYTES = 64
 ENVELOPE_BYTES = 3
-SEAL_BYTES = 8
 MAX_VALUES_BYTES = 16 * 11
 MAX_OBJECT_BYTES = 896
-BATCH_READINGS = 16
 # The value in the readings that the benchmarks send
 BENCHMARK_VALUE_BYTES = 4
 
@@ -48,10 +47,17 @@ class TooLarge(Exception):
 
 @dataclass(frozen=True)
 class Footprint:
-    """Bytes of a whole firmware."""
+    """Bytes of a whole firmware, either `linked` or a sum of figures."""
 
     flash: int
     ram: int
+    linked: bool = True
+
+    def __add__(self, other: "Footprint") -> "Footprint":
+        return Footprint(self.flash + other.flash, self.ram + other.ram, linked=False)
+
+    def __sub__(self, other: "Footprint") -> "Footprint":
+        return Footprint(self.flash - other.flash, self.ram - other.ram, linked=False)
 
 
 @dataclass(frozen=True)
@@ -119,21 +125,49 @@ def _batch_coap_bytes(measured: Measurements, work: Workload) -> int:
     return size + _signed_coap_bytes(measured) - SIGNATURE_BYTES - BENCHMARK_VALUE_BYTES
 
 
-def signed(
-    measured: Measurements, work: Workload, name: str, algorithm: str, sealed: bool, batched: bool
-) -> Costs:
+def _small_footprint(measured: Measurements, algorithm: str) -> Footprint | None:
+    """The README's example. Another algorithm makes the difference that it makes to the sensor."""
+
+    def sensor(name: str) -> Footprint:
+        flash = measured.size(f"footprint.sensor_flash_{name}", f"sleepy_sensor's flash, {name}")
+        ram = measured.size(f"footprint.sensor_ram_{name}", f"sleepy_sensor's RAM, {name}")
+        return Footprint(flash, ram)
+
+    example = _firmware(measured, "footprint.readme_example", " of the README's example")
+    if algorithm == "ed25519":
+        return example
+    return example and example + sensor(algorithm) - sensor("ed25519")
+
+
+def _signed_footprint(measured: Measurements, way: Way) -> Footprint | None:
+    """Each option adds what it adds to apps/sleepy_sensor."""
+    if way.small:
+        total = _small_footprint(measured, way.algorithm)
+    else:
+        total = _firmware(measured, f"choices.signed_{way.algorithm}")
+    for option in way.options:
+        added = _firmware(measured, option.adds, f" added by {option.modules}")
+        total = total and added and total + added
+    return total
+
+
+def signed(measured: Measurements, work: Workload, way: Way) -> Costs:
     if work.payload > MAX_VALUES_BYTES:
         raise TooLarge(f"--payload is above a reading's {MAX_VALUES_BYTES} B of values")
-    readings = BATCH_READINGS if batched else 1
-    if batched:
+    fast = FAST in way.options
+    readings = BATCH_READINGS if BATCH in way.options else 1
+    if readings > 1:
         size = _batch_coap_bytes(measured, work)
-        cost = readings * measured.instructions("sign.batch16_{}_per_reading", "a batch's reading")
+        figure = f"sign.{'fast_' * fast}batch16_{{}}_per_reading"
+        cost = readings * measured.instructions(figure, "a batch's reading")
     else:
         size = _signed_coap_bytes(measured) + work.payload - BENCHMARK_VALUE_BYTES
-        cost = measured.instructions(f"sign.{algorithm}_{{}}_instructions", "a signature")
-    if sealed:
-        cost += _ccm_instructions(measured, size)
-        size += SEAL_BYTES
+        figure = f"sign.{'fast' if fast else way.algorithm}_{{}}_instructions"
+        cost = measured.instructions(figure, "a signature")
+    for option in way.options:
+        if option.encryption_bytes is not None:
+            cost += _ccm_instructions(measured, size)
+            size += option.encryption_bytes
     headers = _headers(measured, work.peer)
     reply = measured.size("reading.confirm_reply_frame_bytes", "frame of the broker's reply")
     reply_frames = frames(reply - _headers(measured, "router"), headers)
@@ -141,7 +175,7 @@ def signed(
     return Costs(
         message,
         replace(message, received=reply_frames, round_trips=1),
-        _firmware(measured, f"choices.{name.replace('-', '_')}"),
+        _signed_footprint(measured, way),
         readings_per_message=readings,
     )
 
@@ -247,9 +281,7 @@ def _over_tcp(measured: Measurements, over_udp: Footprint | None) -> Footprint |
     """Adds the difference that one choice showed when linked over both transports."""
     tls = _firmware(measured, "choices.tls_psk", " of a PSK client over TLS, without heap")
     dtls = _firmware(measured, "choices.dtls_psk", " of a PSK client over DTLS, without heap")
-    if not (over_udp and tls and dtls):
-        return None
-    return Footprint(over_udp.flash + tls.flash - dtls.flash, over_udp.ram + tls.ram - dtls.ram)
+    return over_udp and tls and dtls and over_udp + tls - dtls
 
 
 def mbedtls(measured: Measurements, work: Workload, choice: TlsChoice) -> Costs:

@@ -1,7 +1,7 @@
 """Everything that `torpor advise` chooses among."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from torpor.cost import costs, rfc7925
@@ -10,6 +10,7 @@ from torpor.cost.costs import Costs
 from torpor.cost.mbedtls_recipe import MAKEFILE, TlsChoice
 from torpor.cost.measurements import Measurements
 from torpor.cost.results import shipped_results
+from torpor.cost.signing import ON_CHANGE, WAYS, Way
 from torpor.cost.suites import KEY_EXCHANGES, LEVELS, NORMAL, TRANSPORTS, Level, suite_for
 from torpor.cost.workload import Workload
 
@@ -43,20 +44,17 @@ class Mechanism:
         return {MAKEFILE: self.makefile, **self.files}
 
 
-def _signed(algorithm: str, sealed: bool = False, batched: bool = False) -> Mechanism:
-    modules = ["torpor_flash", "torpor_sensor", "torpor_sensor_sleepy", f"torpor_sign_{algorithm}"]
-    modules += ["torpor_sensor_seal"] * sealed + ["torpor_sensor_backlog"] * batched
-    what = f"batches of {costs.BATCH_READINGS} readings" if batched else "readings"
-    title = {"ed25519": "Ed25519", "es256": "ES256"}[algorithm]
-    name = "-".join(["batch" if batched else "signed", algorithm] + ["sealed"] * sealed)
+def _signed(way: Way, work: Workload) -> Mechanism:
+    on_change = (ON_CHANGE,) * (work.changing is not None)
+    way = replace(way, options=way.options + on_change, small=work.stack == "small")
+    encrypted = any(option.encryption_bytes is not None for option in way.options)
     return Mechanism(
-        name,
-        f"{what} signed with {title}" + " and encrypted toward the broker" * sealed,
-        SIGNED | {CONFIDENTIALITY} if sealed else SIGNED,
-        partial(costs.signed, name=name, algorithm=algorithm, sealed=sealed, batched=batched),
-        f"USEMODULE += {' '.join(modules)}\n"
-        + f"CFLAGS += -DCONFIG_TORPOR_SENSOR_BATCH={costs.BATCH_READINGS}\n" * batched,
-        "Sealing hides readings from the radio, not from the broker." * sealed,
+        way.name,
+        way.summary,
+        SIGNED | {CONFIDENTIALITY} if encrypted else SIGNED,
+        partial(costs.signed, way=way),
+        way.makefile,
+        way.caveat,
     )
 
 
@@ -82,10 +80,6 @@ def _seed_line(board: Board) -> str:
 
 def _torpor(board: Board) -> list[Mechanism]:
     return [
-        _signed("ed25519"),
-        _signed("es256"),
-        _signed("ed25519", sealed=True),
-        _signed("ed25519", batched=True),
         Mechanism(
             "esp",
             "compressed ESP with AES-CCM-8, keyed by IKEv2 with a pre-shared key and X25519",
@@ -132,6 +126,7 @@ def catalogue(work: Workload) -> list[Mechanism]:
     """A broken level is raised to the lowest sound one."""
     level = LEVELS[work.level]
     return [
+        *(_signed(way, work) for way in WAYS),
         *_torpor(work.board),
         _tinydtls("tinydtls-psk", "psk", "a pre-shared key", work.board),
         _tinydtls("tinydtls-raw-keys", "ecc", "raw public keys", work.board),

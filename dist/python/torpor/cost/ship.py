@@ -17,8 +17,9 @@ def used_figures(figures: dict[str, float]) -> dict[str, float]:
     """Those that the model reads. What cannot be modelled without the rest is named."""
     used: set[str] = set()
     lacking: dict[str, None] = {}
-    for board, level, role, peer in itertools.product(SHIPPED, LEVELS, SIDES, workload.PEERS):
-        work = workload.parse("--board", board, "--level", level, "--role", role, "--peer", peer)
+    settings = [f"--peer {peer}" for peer in workload.PEERS] + ["--stack small --changing 10%"]
+    for board, level, role, more in itertools.product(SHIPPED, LEVELS, SIDES, settings):
+        work = workload.parse("--board", board, "--level", level, "--role", role, *more.split())
         for mechanism in catalogue(work):
             try:
                 if not mechanism.flaw:

@@ -1,6 +1,7 @@
 """What the device does, and the options that say so."""
 
 import functools
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -12,8 +13,10 @@ from torpor.cost.board import FIELDS, SHIPPED, Board, load_board
 from torpor.cost.quantity import SHARE, SIZE, TIME, YEAR, Quantity
 from torpor.cost.results import Results, shipped_results
 from torpor.cost.suites import LEVELS, SIDES
+from torpor.errors import Unusable
 
 PEERS = ("router", "internet")
+STACKS = ("gnrc", "small")
 MAX_PAYLOAD = 1024
 MAX_PERIOD = 100 * YEAR
 
@@ -33,12 +36,32 @@ class Workload:
     loss: float
     round_trip: float
     listen: float
+    stack: str | None
+    changing: float | None
+    silence: float
+
+    def longest_gap(self, interval: float) -> int:
+        """The most samples from one reading that is sent to the next."""
+        return 1 if self.changing is None else max(1, math.ceil(self.silence / interval))
+
+    def sent_share(self, interval: float) -> float:
+        """Of the samples, if each is a change by the same chance."""
+        gap = self.longest_gap(interval)
+        if not self.changing:
+            return 1 / gap
+        if self.changing == 1:
+            return 1
+        return self.changing / -math.expm1(gap * math.log1p(-self.changing))
 
     def __str__(self) -> str:
         peer = "the border router" if self.peer == "router" else "the Internet"
+        on_change = ""
+        if self.changing is not None:
+            on_change = f", of which {SHARE.show(self.sent_share(self.interval))} are sent"
         return (
             f"{self.board.name} as {self.role}, {self.payload} B every {TIME.show(self.interval)} "
-            f"to {peer}, {SHARE.show(self.loss)} loss, sessions of {TIME.show(self.session)}"
+            f"to {peer}{on_change}, {SHARE.show(self.loss)} loss, "
+            f"sessions of {TIME.show(self.session)}"
         )
 
 
@@ -59,6 +82,19 @@ def options() -> list[click.Parameter]:
         _option("--role", _choice(*SIDES), "client", "A client reports; a server is asked."),
         _option("--peer", _choice(*PEERS), "router", "Where peer or broker runs."),
         _option("--interval", period, "1min", "Between readings."),
+        _option(
+            "--changing",
+            Quantity(SHARE, 0, 1),
+            None,
+            "Report on change: the share of readings that leave the dead band or cross a limit.",
+        ),
+        _option("--silence", period, "1h", "With --changing, the longest time without a reading."),
+        _option(
+            "--stack",
+            _choice(*STACKS),
+            None,
+            "A signing sensor's network stack.  [default: gnrc; advise tries small too]",
+        ),
         _option("--payload", Quantity(SIZE, 1, MAX_PAYLOAD), "4B", "A reading's values."),
         _option("--confirm", click.IntRange(1, 10**9), 16, "Every Nth message awaits a reply."),
         _option("--session", period, "1day", "Between full handshakes."),
@@ -86,6 +122,8 @@ def takes_workload(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def gather(battery: float | None, **values: Any) -> None:
         board = load_board(values["board"]).given("battery_capacity", battery, "--battery")
+        if values["stack"] == "small" and values["peer"] != "router":
+            raise Unusable("--stack: the small stack reaches only the router, not --peer internet")
         if values["listen"] is None:
             values["listen"] = float(values["role"] == "server")
         values |= {
