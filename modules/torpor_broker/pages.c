@@ -20,6 +20,7 @@
 enum {
     STATE_SILENT = 1,
     STATE_FORKED = 2,
+    STATE_OWN_INTERVAL = 4,
 };
 
 static void _put_byte(call_t *call, uint8_t byte)
@@ -131,14 +132,15 @@ static int _put_state(call_t *call)
     int64_t waited;
     uint32_t interval = torpor_call_interval(call, &latest, &waited);
     bool silent = interval > 0 && waited > (int64_t)SILENT_INTERVALS * interval;
+    bool own = entry->paced && call->form.interval != TORPOR_INTERVAL_INHERITED;
     const uint64_t extras[] = { latest.received, latest.newest, call->record.lineage.number };
     size_t count = _long_rows(call) ? COUNT(extras) : 0;
     torpor_cbor_put_head(&head, TORPOR_CBOR_ARRAY, 6 + count);
     _put_topic(call, &head);
     torpor_cbor_put_int(&head, idle);
     torpor_cbor_put_int(&head, interval);
-    torpor_cbor_put_int(&head,
-                        (silent ? STATE_SILENT : 0) | (call->record.forked ? STATE_FORKED : 0));
+    torpor_cbor_put_int(&head, (silent ? STATE_SILENT : 0) | (own ? STATE_OWN_INTERVAL : 0) |
+                                   (call->record.forked ? STATE_FORKED : 0));
     return !_put_entry(call, &head, latest.object, extras, count);
 }
 

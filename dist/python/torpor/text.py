@@ -3,13 +3,16 @@
 import json
 import re
 import time
+from collections.abc import Mapping
 from datetime import datetime, timezone
 from decimal import Decimal
 
+import cbor2
 import click
 
 FORMULA_STARTS = ("=", "+", "-", "@")
 PROGRESS_SECONDS = 3
+DIGITS_MAX = 100
 MOMENT = re.compile(
     r"(\d{4}-\d\d?-\d\d?)(?:[T ](\d\d?:\d\d)(:\d\d)?(\.\d+)? ?(Z|UTC|[+-]\d\d:?\d\d)?)?", re.ASCII
 )
@@ -72,6 +75,23 @@ def to_json(item: object) -> str:
     if isinstance(item, list | tuple):
         return "[" + ", ".join(map(to_json, item)) + "]"
     return json.dumps(item)
+
+
+def diagnostic(item: object) -> str:
+    """CBOR's diagnostic notation (RFC 8949, 8), which is JSON wherever JSON has the type."""
+    match item:
+        case Decimal():
+            return digits(item) if abs(item.adjusted()) < DIGITS_MAX else str(item)
+        case bytes():
+            return f"h'{item.hex()}'"
+        case list() | tuple():
+            return "[" + ", ".join(map(diagnostic, item)) + "]"
+        case Mapping():
+            pairs = (f"{diagnostic(key)}: {diagnostic(value)}" for key, value in item.items())
+            return "{" + ", ".join(pairs) + "}"
+        case cbor2.CBORTag():
+            return f"{item.tag}({diagnostic(item.value)})"
+    return json.dumps(item, ensure_ascii=False, default=str)
 
 
 def say(message: str) -> None:

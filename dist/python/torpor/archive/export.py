@@ -4,6 +4,8 @@ import csv
 from collections.abc import Callable, Iterable
 from typing import TextIO
 
+from torpor.signed.codec import to_base64url
+from torpor.signed.readings import SENML_LABELS
 from torpor.site.roster import Roster
 from torpor.subscriber.events import Reading
 from torpor.subscriber.formats import CSV_COLUMNS, as_rows
@@ -38,7 +40,8 @@ def write_senml(readings: Iterable[Reading], output: TextIO) -> None:
         moment = signed_time or reading.received or 0
         for value in reading.sample.values:
             name = f"{reading.topic}/{value.name}"
-            record: dict[str, object] = {"n": name, "v": value.number}
+            datum = to_base64url(value.datum) if isinstance(value.datum, bytes) else value.datum
+            record: dict[str, object] = {"n": name, SENML_LABELS[value.type]: datum}
             if value.unit:
                 record["u"] = value.unit
             if moment >= SENML_EPOCH_MIN:

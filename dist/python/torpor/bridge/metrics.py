@@ -7,6 +7,7 @@ from prometheus_client.metrics_core import CounterMetricFamily, GaugeMetricFamil
 from prometheus_client.registry import Collector
 
 from torpor.bridge.mqtt import Publisher
+from torpor.subscriber.formats import describe_value
 from torpor.subscriber.overview import Overview
 
 SENSOR = ["identity", "name", "location"]
@@ -28,6 +29,11 @@ class Metrics(Collector):
             "Last verified value",
             labels=[*SENSOR, "topic", "field", "unit", "trust"],
         )
+        texts = GaugeMetricFamily(
+            "torpor_value_info",
+            "Last verified text, or bytes in hex",
+            labels=[*SENSOR, "topic", "field", "trust", "value"],
+        )
         ages = GaugeMetricFamily(
             "torpor_age_seconds", "Age of the topic's value", labels=[*SENSOR, "topic", "source"]
         )
@@ -46,9 +52,13 @@ class Metrics(Collector):
             who = [sensor.identity, label.name, label.location]
             trust = sensor.trust.value if sensor.trust else ""
             # Prometheus rejects a whole scrape over one repeated series.
-            series = {(c.topic, v.name, v.unit, trust): v.number for c, v in status.values()}
-            for labels, number in series.items():
-                values.add_metric([*who, *labels], float(number))
+            series = {(c.topic, v.name, v.unit): v for c, v in status.values()}
+            for (topic, field, unit), value in series.items():
+                if value.number is None:
+                    text = str(describe_value(value)["value"])
+                    texts.add_metric([*who, topic, field, trust, text], 1)
+                else:
+                    values.add_metric([*who, topic, field, unit, trust], float(value.number))
             for current in status.currents:
                 source = "sensor" if current.age_signed else "broker"
                 age = math.nan if current.age is None else current.age
@@ -60,4 +70,4 @@ class Metrics(Collector):
                 if count is not None:
                     family.add_metric(who, count)
             refused.add_metric(who, sensor.refused)
-        yield from (values, ages, silent, lost, unknown, refused)
+        yield from (values, texts, ages, silent, lost, unknown, refused)

@@ -13,7 +13,7 @@ from torpor.signed.keys import IDENTITY_SIZE
 from torpor.signed.lineage import SUCCESSIONS_MAX
 from torpor.signed.readings import NAME, TIME_MAX
 
-SILENT, FORKED = 1, 2
+SILENT, FORKED, OWN_INTERVAL = 1, 2, 4
 CURSOR_MAX = 2**32
 PAGES_SECONDS = 0.2  # fetching and verifying each go faster in long runs than in turn
 LONG_ROWS = "v=2"

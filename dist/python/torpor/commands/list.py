@@ -14,7 +14,7 @@ from torpor.subscriber.feed import Feed, Start
 from torpor.subscriber.options import Source, pins_option, source_options
 from torpor.subscriber.overview import Overview, QuietOverview
 from torpor.subscriber.views import Current, Status, is_battery
-from torpor.text import cell, counted, digits, duration, printable, say, to_json
+from torpor.text import cell, counted, diagnostic, duration, printable, say, to_json
 
 COLUMNS = ["identity", "name", "location", "last value", "age", "battery", "lost", "state"]
 # All that this command allocates lives until its end, so frequent collections only cost time.
@@ -41,7 +41,7 @@ def _row(table: Overview, status: Status) -> list[str]:
         if not is_battery(value):
             values.append(f"{value}{_remark(status, current)}")
         elif not battery:
-            battery = f"{digits(value.number)} {value.unit}".rstrip() + _remark(status, current)
+            battery = f"{diagnostic(value.datum)} {value.unit}".rstrip() + _remark(status, current)
     state = ", ".join(status.states)
     return [
         sensor.identity,

@@ -1,6 +1,8 @@
 """`torpor receipt`"""
 
 import asyncio
+import contextlib
+import json
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -15,6 +17,7 @@ from torpor.site.roster import Roster
 from torpor.subscriber.dispatch import Dispatcher
 from torpor.subscriber.options import Command, names_option, pins_option
 from torpor.subscriber.pins import Pins, database
+from torpor.text import printable
 
 
 def wait_option(default: str) -> Callable[[Command], Command]:
@@ -28,8 +31,32 @@ def wait_option(default: str) -> Callable[[Command], Command]:
     )
 
 
-def show_receipt(identity: str, receipt: Receipt) -> None:
-    click.echo(f"{identity}  command {receipt.command_counter}: {receipt.meaning}  verified")
+json_option = click.option("--json", "as_json", is_flag=True, help="The receipt as a JSON object.")
+
+
+def _as_line(identity: str, receipt: Receipt) -> str:
+    parts = [identity, f"command {receipt.command_counter}: {receipt.meaning}"]
+    if receipt.status is not None:
+        parts.append(f"status {receipt.status}")
+    if receipt.answer:
+        parts.append(f"answer {printable(receipt.answer_text)}")
+    return "  ".join([*parts, "verified"])
+
+
+def _as_object(identity: str, receipt: Receipt) -> dict[str, object]:
+    members: dict[str, object] = {"identity": identity, "command": receipt.command_counter}
+    members |= {"result": receipt.result, "meaning": receipt.meaning, "status": receipt.status}
+    if receipt.answer:
+        members["answer_cbor"] = receipt.answer.hex()
+        with contextlib.suppress(ValueError):  # not all of CBOR is JSON
+            members["answer"] = json.loads(receipt.answer_text, parse_constant=str)
+    return members
+
+
+def show_receipt(identity: str, receipt: Receipt, as_json: bool = False) -> None:
+    click.echo(
+        json.dumps(_as_object(identity, receipt)) if as_json else _as_line(identity, receipt)
+    )
     if receipt.result != 0:
         sys.exit(Refused.exit_code)
 
@@ -39,10 +66,11 @@ def show_receipt(identity: str, receipt: Receipt) -> None:
 @click.argument("sensor")
 @click.argument("counter", type=click.IntRange(1))
 @wait_option("0s")
+@json_option
 @names_option
 @pins_option
 def command(
-    uri: str, sensor: str, counter: int, wait: float, allow: Path | None, pins: Path
+    uri: str, sensor: str, counter: int, wait: float, as_json: bool, allow: Path | None, pins: Path
 ) -> None:
     """Show the receipt for a command that was sent earlier.
 
@@ -53,4 +81,4 @@ def command(
     address, identity = Address.parse(uri), Roster(allow).resolve(sensor)
     with database(pins) as db:
         dispatcher = Dispatcher(address, Pins(db, address.origin, "send"), identity)
-        show_receipt(identity, asyncio.run(dispatcher.receipt(counter, wait)))
+        show_receipt(identity, asyncio.run(dispatcher.receipt(counter, wait)), as_json)

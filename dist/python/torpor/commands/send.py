@@ -7,12 +7,14 @@ from pathlib import Path
 import click
 
 from torpor.client.address import Address
-from torpor.commands.receipt import show_receipt, wait_option
+from torpor.commands.receipt import json_option, show_receipt, wait_option
 from torpor.errors import Unusable
-from torpor.parameters import FILE
-from torpor.signed.codec import UINT64_MAX
+from torpor.parameters import FILE, INPUT
+from torpor.signed.codec import UINT64_MAX, from_cbor
+from torpor.signed.keyfile import read_keys
 from torpor.signed.orders import COMMAND_MAX, Order
 from torpor.site import controller
+from torpor.site.files import MEBIBYTE, naming, read_bytes
 from torpor.site.roster import Roster
 from torpor.subscriber.dispatch import Dispatcher
 from torpor.subscriber.options import names_option, pins_option
@@ -20,6 +22,7 @@ from torpor.subscriber.pins import Pins, database
 from torpor.text import say
 
 JSON_STARTS = ("[", "{", '"')
+HAND_OVER = "controller"
 
 
 def _argument(text: str | None) -> object:
@@ -35,6 +38,15 @@ def _argument(text: str | None) -> object:
         return text
 
 
+def _next_controller(path: Path) -> object:
+    data = read_bytes(path, MEBIBYTE)
+    with naming(path):
+        key, *others = read_keys(data)
+        if others:
+            raise Unusable("it holds several keys, and a device has one controller")
+    return from_cbor(key.to_cose())
+
+
 @click.command()
 @click.argument("uri")
 @click.argument("sensor")
@@ -46,6 +58,7 @@ def _argument(text: str | None) -> object:
     default=controller.default_path,
     help="The controller's private key.  [default: ~/.config/torpor/controller.pem]",
 )
+@click.option("--new-key", type=INPUT, help="For `controller`: the next controller's public key.")
 @click.option(
     "--expires-after",
     type=click.IntRange(1),
@@ -56,6 +69,7 @@ def _argument(text: str | None) -> object:
 @click.option("--counter", type=click.IntRange(1, UINT64_MAX), help="Instead of the time in ms.")
 @click.option("--no-wait", is_flag=True, help="Only queue it, and print its counter.")
 @wait_option("10m")
+@json_option
 @names_option
 @pins_option
 def command(
@@ -64,10 +78,12 @@ def command(
     name: str,
     argument: str | None,
     key: Path,
+    new_key: Path | None,
     expires_after: int,
     counter: int | None,
     no_wait: bool,
     wait: float,
+    as_json: bool,
     allow: Path | None,
     pins: Path,
 ) -> None:
@@ -80,9 +96,15 @@ def command(
     Example:
       torpor send 'coap://[::1]' Cellar interval 600 --allow allow.txt
       torpor send 'coap://[::1]' Cellar update 'coap://[2001:db8::2]/fw.bin' --allow allow.txt
+      torpor send 'coap://[::1]' Cellar controller --new-key next.pub --allow allow.txt
     """
+    if new_key and (name != HAND_OVER or argument is not None):
+        raise click.UsageError(f"--new-key is the only argument of the command `{HAND_OVER}`")
+    if name == HAND_OVER and not new_key:
+        say(f"the built-in command `{HAND_OVER}` takes its key from --new-key FILE")
     address, identity = Address.parse(uri), Roster(allow).resolve(sensor)
-    value, private_key = _argument(argument), controller.load(key)
+    value = _next_controller(new_key) if new_key else _argument(argument)
+    private_key = controller.load(key)
     with database(pins) as db:
         dispatcher = Dispatcher(address, Pins(db, address.origin, "send"), identity)
         counter, expiry = asyncio.run(dispatcher.prepare(expires_after, counter))
@@ -92,4 +114,4 @@ def command(
             click.echo(counter)
             return
         say(f"command {counter} is queued for the device's next confirmable update")
-        show_receipt(identity, asyncio.run(dispatcher.receipt(counter, wait, order)))
+        show_receipt(identity, asyncio.run(dispatcher.receipt(counter, wait, order)), as_json)

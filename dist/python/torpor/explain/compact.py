@@ -1,6 +1,7 @@
 """Rebuilds a reading's signed form from its compact form, as the broker does."""
 
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 import cbor2
@@ -39,10 +40,12 @@ class Sender:
         protected = {LABELS[name]: item for name, item in members.items() if item is not None}
         records: list[dict[int, Any]] = []
         for value in sample.values:
-            whole = value.number.as_tuple().exponent == 0
-            record: dict[str, Any] = {"n": value.name, "u": value.unit}
-            record["v"] = int(value.number) if whole else value.number
-            record["bn"] = "" if records else self.identity + ":"
-            records.append({LABEL_OF[name]: item for name, item in record.items() if item != ""})
+            datum: Any = value.datum
+            if isinstance(datum, Decimal) and datum.as_tuple().exponent == 0:
+                datum = int(datum)
+            record: dict[str, Any] = {"n": value.name, "u": value.unit or None}
+            record[SENML_LABELS[value.type]] = datum
+            record["bn"] = None if records else self.identity + ":"
+            records.append({LABEL_OF[k]: item for k, item in record.items() if item is not None})
         parts = [cbor2.dumps(protected), {}, cbor2.dumps(records), body[-SIGNATURE_SIZE:]]
         return parse_cose(cbor2.dumps(cbor2.CBORTag(TAG_SIGN1, parts)))

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from cryptography.hazmat.primitives.asymmetric.utils import decode_dss_signature
@@ -14,13 +14,13 @@ from torpor.signed.envelope import CURVES, LABELS, Envelope, Kind
 from torpor.signed.keys import COORDINATE_SIZE, PublicKey
 from torpor.signed.lineage import Succession
 from torpor.signed.orders import Receipt
-from torpor.signed.readings import TIME_MAX, read_content, read_template
+from torpor.signed.readings import TIME_MAX, Field, Type, read_content, read_template
 from torpor.text import counted, timestamp
 
 TITLES = {"alg": "algorithm", "crit": "critical", "cty": "content type", "kid": "key identifier"}
 TITLES |= {"tpt": "type", "tpc": "counter", "tpi": "time", "tpn": "topic"}
 
-Template = tuple[str, list[tuple[str, str]]]
+Template = tuple[str, list[Field]]
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class Registration:
     templates: list[Template]
     interval: int
     controller: PublicKey | None
+    own_intervals: dict[str, int] = field(default_factory=dict)  # by topic
 
     @classmethod
     def read(cls, envelope: Envelope) -> "Registration":
@@ -44,9 +45,18 @@ class Registration:
                 **rest,
             } if is_uint(pause):
                 controller = PublicKey.from_cose(rest[8]) if 8 in rest else None
-                templates = list(map(read_template, forms))
+                templates, own = [], {}
+                for form in forms:
+                    match form:
+                        case [*rest_of_form, seconds] if len(form) % 2 == 0 and is_uint(seconds):
+                            templates.append(read_template(rest_of_form))
+                            own[form[0]] = seconds
+                        case _:
+                            templates.append(read_template(form))
                 public_key = PublicKey.from_cose(key)
-                return cls(identity.hex(), public_key, broker.hex(), templates, pause, controller)
+                return cls(
+                    identity.hex(), public_key, broker.hex(), templates, pause, controller, own
+                )
         raise Unusable("malformed registration")
 
 
@@ -134,6 +144,10 @@ def _explain_payload(report: Report, envelope: Envelope) -> list[PublicKey]:
             report.field("command", receipt.command_counter)
             report.field("its hash", receipt.command_hash)
             report.field("result", receipt.meaning)
+            if receipt.status is not None:
+                report.field("status", receipt.status)
+            if receipt.answer:
+                report.field("answer", receipt.answer_text)
         case _:
             text = envelope.payload.decode(errors="replace")
             readable = text.isascii() and text.isprintable()
@@ -152,6 +166,11 @@ def _explain_content(report: Report, envelope: Envelope) -> None:
         report.field("skipped", f"#{run.start} to #{run.stop - 1}")
 
 
+def _describe_field(each: Field) -> str:
+    name, unit = each
+    return f"{name} ({unit.word})" if isinstance(unit, Type) else f"{name} {unit}".rstrip()
+
+
 def _explain_registration(report: Report, registration: Registration) -> PublicKey:
     report.field("identity", registration.identity)
     first = registration.key.thumbprint == registration.identity
@@ -159,7 +178,9 @@ def _explain_registration(report: Report, registration: Registration) -> PublicK
     report.field("key", describe_key(registration.key) + doubt)
     report.field("broker", registration.broker)
     for index, (topic, fields) in enumerate(registration.templates):
-        listed = ", ".join(f"{name} {unit}".rstrip() for name, unit in fields)
+        listed = ", ".join(map(_describe_field, fields))
+        if (seconds := registration.own_intervals.get(topic)) is not None:
+            listed += f"; at least every {seconds} s" if seconds else "; irregular"
         report.field(f"topic {index}", f"{topic}: {listed}")
     report.field("interval", f"{registration.interval} s")
     if registration.controller:

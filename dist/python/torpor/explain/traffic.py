@@ -57,7 +57,7 @@ class Traffic:
         content = read_content(example)
         if example.is_jws or content.identity is None:
             raise Unusable("not a single reading in COSE")
-        fields = [(value.name, value.unit) for value in content.samples[0].values]
+        fields = [value.field for value in content.samples[0].values]
         algorithm, templates = example.header("alg"), [(content.topic, fields)]
         self._examples.append(Sender(content.identity, algorithm, content.counter, templates))
 

@@ -87,6 +87,13 @@ def from_cbor_sequence(data: bytes) -> list[Any]:
     return items
 
 
+def split_cbor(data: bytes, count: int) -> tuple[list[Any], bytes]:
+    """The first items of a sequence, and the bytes after them."""
+    _check_cost(data)
+    stream = io.BytesIO(data)
+    return [_next_item(stream) for _ in range(count)], stream.read()
+
+
 def labelled_map(data: bytes) -> dict[int | str, Any]:
     """A COSE map. In doubt it is read pair by pair, since cbor2 hides a repeated label."""
     if not data or data[0] >> 5 != MAJOR_MAP:

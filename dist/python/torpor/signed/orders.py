@@ -8,9 +8,10 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, utils
 
 from torpor.errors import Unusable
-from torpor.signed.codec import from_cbor, is_uint
+from torpor.signed.codec import from_cbor, is_uint, split_cbor
 from torpor.signed.envelope import LABELS, TAG_SIGN1, Envelope, Kind, to_be_signed
 from torpor.signed.keys import COORDINATE_SIZE
+from torpor.text import diagnostic
 
 COMMAND_MAX = 256
 HASH_SIZE = 16
@@ -23,7 +24,10 @@ RESULTS = [
     "expired, not run",
     "interrupted by a power cut, so it may or may not have had its effect",
     "superseded by a later command, not run",
+    "ran",
+    "ran, but its answer was dropped as too long or malformed",
 ]
+PAIR, TRIPLE = b"\x82", b"\x83"  # the heads of CBOR arrays
 FIRST_UPDATE_RESULT = 16
 UPDATE_RESULTS = [
     "not installed: the manifest could not be downloaded",
@@ -79,15 +83,31 @@ class Order:
 class Receipt:
     command_counter: int
     command_hash: bytes
-    result: int
+    result: int  # Torpor's code
+    status: int | None = None  # the application's
+    answer: bytes = b""  # one CBOR item, from the application
 
     @classmethod
     def read(cls, envelope: Envelope) -> "Receipt":
         envelope.expect(Kind.RECEIPT)
-        match from_cbor(envelope.payload):
-            case [counter, bytes(digest), result] if is_uint(counter) and is_uint(result):
-                return cls(counter, digest, result)
-        raise Unusable("malformed receipt")
+        # The answer stays encoded, so that one which cbor2 refuses does not hide the result.
+        (counter, digest), rest = split_cbor(envelope.payload[1:], 2)
+        sound = envelope.payload[:1] == TRIPLE and is_uint(counter) and isinstance(digest, bytes)
+        if rest[:1] in (PAIR, TRIPLE):
+            (result, status), answer = split_cbor(rest[1:], 2)
+            sound &= type(status) is int and bool(answer) == (rest[:1] == TRIPLE)
+        else:
+            result, status, answer = from_cbor(rest), None, b""
+        if not sound or not is_uint(result):
+            raise Unusable("malformed receipt")
+        return cls(counter, digest, result, status, answer)
+
+    @property
+    def answer_text(self) -> str:
+        try:
+            return diagnostic(from_cbor(self.answer))
+        except (Unusable, ValueError, RecursionError):
+            return f"CBOR {diagnostic(self.answer)}"
 
     @property
     def meaning(self) -> str:

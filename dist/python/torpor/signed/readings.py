@@ -3,33 +3,68 @@
 import re
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any
+from enum import IntEnum
+from typing import Any, cast
 
 from torpor.errors import Refused, Unusable
-from torpor.signed.codec import from_cbor, from_json, is_uint
+from torpor.signed.codec import from_base64url, from_cbor, from_json, is_uint
 from torpor.signed.envelope import Envelope, Kind
-from torpor.text import digits
+from torpor.text import diagnostic
 
 OBJECT_MAX = 896
 FIELDS_MAX = 16
 UNIT_MAX = 16
+STRING_MAX = 64
 EXPONENT_MAX = 32
 MANTISSA_LIMIT = 2**63
 TIME_MAX = 253_402_300_799  # the last second of the year 9999
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9:._-]{0,47}")
 UNIT = re.compile(r"[!#-\[\]-~\xa1-\u07ff]*")
 BASE_NAME = re.compile(r"[0-9a-f]{32}:")
-SENML_LABELS = {-2: "bn", 0: "n", 1: "u", 2: "v"}
+TEXT = re.compile(r"[^\x00-\x1f\x7f-\x9f\ud800-\udfff]*")
+SENML_LABELS = {-2: "bn", 0: "n", 1: "u", 2: "v", 3: "vs", 4: "vb", 8: "vd"}
+
+
+class Type(IntEnum):
+    """By the SenML label that holds such a value."""
+
+    NUMBER = 2
+    TEXT = 3
+    BOOLEAN = 4
+    BYTES = 8
+
+    @property
+    def word(self) -> str:
+        return self.name.lower()
+
+
+TYPES = {Decimal: Type.NUMBER, str: Type.TEXT, bool: Type.BOOLEAN, bytes: Type.BYTES}
+TYPE_OF_LABEL = {SENML_LABELS[kind]: kind for kind in Type}
+Datum = Decimal | str | bool | bytes
+Field = tuple[str, str | Type]  # its name, then the unit of its numbers or else its type
 
 
 @dataclass(frozen=True, slots=True)
 class Value:
     name: str
-    number: Decimal
-    unit: str
+    datum: Datum
+    unit: str = ""
+
+    @property
+    def type(self) -> Type:
+        return TYPES[type(self.datum)]
+
+    @property
+    def number(self) -> Decimal | None:
+        """For graphs and metrics, in which a boolean is 0 or 1."""
+        return Decimal(self.datum) if isinstance(self.datum, Decimal | bool) else None
+
+    @property
+    def field(self) -> Field:
+        return self.name, self.unit if self.type is Type.NUMBER else self.type
 
     def __str__(self) -> str:
-        return f"{self.name} {digits(self.number)} {self.unit}".rstrip()
+        return f"{self.name} {diagnostic(self.datum)} {self.unit}".rstrip()
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +99,8 @@ def read_content(envelope: Envelope) -> Content:
     base_name = records[0].pop("bn", None)
     if not isinstance(base_name, str) or not BASE_NAME.fullmatch(base_name):
         raise Unusable("the base name is not an identity")
-    sample = Sample(envelope.counter, _time(envelope.header("tpi")), tuple(map(_value, records)))
+    values = tuple(_value(record, envelope.is_jws) for record in records)
+    sample = Sample(envelope.counter, _time(envelope.header("tpi")), values)
     return Content(topic, envelope.counter, (sample,), base_name[:-1])
 
 
@@ -106,6 +142,16 @@ def _number(item: Any) -> Decimal:
     return number
 
 
+def _typed(item: Any, kind: Type) -> Datum:
+    if TYPES.get(type(item)) is not kind:
+        raise Unusable(f"a value does not have its field's type, {kind.word}")
+    if kind is Type.TEXT and not TEXT.fullmatch(item):
+        raise Unusable("a text has control characters")
+    if kind is not Type.BOOLEAN and len(item.encode() if kind is Type.TEXT else item) > STRING_MAX:
+        raise Unusable(f"a value is longer than {STRING_MAX} bytes")
+    return cast(Datum, item)
+
+
 def _records(envelope: Envelope) -> list[dict[Any, Any]]:
     records = (from_json if envelope.is_jws else from_cbor)(envelope.payload)
     if not isinstance(records, list) or not 0 < len(records) <= FIELDS_MAX:
@@ -117,33 +163,46 @@ def _records(envelope: Envelope) -> list[dict[Any, Any]]:
     return [{SENML_LABELS.get(k): v for k, v in record.items()} for record in records]
 
 
-def _value(record: dict[Any, Any]) -> Value:
-    # Other fields, such as a base value, would change what the record means.
-    if not record.keys() <= {"n", "u", "v"}:
-        raise Unusable("a SenML record has fields that readings do not use")
+def _value(record: dict[Any, Any], is_json: bool) -> Value:
     name = _name(record.get("n"), "value")
-    return Value(name, _number(record.get("v")), _unit(record.get("u", "")))
+    if record.keys() <= {"n", "u", "v"}:
+        return Value(name, _number(record.get("v")), _unit(record.get("u", "")))
+    # Other fields, such as a base value, would change what the record means.
+    label, *others = record.keys() - {"n"}
+    if others or label not in TYPE_OF_LABEL:
+        raise Unusable("a SenML record has fields that readings do not use")
+    kind, item = TYPE_OF_LABEL[label], record[label]
+    if is_json and kind is Type.BYTES:
+        item = from_base64url(item, "a value")
+    return Value(name, _typed(item, kind))
 
 
-def read_template(item: Any) -> tuple[str, list[tuple[str, str]]]:
-    """The topic, and each field's name and unit."""
+def _field(name: Any, unit: Any) -> Field:
+    typed = type(unit) is int and unit in (Type.TEXT, Type.BOOLEAN, Type.BYTES)
+    return _name(name, "value"), Type(unit) if typed else _unit(unit)
+
+
+def read_template(item: Any) -> tuple[str, list[Field]]:
+    """The topic and its fields."""
     if not isinstance(item, list) or len(item) % 2 == 0 or not 0 < len(item) // 2 <= FIELDS_MAX:
         raise Unusable("malformed template")
-    pairs = zip(item[1::2], item[2::2], strict=True)
-    return _name(item[0], "topic"), [(_name(name, "value"), _unit(unit)) for name, unit in pairs]
+    return _name(item[0], "topic"), list(map(_field, item[1::2], item[2::2]))
 
 
-def read_sample(counter: int, items: list[Any], fields: list[tuple[str, str]]) -> Sample:
-    """From the compact form: exponent and mantissa or null for each field, then perhaps a time."""
+def read_sample(counter: int, items: list[Any], fields: list[Field]) -> Sample:
+    """From the compact form: a value or null for each field, then perhaps a time."""
     values = []
     for name, unit in fields:
         match items:
             case [None, *items]:
                 pass
+            case [item, *rest] if isinstance(unit, Type):
+                values.append(Value(name, _typed(item, unit)))
+                items = rest
             case [exponent, mantissa, *items] if type(exponent) is int and type(mantissa) is int:
                 if abs(exponent) > EXPONENT_MAX or not -MANTISSA_LIMIT <= mantissa < MANTISSA_LIMIT:
                     raise Unusable("a value is out of range")
-                values.append(Value(name, Decimal(f"{mantissa}E{exponent}"), unit))
+                values.append(Value(name, Decimal(f"{mantissa}E{exponent}"), str(unit)))
             case _:
                 raise Unusable("the values do not fit the template")
     if not values or len(items) > 1:

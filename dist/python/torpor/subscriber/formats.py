@@ -1,10 +1,10 @@
 """Readings as lines, JSON and CSV."""
 
 from torpor.client.address import Topic
-from torpor.signed.readings import Sample
+from torpor.signed.readings import Sample, Type, Value
 from torpor.site.names import Label
 from torpor.subscriber.events import Reading
-from torpor.text import cell, digits, printable, timestamp
+from torpor.text import cell, diagnostic, printable, timestamp
 
 CSV_COLUMNS = ["time", "identity", "name", "location", "topic", "counter", "field", "value", "unit"]
 
@@ -31,12 +31,19 @@ def describe_topic(topic: Topic, label: Label) -> dict[str, object]:
     }
 
 
+def describe_value(value: Value) -> dict[str, object]:
+    """JSON has no bytes, so they are in hex, and all but numbers name their type."""
+    datum = value.datum.hex() if isinstance(value.datum, bytes) else value.datum
+    members: dict[str, object] = {"name": value.name, "value": datum, "unit": value.unit}
+    return members if value.type is Type.NUMBER else members | {"type": value.type.word}
+
+
 def as_object(reading: Reading, label: Label) -> dict[str, object]:
     sample = reading.sample
     return describe_topic(reading.topic, label) | {
         "counter": sample.counter,
         "time": sample.time,
-        "values": [{"name": v.name, "value": v.number, "unit": v.unit} for v in sample.values],
+        "values": list(map(describe_value, sample.values)),
         "received": reading.received,
         "status": "verified",
         "late": reading.late,
@@ -48,4 +55,8 @@ def as_rows(topic: Topic, sample: Sample, label: Label) -> list[list[str]]:
     """One for each value, under `CSV_COLUMNS`."""
     start = [timestamp(sample.time) if sample.time else "", topic.identity]
     start += [cell(label.name), cell(label.location), topic.name, str(sample.counter)]
-    return [[*start, v.name, digits(v.number), cell(v.unit)] for v in sample.values]
+    return [[*start, v.name, _as_cell(v), cell(v.unit)] for v in sample.values]
+
+
+def _as_cell(value: Value) -> str:
+    return cell(value.datum) if isinstance(value.datum, str) else diagnostic(value.datum)

@@ -7,6 +7,7 @@ from torpor.client.broker import SILENT, State
 from torpor.signed.readings import Value
 from torpor.site.names import Label
 from torpor.subscriber.events import Expiry, Original, Sink
+from torpor.subscriber.formats import describe_value
 from torpor.subscriber.options import Source
 from torpor.subscriber.pins import Pins
 from torpor.subscriber.views import Current, SensorView, Status, TopicView, elapsed
@@ -27,12 +28,15 @@ class Overview(Sink):
         view.add(original, self._depth)
         received = original.received or 0
         if received > (sensor.heard or 0) + 1 and elapsed(received, time.time()) is not None:
-            sensor.heard, sensor.flags = received, sensor.flags & ~SILENT
+            sensor.heard = received
+            for each in sensor.topics.values():
+                each.flags &= ~SILENT
 
     def present(self, state: State, verdict: Original | str | None) -> None:
         sensor, view = self._view(state.topic)
         sensor.heard, sensor.flags = time.time() - state.idle, state.flags
-        view.interval, view.unfit = state.interval, verdict if isinstance(verdict, str) else None
+        view.interval, view.flags = state.interval, state.flags
+        view.unfit = verdict if isinstance(verdict, str) else None
         if isinstance(verdict, Original):
             sensor.trust, view.refusal = verdict.trust, None
             view.add(verdict, self._depth)
@@ -136,9 +140,7 @@ def _describe_value(current: Current, value: Value) -> dict[str, object]:
     return {
         "topic": current.topic,
         "counter": current.sample.counter,
-        "name": value.name,
-        "value": value.number,
-        "unit": value.unit,
+        **describe_value(value),
         "age": _whole(current.age),
         "age_signed": current.age_signed,
         "silent": current.silent,

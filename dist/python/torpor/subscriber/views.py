@@ -6,8 +6,8 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from torpor.client.broker import FORKED, SILENT
-from torpor.signed.readings import Sample, Value
+from torpor.client.broker import FORKED, OWN_INTERVAL, SILENT
+from torpor.signed.readings import Sample, Type, Value
 from torpor.subscriber.events import Original, Trust
 from torpor.subscriber.judge import CLOCK_SKEW
 
@@ -17,7 +17,8 @@ BATTERY_UNITS = ("%EL", "EL")
 
 
 def is_battery(value: Value) -> bool:
-    return value.unit in BATTERY_UNITS or BATTERY_NAME.search(value.name) is not None
+    named = value.unit in BATTERY_UNITS or BATTERY_NAME.search(value.name) is not None
+    return named and value.type is Type.NUMBER
 
 
 def elapsed(moment: float | None, now: float) -> float | None:
@@ -55,7 +56,9 @@ class TopicView:
     original: bytes = b""  # the object with the last of the points
     refusal: str | None = None  # why the last object in the stream was refused
     unfit: str | None = None  # why the object that the topic serves is refused
-    interval: int = 0  # by the broker's word
+    # The broker's word:
+    interval: int = 0  # 0 if the topic is irregular
+    flags: int = 0
     since: float = field(default_factory=time.monotonic)
 
     def add(self, original: Original, depth: int) -> None:
@@ -104,10 +107,18 @@ class SensorView:
         arrived = elapsed(point.received or (self.heard if came_last else None), now)
         age = signed if signed is not None else arrived if point.prompt else None
         least = signed if signed is not None else arrived
-        # A sensor may serve its topics in turn, one each interval.
-        allowed = max(SILENT_INTERVALS, len(self.topics) + 1) * self.topics[name].interval
-        silent = bool(self.flags & SILENT) if least is None else 0 < allowed < int(least)
+        view = self.topics[name]
+        silent = (
+            bool(view.flags & SILENT) if least is None else 0 < self._patience(view) < int(least)
+        )
         return Current(name, point.sample, age, signed is not None, silent)
+
+    def _patience(self, view: TopicView) -> int:
+        if view.flags & OWN_INTERVAL:
+            return SILENT_INTERVALS * view.interval
+        # A sensor may serve the topics that share its interval in turn.
+        turns = sum(not each.flags & OWN_INTERVAL for each in self.topics.values())
+        return max(SILENT_INTERVALS, turns + 1) * view.interval
 
     @property
     def refusal(self) -> str | None:
@@ -117,7 +128,7 @@ class SensorView:
 
 @dataclass(frozen=True, slots=True)
 class Status:
-    """A sensor at one moment. It is as old as its oldest topic, and silent if any is."""
+    """A sensor at one moment. It is as old as its oldest regular topic, and silent if any is."""
 
     sensor: SensorView
     currents: list[Current]
@@ -131,19 +142,26 @@ class Status:
         return next((pair for pair in self.values() if is_battery(pair[1])), None)
 
     @property
+    def _dating(self) -> list[Current]:
+        """A door that has stayed shut for a week does not make its sensor a week old."""
+        regular = [c for c in self.currents if self.sensor.topics[c.topic].interval]
+        return regular or self.currents
+
+    @property
     def age(self) -> float | None:
-        ages = [current.age for current in self.currents if current.age is not None]
-        return max(ages, default=self.idle) if len(ages) == len(self.currents) else None
+        dating = self._dating
+        ages = [current.age for current in dating if current.age is not None]
+        return max(ages, default=self.idle) if len(ages) == len(dating) else None
 
     @property
     def age_signed(self) -> bool:
-        return bool(self.currents) and all(current.age_signed for current in self.currents)
+        return bool(self.currents) and all(current.age_signed for current in self._dating)
 
     @property
     def silent(self) -> bool:
         if self.currents:
             return any(current.silent for current in self.currents)
-        return bool(self.sensor.flags & SILENT)
+        return any(view.flags & SILENT for view in self.sensor.topics.values())
 
     @property
     def states(self) -> list[str]:

@@ -17,16 +17,24 @@ function element(tag, text, properties = {}) {
 // Buttons are updated in place, so that they keep the keyboard's focus.
 function setButtons(parent, choices) {
   while (parent.children.length > choices.length) parent.lastChild.remove();
-  choices.forEach(({ text, pressed, choose }, index) => {
+  choices.forEach(({ text, pressed, choose, disabled = false }, index) => {
     const button = parent.children[index] ?? parent.appendChild(element("button", ""));
-    Object.assign(button, { textContent: text, ariaPressed: pressed, onclick: choose });
+    Object.assign(button, { textContent: text, ariaPressed: pressed, onclick: choose, disabled });
   });
 }
 
 // A JavaScript number would drop the zero of 21.50, and round long values and counters.
 function keepDigits(key, value, context) {
-  return key === "value" || key === "counter" ? context?.source ?? String(value) : value;
+  const exact = typeof value === "number" && (key === "value" || key === "counter");
+  return exact ? context?.source ?? String(value) : value;
 }
+
+function spelled({ value, unit, type }) {
+  if (type === "text") return JSON.stringify(value);
+  return type === "bytes" ? `h'${value}'` : `${value} ${unit}`;
+}
+
+const hasPlot = ({ type }) => type !== "text" && type !== "bytes";
 
 function age({ age: seconds, age_signed: signed }) {
   if (seconds === null) return "?";
@@ -69,10 +77,12 @@ class Row {
 
   showValues(sensor) {
     const path = (value) => [value.topic, value.name].map(encodeURIComponent).join("/");
-    const plotted = sensor.values.find((value) => path(value) === this.chosen)
-      ?? sensor.values.find((value) => value.name !== sensor.battery?.name) ?? sensor.values[0];
+    const choices = sensor.values.filter(hasPlot);
+    const plotted = choices.find((value) => path(value) === this.chosen)
+      ?? choices.find((value) => value.name !== sensor.battery?.name) ?? choices[0];
     setButtons(this.part("values"), sensor.values.map((value) => ({
-      text: `${value.name} ${value.value} ${value.unit}${remark(sensor, value)}`,
+      text: `${value.name} ${spelled(value)}${remark(sensor, value)}`,
+      disabled: !hasPlot(value),
       pressed: value === plotted,
       choose: () => {
         Object.assign(this, { chosen: path(value), drawnAt: 0 });

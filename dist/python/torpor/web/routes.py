@@ -11,6 +11,7 @@ from aiohttp.typedefs import Handler
 from torpor.client.address import Topic
 from torpor.signed.envelope import parse
 from torpor.signed.lineage import Lineage
+from torpor.signed.readings import Type
 from torpor.subscriber.events import Reading
 from torpor.subscriber.formats import as_object
 from torpor.subscriber.overview import Overview
@@ -118,16 +119,18 @@ class Site:
         raise web.HTTPNotFound(text="no such succession\n")
 
     async def _plot(self, request: web.Request) -> web.Response:
-        points = [
-            (point.time or time.time(), float(value.number))
+        found = [
+            (point.time or time.time(), value)
             for point in self._find_topic(request).points
             for value in point.sample.values
             if value.name == request.match_info["field"]
         ]
+        points = [(moment, float(v.number)) for moment, v in found if v.number is not None]
         if not points:
-            raise web.HTTPNotFound(text="no such field\n")
+            raise web.HTTPNotFound(text="no such field of numbers or booleans\n")
+        is_boolean = all(value.type is Type.BOOLEAN for _, value in found)
         async with self._drawing:
-            return _binary(await asyncio.to_thread(plot_svg, points), "image/svg+xml")
+            return _binary(await asyncio.to_thread(plot_svg, points, is_boolean), "image/svg+xml")
 
     def _searchable(self, sensor: SensorView) -> str:
         label = self._overview.label(sensor)
