@@ -2,7 +2,7 @@ APPLICATION = torpor_sleepy_sensor
 
 # Modules from the environment, other than the sensor's own parts, may need all of GNRC.
 EXTRAS := $(filter-out torpor_power% $(addprefix torpor_sensor_,\
-                         backlog commands jws rotation seal time),$(USEMODULE))
+                         backlog change commands events jws rotation seal time),$(USEMODULE))
 
 include ../Makefile.apps_common
 

@@ -6,18 +6,28 @@
 #include <string.h>
 
 #include "internal.h"
+#include "torpor/sensor/provision.h"
 #include "torpor/sign/cose.h"
 
 #define COMMAND_ITEMS 4
 #define RECEIPT_ITEMS 3
-#define RECORD_MAX    32
+#define INTERVAL_MAX  32 /* bytes in its record */
+#define OUTCOME_MAX   (34 + TORPOR_ANSWER_MAX)
 
-/* The last command taken on; its encoding is both the stored record and a receipt's payload. */
+/* The last command taken on. Its encoding is both the stored record and a receipt's payload. */
 typedef struct {
     uint64_t counter;
     uint8_t hash[TORPOR_COMMAND_HASH_SIZE];
-    torpor_command_result_t result;
+    torpor_cbor_writer_t encoded;
+    uint8_t buf[OUTCOME_MAX];
 } outcome_t;
+
+/* What an application's command says beside its result */
+typedef struct torpor_answer {
+    bool given;
+    int32_t status;
+    torpor_cbor_writer_t value;
+} answer_t;
 
 typedef struct {
     uint64_t expiry;
@@ -25,9 +35,58 @@ typedef struct {
     torpor_bytes_t argument;
 } order_t;
 
+static void _put_outcome(outcome_t *outcome, int64_t result, const answer_t *answer)
+{
+    torpor_cbor_writer_t *writer = &outcome->encoded;
+
+    *writer = torpor_cbor_writer(outcome->buf, sizeof(outcome->buf));
+    torpor_cbor_put_head(writer, TORPOR_CBOR_ARRAY, RECEIPT_ITEMS);
+    torpor_cbor_put_head(writer, TORPOR_CBOR_UINT, outcome->counter);
+    torpor_cbor_put_bytes(writer, outcome->hash, sizeof(outcome->hash));
+    if (!answer || !answer->given) {
+        torpor_cbor_put_int(writer, result);
+        return;
+    }
+    torpor_cbor_reader_t value = torpor_cbor_reader(answer->value.buf, answer->value.len);
+    size_t len = value.left > 0 ? torpor_cbor_skip(&value).len : 0;
+    bool whole = !answer->value.failed && torpor_cbor_done(&value);
+
+    torpor_cbor_put_head(writer, TORPOR_CBOR_ARRAY, 2 + (whole && len > 0));
+    torpor_cbor_put_int(writer, whole ? result : TORPOR_COMMAND_ANSWER_DROPPED);
+    torpor_cbor_put_int(writer, answer->status);
+    torpor_cbor_put_raw(writer, answer->value.buf, whole ? len : 0);
+}
+
+static int _send_receipt(torpor_sensor_t *sensor, const outcome_t *outcome, torpor_reply_t *reply)
+{
+    torpor_cose_header_t header = { .type = TORPOR_TYPE_RECEIPT };
+    int result = torpor_counter_next(&sensor->counter, &header.counter);
+
+    if (result < 0) {
+        return result;
+    }
+    torpor_cbor_writer_t writer = torpor_sensor_body(sensor, 0, sensor->config->size);
+    size_t start = torpor_cose_begin(&writer, sensor->key.public_key.curve, &header);
+    torpor_cbor_put_raw(&writer, outcome->buf, outcome->encoded.len);
+    result = torpor_cose_sign(&writer, start, &sensor->key);
+    return result < 0 ? result :
+                        torpor_sensor_send(sensor, TORPOR_ENVELOPE_OBJECT, writer.buf, writer.len,
+                                           header.counter, reply);
+}
+
+int torpor_commands_ask(torpor_sensor_t *sensor, torpor_reply_t *reply)
+{
+    outcome_t none = { 0 };
+
+    _put_outcome(&none, TORPOR_COMMAND_DONE, NULL);
+    return _send_receipt(sensor, &none, reply);
+}
+
+#if WITH_COMMANDS
+
 int torpor_commands_load_interval(torpor_sensor_t *sensor)
 {
-    uint8_t record[RECORD_MAX];
+    uint8_t record[INTERVAL_MAX];
     int len = torpor_store_get(sensor->config->store, RECORD_INTERVAL, record, sizeof(record));
 
     if (len < 0) {
@@ -52,7 +111,31 @@ static torpor_command_result_t _set_interval(torpor_sensor_t *sensor, torpor_byt
     }
     int result =
         torpor_store_put(sensor->config->store, RECORD_INTERVAL, argument.data, argument.len);
-    return _done_if(result < 0 ? result : torpor_commands_load_interval(sensor));
+    result = result < 0 ? result : torpor_commands_load_interval(sensor);
+    /* A topic's own interval can depend on the sensor's. */
+    return _done_if(result < 0 ? result : torpor_sensor_compare_registration(sensor));
+}
+
+static torpor_command_result_t _set_controller(torpor_sensor_t *sensor, torpor_bytes_t argument)
+{
+    torpor_store_t *store = sensor->config->store;
+    int result = torpor_provision_controller(store, argument);
+
+    if (result == -EINVAL || result == -ENOTSUP) {
+        return TORPOR_COMMAND_BAD_ARGUMENT;
+    }
+    /* That has also marked the stored registration as out of date. */
+    return _done_if(result < 0 ? result : torpor_registration_load(store, &sensor->registration));
+}
+
+torpor_cbor_writer_t *torpor_sensor_answer(torpor_sensor_t *sensor, int32_t status)
+{
+    if (!sensor->answer) {
+        return NULL;
+    }
+    sensor->answer->given = true;
+    sensor->answer->status = status;
+    return &sensor->answer->value;
 }
 
 static bool _named(const order_t *order, const char *name)
@@ -60,18 +143,30 @@ static bool _named(const order_t *order, const char *name)
     return torpor_bytes_equal(order->name, name, strlen(name));
 }
 
-static torpor_command_result_t _act(torpor_sensor_t *sensor, const order_t *order)
+static int _act(torpor_sensor_t *sensor, const order_t *order)
 {
     const torpor_sensor_config_t *config = sensor->config;
     torpor_cbor_reader_t argument = torpor_cbor_reader(order->argument.data, order->argument.len);
 
-    for (unsigned i = 0; i < config->command_count + (unsigned)config->builtin_count; i++) {
-        const torpor_command_t *command = i < config->command_count ?
-                                              &config->commands[i] :
-                                              &config->builtins[i - config->command_count];
-        if (_named(order, command->name)) {
-            return command->run(config->context, &argument);
+    for (unsigned i = 0; i < config->command_count; i++) {
+        if (_named(order, config->commands[i].name)) {
+            torpor_command_result_t result = config->commands[i].run(config->context, &argument);
+            if ((uint32_t)result <= TORPOR_COMMAND_BAD_ARGUMENT) {
+                return result;
+            }
+            if (!sensor->answer->given) {
+                torpor_sensor_answer(sensor, (int32_t)result);
+            }
+            return TORPOR_COMMAND_RAN;
         }
+    }
+    for (unsigned i = 0; i < config->builtin_count; i++) {
+        if (_named(order, config->builtins[i].name)) {
+            return config->builtins[i].run(config->context, &argument);
+        }
+    }
+    if (_named(order, "controller")) {
+        return _set_controller(sensor, order->argument);
     }
     if (_named(order, "interval")) {
         return _set_interval(sensor, order->argument);
@@ -87,38 +182,28 @@ static torpor_command_result_t _act(torpor_sensor_t *sensor, const order_t *orde
     return TORPOR_COMMAND_UNKNOWN;
 }
 
-static void _put_outcome(torpor_cbor_writer_t *writer, const outcome_t *outcome)
-{
-    torpor_cbor_put_head(writer, TORPOR_CBOR_ARRAY, RECEIPT_ITEMS);
-    torpor_cbor_put_head(writer, TORPOR_CBOR_UINT, outcome->counter);
-    torpor_cbor_put_bytes(writer, outcome->hash, sizeof(outcome->hash));
-    torpor_cbor_put_int(writer, outcome->result);
-}
-
 static int _save_outcome(torpor_sensor_t *sensor, const outcome_t *outcome)
 {
-    uint8_t record[RECORD_MAX];
-    torpor_cbor_writer_t writer = torpor_cbor_writer(record, sizeof(record));
-
-    _put_outcome(&writer, outcome);
-    return torpor_store_put(sensor->config->store, RECORD_COMMAND, record, writer.len);
+    return torpor_store_put(sensor->config->store, RECORD_COMMAND, outcome->buf,
+                            outcome->encoded.len);
 }
 
-static int _load_outcome(torpor_sensor_t *sensor, outcome_t *outcome)
+/* Gives the last command's counter and hash, and leaves its encoding in `outcome`. */
+static int _load_last(torpor_sensor_t *sensor, outcome_t *outcome, uint64_t *counter,
+                      torpor_bytes_t *hash)
 {
-    uint8_t record[RECORD_MAX];
-    int len = torpor_store_get(sensor->config->store, RECORD_COMMAND, record, sizeof(record));
+    int len =
+        torpor_store_get(sensor->config->store, RECORD_COMMAND, outcome->buf, sizeof(outcome->buf));
 
-    *outcome = (outcome_t){ 0 };
     if (len < 0) {
         return len == -ENOENT ? 0 : len;
     }
-    torpor_cbor_reader_t reader = torpor_cbor_reader(record, (size_t)len);
+    torpor_cbor_reader_t reader = torpor_cbor_reader(outcome->buf, (size_t)len);
     torpor_cbor_get_head(&reader, TORPOR_CBOR_ARRAY);
-    outcome->counter = torpor_cbor_get_uint(&reader, UINT64_MAX);
-    torpor_cbor_get_fixed(&reader, outcome->hash, sizeof(outcome->hash));
-    outcome->result = (torpor_command_result_t)torpor_cbor_get_uint(&reader, UINT8_MAX);
-    return torpor_cbor_done(&reader) ? 0 : -EBADMSG;
+    *counter = torpor_cbor_get_uint(&reader, UINT64_MAX);
+    *hash = torpor_cbor_get_bytes(&reader);
+    outcome->encoded.len = (size_t)len;
+    return reader.failed ? -EBADMSG : 0;
 }
 
 /* Whether the provisioned controller signed `command` for this device. */
@@ -152,43 +237,35 @@ static bool _authentic(torpor_sensor_t *sensor, torpor_bytes_t command, order_t 
 /* Runs the order at most once in the device's life, and sets the result. */
 static int _obey(torpor_sensor_t *sensor, const order_t *order, outcome_t *outcome)
 {
-    outcome_t last;
-    int result = _load_outcome(sensor, &last);
+    uint64_t last = 0;
+    torpor_bytes_t hash = { NULL, 0 };
+    int result = _load_last(sensor, outcome, &last, &hash);
 
     if (result < 0) {
         return result;
     }
-    if (outcome->counter <= last.counter) {
-        bool repeated = outcome->counter == last.counter &&
-                        memcmp(outcome->hash, last.hash, sizeof(last.hash)) == 0;
-        outcome->result = repeated ? last.result : TORPOR_COMMAND_SUPERSEDED;
+    if (outcome->counter <= last) {
+        if (outcome->counter < last ||
+            !torpor_bytes_equal(hash, outcome->hash, sizeof(outcome->hash))) {
+            _put_outcome(outcome, TORPOR_COMMAND_SUPERSEDED, NULL);
+        }
         return 0;
     }
     bool expired = torpor_counter_last(&sensor->counter) > order->expiry;
-    outcome->result = expired ? TORPOR_COMMAND_EXPIRED : TORPOR_COMMAND_INTERRUPTED;
+    _put_outcome(outcome, expired ? TORPOR_COMMAND_EXPIRED : TORPOR_COMMAND_INTERRUPTED, NULL);
     result = _save_outcome(sensor, outcome);
     if (result < 0 || expired) {
         return result;
     }
-    outcome->result = _act(sensor, order);
+    /* Only the built-in commands use the work space, and they give no answer. */
+    size_t room =
+        sensor->config->size < TORPOR_ANSWER_MAX ? sensor->config->size : TORPOR_ANSWER_MAX;
+    answer_t answer = { .value = torpor_cbor_writer(sensor->config->buf, room) };
+    sensor->answer = &answer;
+    int done = _act(sensor, order);
+    sensor->answer = NULL;
+    _put_outcome(outcome, done, &answer);
     return _save_outcome(sensor, outcome);
-}
-
-static int _send_receipt(torpor_sensor_t *sensor, const outcome_t *outcome, torpor_reply_t *reply)
-{
-    torpor_cose_header_t header = { .type = TORPOR_TYPE_RECEIPT };
-    int result = torpor_counter_next(&sensor->counter, &header.counter);
-
-    if (result < 0) {
-        return result;
-    }
-    torpor_cbor_writer_t writer = torpor_sensor_body(sensor, 0, sensor->config->size);
-    size_t start = torpor_cose_begin(&writer, sensor->key.public_key.curve, &header);
-    _put_outcome(&writer, outcome);
-    result = torpor_cose_sign(&writer, start, &sensor->key);
-    return result < 0 ? result :
-                        torpor_sensor_send(sensor, TORPOR_ENVELOPE_OBJECT, writer.buf, writer.len,
-                                           header.counter, reply);
 }
 
 void torpor_commands_run(torpor_sensor_t *sensor, torpor_reply_t *reply, uint32_t now)
@@ -198,9 +275,20 @@ void torpor_commands_run(torpor_sensor_t *sensor, torpor_reply_t *reply, uint32_
         order_t order;
         outcome_t outcome;
         if (!_authentic(sensor, reply->command, &order, &outcome) ||
-            _obey(sensor, &order, &outcome) < 0 || torpor_sensor_keep_registered(sensor, now) < 0 ||
+            _obey(sensor, &order, &outcome) < 0) {
+            return;
+        }
+        /* Registering a new controller drops the old one's commands, so this receipt goes first. */
+        bool handed_over = _named(&order, "controller");
+        if ((!handed_over && torpor_sensor_keep_registered(sensor, now, false) < 0) ||
             _send_receipt(sensor, &outcome, reply) < 0) {
+            return;
+        }
+        if (handed_over && torpor_sensor_must_register(sensor)) {
+            torpor_sensor_keep_registered(sensor, now, false);
             return;
         }
     }
 }
+
+#endif

@@ -99,8 +99,7 @@ static int _mark(torpor_store_t *store, uint16_t key, uint8_t value)
     return torpor_store_put(store, key, &value, sizeof(value));
 }
 
-/* Deletes the keys from `first` up to, but without, `end`. */
-static int _delete_range(torpor_store_t *store, uint16_t first, uint32_t end)
+int torpor_sensor_delete_range(torpor_store_t *store, uint16_t first, uint32_t end)
 {
     int32_t key;
 
@@ -118,10 +117,10 @@ static int _forget_everything(const torpor_sensor_config_t *config)
     int result = config->ratchet ? config->ratchet(config->context) : 0;
 
     if (result == 0) {
-        result = _delete_range(config->store, RECORD_KEY, RECORD_UNFINISHED);
+        result = torpor_sensor_delete_range(config->store, RECORD_KEY, RECORD_UNFINISHED);
     }
     if (result == 0 && WITH_BACKLOG && config->backlog) {
-        result = _delete_range(config->backlog, 0, UINT32_MAX);
+        result = torpor_sensor_delete_range(config->backlog, 0, UINT32_MAX);
         result = result < 0 ? result : torpor_store_purge(config->backlog);
     }
     return result < 0 ? result : _mark(config->store, RECORD_WAS_RESET, 1);

@@ -28,6 +28,16 @@
 #else
 #  define WITH_SEAL 0
 #endif
+#ifdef MODULE_TORPOR_SENSOR_EVENTS
+#  define WITH_EVENTS 1
+#else
+#  define WITH_EVENTS 0
+#endif
+#ifdef MODULE_TORPOR_SENSOR_CHANGE
+#  define WITH_CHANGE 1
+#else
+#  define WITH_CHANGE 0
+#endif
 #ifdef MODULE_TORPOR_SENSOR_KEYS
 #  define WITH_KEYS 1
 #else
@@ -38,6 +48,45 @@
 #else
 #  define WITH_JWS 0
 #endif
+
+/* Macros, so that even an unoptimised build leaves out the calls behind them. */
+#if WITH_BACKLOG
+#  define HAS_BACKLOG(sensor) ((sensor)->config->backlog && !(sensor)->backlog.error)
+#  define URGENT_WAITS(sensor)                                                                     \
+      (WITH_EVENTS && HAS_BACKLOG(sensor) && (sensor)->backlog.urgent != NO_POSITION)
+#else
+#  define HAS_BACKLOG(sensor)  0
+#  define URGENT_WAITS(sensor) 0
+#endif
+#if WITH_COMMANDS
+#  define IN_COMMAND(sensor) ((sensor)->answer != NULL)
+#else
+#  define IN_COMMAND(sensor) 0
+#endif
+#define COLLECTS_BATCHES(sensor) (HAS_BACKLOG(sensor) && (sensor)->config->batch_size > 0)
+#define HAS_POLICIES(sensor)     (WITH_EVENTS && (sensor)->config->policies)
+
+#define NO_POSITION UINT32_MAX
+#define BACKOFF_MIN 2
+
+/* How soon a reading must reach the broker */
+typedef enum {
+    HASTE_NONE,    /* never: it is like the last */
+    HASTE_ROUTINE, /* it may wait for a batch, and need not be confirmed */
+    HASTE_PROMPT,  /* now, and confirmed unless the broker has long been silent */
+    HASTE_URGENT,
+} haste_t;
+
+/* A numbered reading, at the start of the work space */
+typedef struct {
+    torpor_template_t form;
+    torpor_bytes_t values;
+    size_t end; /* of the values in the work space */
+    uint64_t time;
+    unsigned topic;
+    haste_t haste;
+    int queued; /* TORPOR_SENSOR_QUEUED, or why the backlog did not take it */
+} reading_t;
 
 /* doc/state.md specifies these records. */
 enum {
@@ -62,6 +111,8 @@ enum {
 
 /* Reads a record of exactly `size` bytes: 0, -ENOENT, -EBADMSG or the store's error. */
 int torpor_sensor_get_record(torpor_store_t *store, uint16_t key, void *buf, size_t size);
+/* Deletes the keys from `first` up to, but without, `end`. */
+int torpor_sensor_delete_range(torpor_store_t *store, uint16_t first, uint32_t end);
 /* Completes a reset or an erasure that a power cut interrupted. */
 int torpor_sensor_finish_erasing(const torpor_sensor_config_t *config);
 int torpor_sensor_load_key(torpor_sensor_t *sensor);
@@ -77,8 +128,8 @@ int torpor_registration_save(torpor_store_t *store, const torpor_registration_t 
 /* Checks the topics, and finds whether the registration covers them and the key. */
 int torpor_sensor_compare_registration(torpor_sensor_t *sensor);
 bool torpor_sensor_must_register(const torpor_sensor_t *sensor);
-/* Registers if that is needed and the back-off allows it. */
-int torpor_sensor_keep_registered(torpor_sensor_t *sensor, uint32_t now);
+/* Registers if that is needed, and if the back-off or the allowance for `urgent` readings permits. */
+int torpor_sensor_keep_registered(torpor_sensor_t *sensor, uint32_t now, bool urgent);
 
 /* update.c */
 
@@ -93,21 +144,66 @@ int torpor_sensor_send(torpor_sensor_t *sensor, uint8_t flags, uint8_t *body, si
 /* A writer on the work space from `start` to `end`, less the room that sending needs. */
 torpor_cbor_writer_t torpor_sensor_body(const torpor_sensor_t *sensor, size_t start, size_t end);
 
+/* events.c */
+
+int torpor_events_check(const torpor_sensor_t *sensor);
+/* What a registration says of the topic: seconds, 0, or TORPOR_INTERVAL_INHERITED. */
+uint32_t torpor_events_interval(const torpor_sensor_t *sensor, unsigned topic);
+/* The longest time between two updates, if topics without one of their own have `interval`. */
+uint32_t torpor_events_shortest_interval(const torpor_sensor_t *sensor, uint32_t interval);
+haste_t torpor_events_haste(torpor_sensor_t *sensor, unsigned topic, const torpor_value_t *values,
+                            uint32_t now);
+/* Takes one attempt from the allowance for registering during a back-off. */
+bool torpor_events_may_register(torpor_sensor_t *sensor, uint32_t now);
+/* Sets the time of the next retry, after one that failed or, with `anew`, after a new reading. */
+void torpor_events_postpone(torpor_sensor_t *sensor, uint32_t now, bool anew);
+/* Keeps a sensor that has lost its RAM from retrying sooner than it would register. */
+void torpor_events_resume(torpor_sensor_t *sensor, uint32_t now);
+
+/* change.c */
+
+haste_t torpor_change_judge(torpor_sensor_t *sensor, unsigned topic, const torpor_value_t *values,
+                            uint32_t now);
+void torpor_change_note(torpor_sensor_t *sensor, unsigned topic, const torpor_value_t *values,
+                        uint32_t now);
+
+/* ring.c */
+
+typedef struct {
+    uint64_t counter;
+    uint64_t gap;    /* numbers just below the counter that carried no reading */
+    uint32_t serial; /* of an entry of the first release; NO_POSITION for others */
+    bool urgent;
+    torpor_template_t form;
+    torpor_bytes_t values;
+} entry_t;
+
+/* Fails only for a senseless configuration; other errors go to `backlog.error`. */
+int torpor_ring_open(torpor_sensor_t *sensor);
+/* Entries are read into this many bytes at the end of the work space. */
+size_t torpor_ring_room(const torpor_sensor_t *sensor);
+/* Without `whole`, the form and the values are not set. */
+int torpor_ring_read(const torpor_sensor_t *sensor, uint32_t position, entry_t *entry, bool whole);
+int torpor_ring_add(torpor_sensor_t *sensor, const reading_t *reading);
+/* The broker has all before `position`. */
+int torpor_ring_confirm(torpor_sensor_t *sensor, uint32_t position);
+/* Writes what torpor_ring_confirm has put off. */
+int torpor_ring_flush(torpor_sensor_t *sensor);
+
 /* backlog.c */
 
-int torpor_backlog_open(torpor_sensor_t *sensor);
-/* Starts the entry for the reading `counter`; its template and values follow. */
-void torpor_backlog_begin(const torpor_sensor_t *sensor, torpor_cbor_writer_t *entry,
-                          uint64_t counter);
-int torpor_backlog_add(torpor_sensor_t *sensor, const torpor_cbor_writer_t *entry,
-                       uint64_t counter);
 /* Whether one more reading completes a batch. */
 bool torpor_backlog_batch_due(const torpor_sensor_t *sensor);
-/* Sends what `seen`, from the reply to the latest reading, does not confirm. */
-int torpor_backlog_send(torpor_sensor_t *sensor, uint64_t seen, torpor_reply_t *last_reply);
+/* The newest reading is urgent, and the broker has not confirmed it. */
+void torpor_backlog_mark_urgent(torpor_sensor_t *sensor);
+/* Sends what `seen`, from the reply to the message `counter`, does not confirm. */
+int torpor_backlog_send(torpor_sensor_t *sensor, uint64_t seen, uint64_t counter,
+                        torpor_reply_t *last_reply);
 
 /* commands.c */
 
 int torpor_commands_load_interval(torpor_sensor_t *sensor);
+/* Sends a receipt for no command, whose reply brings any that waits. */
+int torpor_commands_ask(torpor_sensor_t *sensor, torpor_reply_t *reply);
 /* Runs the command in `reply`, and any that the replies to its receipt bring. */
 void torpor_commands_run(torpor_sensor_t *sensor, torpor_reply_t *reply, uint32_t now);

@@ -12,7 +12,7 @@
 
 int torpor_provision_broker(torpor_store_t *store, const uint8_t identity[TORPOR_IDENTITY_SIZE])
 {
-    torpor_registration_t registration = { 0 };
+    torpor_registration_t registration = { .uncopied = 1 };
 
     if (memcmp(registration.pin, identity, TORPOR_IDENTITY_SIZE) == 0) {
         return -EINVAL;

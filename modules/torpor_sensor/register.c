@@ -9,8 +9,6 @@
 #include "torpor/crypto.h"
 #include "torpor/sign/cose.h"
 
-#define BACKOFF_MIN 2
-
 typedef struct {
     torpor_registration_t next; /* takes effect only when the broker has proved itself */
     uint8_t broker_key[TORPOR_PUBLIC_SIZE_MAX];
@@ -20,11 +18,19 @@ typedef struct {
     torpor_coap_t response;
 } attempt_t;
 
-static void _put_templates(torpor_cbor_writer_t *writer, const torpor_sensor_config_t *config)
+static void _put_templates(torpor_cbor_writer_t *writer, const torpor_sensor_t *sensor)
 {
+    const torpor_sensor_config_t *config = sensor->config;
+
     torpor_cbor_put_head(writer, TORPOR_CBOR_ARRAY, config->topic_count);
     for (unsigned i = 0; i < config->topic_count; i++) {
-        torpor_template_put(writer, &config->topics[i]);
+        if (HAS_POLICIES(sensor)) {
+            torpor_template_put_timed(writer, &config->topics[i],
+                                      torpor_events_interval(sensor, i));
+        }
+        else {
+            torpor_template_put(writer, &config->topics[i]);
+        }
     }
 }
 
@@ -50,7 +56,7 @@ static int _describe(const torpor_sensor_t *sensor, uint8_t hash[TORPOR_SHA256_S
     const torpor_sensor_config_t *config = sensor->config;
     torpor_cbor_writer_t writer = torpor_cbor_writer(config->buf, config->size);
 
-    _put_templates(&writer, config);
+    _put_templates(&writer, sensor);
     torpor_public_key_put(&writer, &sensor->key.public_key);
     /* So that a backlog notices when readings were taken without it. */
     torpor_cbor_put_int(&writer, config->backlog != NULL);
@@ -71,9 +77,12 @@ int torpor_sensor_compare_registration(torpor_sensor_t *sensor)
 /* How often the broker can expect to hear from the sensor. */
 static uint32_t _declared_interval(const torpor_sensor_t *sensor)
 {
-    uint32_t readings = WITH_BACKLOG && sensor->config->batch_size ? sensor->config->batch_size : 1;
-    return sensor->interval > TORPOR_INTERVAL_MAX / readings ? TORPOR_INTERVAL_MAX :
-                                                               sensor->interval * readings;
+    uint32_t readings = COLLECTS_BATCHES(sensor) ? sensor->config->batch_size : 1;
+    uint32_t interval = sensor->interval > TORPOR_INTERVAL_MAX / readings ?
+                            TORPOR_INTERVAL_MAX :
+                            sensor->interval * readings;
+
+    return HAS_POLICIES(sensor) ? torpor_events_shortest_interval(sensor, interval) : interval;
 }
 
 static void _encode_interval(uint8_t bytes[sizeof(uint32_t)], uint32_t interval)
@@ -201,7 +210,7 @@ static int _put_payload(torpor_sensor_t *sensor, const attempt_t *attempt,
     _put_member(writer, TORPOR_REGISTRATION_EPHEMERAL, ephemeral,
                 torpor_curve_public_size(key->curve));
     torpor_cbor_put_int(writer, TORPOR_REGISTRATION_TEMPLATES);
-    _put_templates(writer, sensor->config);
+    _put_templates(writer, sensor);
     torpor_cbor_put_int(writer, TORPOR_REGISTRATION_INTERVAL);
     torpor_cbor_put_int(writer, _declared_interval(sensor));
     if (!controlled) {
@@ -237,10 +246,11 @@ static bool _needs_types(const torpor_sensor_t *sensor)
     const torpor_sensor_config_t *config = sensor->config;
     bool needed = false;
 
-    for (const torpor_topic_t *topic = config->topics; topic < config->topics + config->topic_count;
-         topic++) {
-        for (unsigned i = 0; i < topic->field_count; i++) {
-            needed |= torpor_field_type(&topic->fields[i]) != TORPOR_VALUE_NUMBER;
+    for (unsigned topic = 0; topic < config->topic_count; topic++) {
+        needed |= HAS_POLICIES(sensor) &&
+                  torpor_events_interval(sensor, topic) != TORPOR_INTERVAL_INHERITED;
+        for (unsigned i = 0; i < config->topics[topic].field_count; i++) {
+            needed |= torpor_field_type(&config->topics[topic].fields[i]) != TORPOR_VALUE_NUMBER;
         }
     }
     return needed;
@@ -265,6 +275,7 @@ static int _adopt(torpor_sensor_t *sensor, attempt_t *attempt, uint64_t counter)
     _describe(sensor, hash);
     memcpy(next->described, hash, sizeof(next->described));
     _encode_interval(next->interval, _declared_interval(sensor));
+    next->uncopied = !HAS_BACKLOG(sensor) || sensor->registration.uncopied;
 
     int result = torpor_registration_save(sensor->config->store, next);
     if (result == 0) {
@@ -306,7 +317,7 @@ static void _back_off(torpor_sensor_t *sensor, uint32_t now)
     sensor->retry_at = now + wait / 2 + random % (wait + 1);
 }
 
-int torpor_sensor_keep_registered(torpor_sensor_t *sensor, uint32_t now)
+int torpor_sensor_keep_registered(torpor_sensor_t *sensor, uint32_t now, bool urgent)
 {
     if (!torpor_sensor_must_register(sensor)) {
         sensor->backoff = 0;
@@ -314,15 +325,16 @@ int torpor_sensor_keep_registered(torpor_sensor_t *sensor, uint32_t now)
     }
     /* Unsigned, so that a clock that has wrapped or restarted never means a long wait. */
     uint32_t left = sensor->retry_at - now;
-    if (left > 0 && left <= 2 * sensor->backoff) {
+    bool early = left > 0 && left <= 2 * sensor->backoff;
+    if (early && !(WITH_EVENTS && urgent && torpor_events_may_register(sensor, now))) {
         return -EAGAIN;
     }
     int result = _register(sensor);
-    if (result < 0) {
-        _back_off(sensor, now);
-    }
-    else {
+    if (result == 0) {
         sensor->backoff = 0;
+    }
+    else if (!early) {
+        _back_off(sensor, now);
     }
     return result;
 }

@@ -15,6 +15,8 @@
 
 /* The first release wrote neither the version nor the last member. No version may have this size. */
 #define UNVERSIONED_SIZE 83
+/* It noted a reading without a copy by clearing the hash that starts here. */
+#define DESCRIBED_AT 65
 
 #define MEMBER(name, size) { offsetof(torpor_registration_t, name), size }
 
@@ -39,6 +41,7 @@ int torpor_registration_load(torpor_store_t *store, torpor_registration_t *regis
     for (size_t i = 0; known && i < MEMBERS; next += _members[i++].size) {
         memcpy((uint8_t *)registration + _members[i].offset, next, _members[i].size);
     }
+    registration->unversioned = len == UNVERSIONED_SIZE;
     registration->alias[TORPOR_ALIAS_MAX] = '\0';
     torpor_wipe(record, sizeof(record));
     return known || len == -ENOENT ? 0 : len >= 0 || len == -ENOBUFS ? -EBADMSG : len;
@@ -52,7 +55,12 @@ int torpor_registration_save(torpor_store_t *store, const torpor_registration_t 
     for (size_t i = 0; i < MEMBERS; next += _members[i++].size) {
         memcpy(next, (const uint8_t *)registration + _members[i].offset, _members[i].size);
     }
-    int result = torpor_store_put(store, RECORD_REGISTRATION, record, sizeof(record));
+    bool old = registration->unversioned;
+    if (WITH_BACKLOG && old && registration->uncopied) {
+        memset(record + DESCRIBED_AT, 0, sizeof(registration->described));
+    }
+    int result = torpor_store_put(store, RECORD_REGISTRATION, record + old,
+                                  old ? UNVERSIONED_SIZE : RECORD_SIZE);
     torpor_wipe(record, sizeof(record));
     return result;
 }

@@ -4,10 +4,16 @@
 
 #include <errno.h>
 
-#include "torpor/sensor.h"
+#include "internal.h"
 
 const char *torpor_sensor_result_text(int result)
 {
+    if (WITH_CHANGE && (result == TORPOR_SENSOR_UNCHANGED || result == -ENOMEM)) {
+        return result < 0 ? "out of memory; see CONFIG_TORPOR_SENSOR_LEVELS" : "unchanged";
+    }
+    if (WITH_COMMANDS && result == -EDEADLK) {
+        return "a command must not call the sensor";
+    }
     if (TORPOR_HAS_TYPES && result == -EPROTONOSUPPORT) {
         return "the broker is too old for booleans, text, bytes or irregular topics: upgrade it";
     }

@@ -59,4 +59,10 @@ void torpor_sensor_resume(torpor_sensor_t *sensor, uint64_t state, uint32_t now)
     sensor->unconfirmed = _get(state, UNCONFIRMED);
     sensor->backoff = _get(state, BACKOFF);
     sensor->retry_at = now + _get(state, WAIT);
+#if WITH_BACKLOG
+    sensor->backlog.resumed = true;
+#endif
+    if (WITH_EVENTS) {
+        torpor_events_resume(sensor, now);
+    }
 }

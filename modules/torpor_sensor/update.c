@@ -36,6 +36,7 @@ void torpor_sensor_heed(torpor_sensor_t *sensor, const torpor_reply_t *reply)
     bool succeeded = reply->successor.len == TORPOR_IDENTITY_SIZE;
 
     sensor->heard = true;
+    registration->unversioned = false;
     if (reply->time > 0 && config->set_time) {
         config->set_time(config->context, reply->time, false);
     }

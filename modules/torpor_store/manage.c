@@ -89,6 +89,7 @@ int torpor_store_stats(torpor_store_t *store, torpor_store_stats_t *stats)
 
     *stats = (torpor_store_stats_t){
         .capacity = smaller > log_start(store) ? smaller - log_start(store) : 0,
+        .unit = store->unit,
         .erases = (store->log.generation + 1) / 2,
     };
     for (uint32_t left = store->retired; left; left &= left - 1) {

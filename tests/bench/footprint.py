@@ -4,7 +4,7 @@ from support import boards, figures, samr21
 from support.riot import RIOTBASE
 from support.samr21 import survey
 
-MODULES = ["backlog", "commands", "jws", "rotation", "seal", "time"]
+MODULES = ["backlog", "change", "commands", "jws", "rotation", "seal", "time"]
 CHANGES = {
     **{name: {"USEMODULE": f"torpor_sensor_{name}"} for name in MODULES},
     "both_algorithms": {"ALGORITHM": "ed25519 es256"},

@@ -7,10 +7,14 @@ import random
 import struct
 
 import aiocoap
+import cbor2
+from cryptography.hazmat.primitives.asymmetric import ed25519
 
 from support import zep
 from support.process import eventually
 from support.riot import App
+from torpor.signed.keys import PublicKey
+from torpor.signed.orders import Order
 
 ROUTER = 1
 STRANGER = 200
@@ -41,6 +45,7 @@ FIRMWARE = {
     "relay": ("apps/relay", {"CFLAGS": SHORT_LIFETIMES}),
     "client": ("apps/pubsub_client", {"REFRESH": 5}),
     "provision": ("apps/provision", {"ALGORITHM": "es256"}),
+    "provision ed25519": ("apps/provision", {"ALGORITHM": "ed25519"}),
     "sensor": (
         "apps/sleepy_sensor",
         {"CFLAGS": SHORT_LIFETIMES, "USEMODULE": "torpor_sensor_time"},
@@ -139,6 +144,42 @@ def ask(air, datagram):
 def request(air, message):
     message.mtype, message.mid = aiocoap.CON, random.getrandbits(16)
     return aiocoap.Message.decode(ask(air, message.encode()))
+
+
+class Controller:
+    """Commands one sensor through the router's broker."""
+
+    def __init__(self, air):
+        self._air = air
+        self._key = ed25519.Ed25519PrivateKey.generate()
+        self._counter = 0
+        self.cose_key = PublicKey.of(self._key.public_key()).to_cose()
+
+    def provision(self, number):
+        node = self._air.spawn(firmware("provision ed25519"), "--mtd", self._air.flash(number))
+        node.expect("provision: ready")
+        assert shell(node, f"torpor controller {self.cose_key.hex()}") == "ok"
+        node.kill()
+
+    def post(self, identity, name, argument=None):
+        self._counter += 1
+        order = Order(self._counter, identity, 100_000, name, argument).signed_by(self._key)
+        message = aiocoap.Message(
+            code=aiocoap.POST, uri_path=("ps", "cmd", identity), content_format=18, payload=order
+        )
+        assert request(self._air, message).code.is_successful()
+
+    def result(self, identity):
+        """The last item of the last command's receipt, or None while that command waits."""
+        path, receipt = ("ps", "cmd", identity, str(self._counter)), b""
+        while True:  # in blocks that fit a frame
+            message = aiocoap.Message(
+                code=aiocoap.GET, uri_path=path, block2=(len(receipt) // 32, False, 1)
+            )
+            answer = request(self._air, message)
+            receipt += answer.payload
+            if not (answer.opt.block2 and answer.opt.block2.more):
+                return cbor2.loads(cbor2.loads(receipt).value[2])[2] if receipt else None
 
 
 def recorded_updates(air, sensor):

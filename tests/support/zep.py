@@ -7,7 +7,8 @@
         air.frames(source=2)                        # what it has sent; air.save(path) for tshark
 
 A node misses frames while its radio is busy. With Air(tmp_path, lossless=True) it misses none
-unless its radio is off, provided that no node asks for link-layer acknowledgements.
+unless its radio is off, provided that no node asks for link-layer acknowledgements. With `links`,
+`loss` is the share of frames that each link drops in each direction.
 
 A node keeps its flash file when it is started again. For a router with an uplink, give Air a
 `host` from the `network` fixture, call `uplink(host)`, and start the router with "tap0".
@@ -122,7 +123,7 @@ class Frame:
 class Air:
     """The dispatcher, a capture of all it carries, and the nodes. Without `links`, all hear all."""
 
-    def __init__(self, folder, links=None, host=None, lossless=False):
+    def __init__(self, folder, links=None, host=None, lossless=False, loss=0):
         self.folder = Path(folder)
         self.host = host
         self.captured = []
@@ -132,6 +133,7 @@ class Air:
         self._listening = True
         self._reader = threading.Thread(target=self._capture, daemon=True)
         self._links = links
+        self._quality = f" {1 - loss} {1 - loss}" if loss else ""
         self._mode = {"TORPOR_LOSSLESS_RADIO": "1"} if lossless else {}
         self.port = process.free_port()
 
@@ -142,7 +144,7 @@ class Air:
     def _topology(self):
         numbers = sorted(set(itertools.chain(*self._links)))
         lines = [f"n{number} := {eui64(number).hex(':')}" for number in numbers]
-        lines += [f"n{one} n{other}" for one, other in self._links]
+        lines += [f"n{one} n{other}{self._quality}" for one, other in self._links]
         (self.folder / "topology").write_text("\n".join(lines) + "\n")
         return ["-t", self.folder / "topology"]
 

@@ -194,9 +194,17 @@ static void _start(device_t *device)
     static const torpor_topic_t none = { "none", &field, 1 };
     bool any = device->topics.count > 0;
 
+    torpor_sensor_close(&device->sensor);
     device->config.topics = any ? device->topics.topics : &none;
     device->config.topic_count = any ? device->topics.count : 1;
     _check(torpor_sensor_open(&device->sensor, &device->config), "open the sensor's state");
+    if (device->sensor.backlog.error) {
+        warnx("cannot use the backlog, so readings go without a copy: %s",
+              torpor_store_strerror(device->sensor.backlog.error));
+    }
+    else if (device->sensor.backlog.wanted < device->config.backlog_capacity) {
+        warnx("the backlog has room for only %u readings", device->sensor.backlog.wanted);
+    }
 }
 
 void device_open(device_t *device, const options_t *options, torpor_coap_client_t client)

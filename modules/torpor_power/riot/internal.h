@@ -6,7 +6,9 @@
 
 #include "torpor/power.h"
 
-/* watchdog.c: for the time of a sleep; torpor_power_alive ends it. */
+/* watchdog.c: starts the watchdog, and renews the patience. */
+void torpor_power_watchdog_arm(void);
+/* For the time of a sleep; arming ends it. */
 void torpor_power_watchdog_rest(void);
 
 /* off.c: whether the process has replaced itself after torpor_power_off */

@@ -47,6 +47,7 @@ static void _switch_off(uint32_t ms)
 #  include "periph/rtt.h"
 #  include "pm_layered.h"
 #  include "time_units.h"
+#  include "ztimer.h"
 
 #  define LOWEST_MODE 0
 /* Far inside the counter's range, and far enough ahead not to be missed */
@@ -75,7 +76,12 @@ static void _alarm(void *unused)
 static void _switch_off(uint32_t ms)
 {
     if (ms > OFF_MAX_MS) {
+        ztimer_acquire(ZTIMER_MSEC);
+        uint32_t start = ztimer_now(ZTIMER_MSEC);
         torpor_power_sleep(ms - OFF_MAX_MS);
+        if (ztimer_now(ZTIMER_MSEC) - start < ms - OFF_MAX_MS) {
+            return;
+        }
         ms = OFF_MAX_MS;
     }
     if (IS_USED(MODULE_TORPOR_POWER_WATCHDOG)) {
@@ -83,6 +89,9 @@ static void _switch_off(uint32_t ms)
     }
     /* This takes the alarm from ztimer, which must not run again. */
     irq_disable();
+    if (IS_USED(MODULE_TORPOR_POWER_WAKE) && torpor_power_woken()) {
+        return;
+    }
     uint32_t ticks = RTT_MS_TO_TICKS(ms < OFF_MIN_MS ? OFF_MIN_MS : ms);
     rtt_set_alarm((rtt_get_counter() + ticks) & RTT_MAX_VALUE, _alarm, NULL);
     pm_set(LOWEST_MODE);
@@ -94,7 +103,7 @@ void torpor_power_off(uint32_t ms, uint64_t state)
 {
     _keep(state);
     _switch_off(ms);
-    /* A pending interrupt has kept the CPU awake. */
+    /* A pending interrupt or torpor_power_wake has kept the CPU awake. */
     while (1) {
         pm_reboot();
     }

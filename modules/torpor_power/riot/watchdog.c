@@ -65,7 +65,7 @@ static void _feed(void *unused)
     ztimer_set(ZTIMER_MSEC, &_timer, FEED_MS);
 }
 
-void torpor_power_alive(void)
+void torpor_power_watchdog_arm(void)
 {
     unsigned state = irq_disable();
 

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "internal.h"
+#include "log.h"
 #include "macros/utils.h"
 #include "mutex.h"
 #include "random.h"
@@ -18,6 +19,8 @@
 #endif
 
 #define ONLINE   (!IS_USED(MODULE_TORPOR_SENSOR_OFFLINE))
+#define EVENTS   IS_USED(MODULE_TORPOR_SENSOR_EVENTS)
+#define BACKLOG  IS_USED(MODULE_TORPOR_SENSOR_BACKLOG)
 #define COMMANDS IS_USED(MODULE_TORPOR_SENSOR_COMMANDS)
 
 XFA_INIT_CONST(torpor_command_t, torpor_node_commands);
@@ -28,11 +31,30 @@ static torpor_sensor_t _sensor;
 static torpor_sensor_config_t _config;
 static uint8_t _buf[CONFIG_TORPOR_SENSOR_BUFFER_SIZE];
 static int _setup_error = -EINVAL;
+static int _backlog_error;
+static kernel_pid_t _caller;
 
-static void _enter(void)
+/* False for a call from a command, which runs under the lock. */
+static bool _enter(void)
 {
     TORPOR_ASSERT_THREAD();
+    if (COMMANDS && _caller == thread_getpid()) {
+        return false;
+    }
     mutex_lock(&_lock);
+    if (COMMANDS) {
+        _caller = thread_getpid();
+    }
+    return true;
+}
+
+static int _leave(int result)
+{
+    if (COMMANDS) {
+        _caller = KERNEL_PID_UNDEF;
+    }
+    mutex_unlock(&_lock);
+    return result;
 }
 
 static int _set_time(void *context, uint64_t time, bool commanded)
@@ -64,7 +86,7 @@ static int _open_stores(bool erase)
 #if IS_USED(MODULE_TORPOR_CRYPTO_SEED)
     _config.ratchet = _ratchet;
 #endif
-    if (!IS_USED(MODULE_TORPOR_SENSOR_BACKLOG) || !_config.store || _config.backlog) {
+    if (!BACKLOG || !_config.store || _config.backlog) {
         return torpor_store_system_error();
     }
     int result = torpor_store_open_after_system(&backlog, CONFIG_TORPOR_SENSOR_BACKLOG_SIZE);
@@ -73,6 +95,8 @@ static int _open_stores(bool erase)
     }
     _config.backlog = result == 0 ? &backlog.store : NULL;
     _config.backlog_capacity = CONFIG_TORPOR_SENSOR_BACKLOG_CAPACITY;
+    _config.batch_size = result == 0 ? CONFIG_TORPOR_SENSOR_BATCH : 0;
+    _backlog_error = result;
     return result;
 }
 
@@ -95,8 +119,11 @@ static int _load(void)
         return _setup_error;
     }
     int result = _open_stores(false);
-    if (result == 0) {
+    if (_config.store) {
         result = torpor_sensor_open(&_sensor, &_config);
+    }
+    if (torpor_node_backlog_error()) {
+        LOG_WARNING("no backlog: %s\n", torpor_store_strerror(torpor_node_backlog_error()));
     }
     /* Better silent than linked to the identity before a factory reset. */
     if (result == 0 && ONLINE && (result = _use_own_address()) < 0) {
@@ -118,10 +145,20 @@ static bool _resume(void)
 #endif
 }
 
+static uint16_t _confirm_every(uint32_t interval)
+{
+    bool wears =
+        BACKLOG && IS_ACTIVE(TORPOR_CONFIRM_EVERY_UNSET) && interval > 0 && interval <= SEC_PER_MIN;
+
+    return wears ? CONFIG_TORPOR_SENSOR_CONFIRM_EVERY / 2 : CONFIG_TORPOR_SENSOR_CONFIRM_EVERY;
+}
+
 int torpor_node_open(const torpor_node_config_t *config)
 {
     torpor_node_alive();
-    _enter();
+    if (!_enter()) {
+        return -EDEADLK;
+    }
     torpor_sensor_close(&_sensor);
     _config = (torpor_sensor_config_t){
         .rng = torpor_rng_system(),
@@ -134,7 +171,7 @@ int torpor_node_open(const torpor_node_config_t *config)
         .size = sizeof(_buf),
         .interval = config->interval,
         .confirm_every =
-            config->confirm_every ? config->confirm_every : CONFIG_TORPOR_SENSOR_CONFIRM_EVERY,
+            config->confirm_every ? config->confirm_every : _confirm_every(config->interval),
         .curve = TORPOR_SIGN_CURVE,
         .seal = IS_USED(MODULE_TORPOR_SENSOR_SEAL),
         .jws = IS_USED(MODULE_TORPOR_SENSOR_JWS),
@@ -148,6 +185,11 @@ int torpor_node_open(const torpor_node_config_t *config)
         _config.builtin_count = XFA_LEN(torpor_command_t, torpor_node_commands);
     }
     _config.context = config->context;
+    _config.policies = config->policies;
+    if (EVENTS) {
+        _config.hurried = torpor_mailbox_holds_any;
+        torpor_mailbox_open(config);
+    }
     const char *broker = config->broker ? config->broker : CONFIG_TORPOR_SENSOR_BROKER;
     _setup_error = ONLINE ? torpor_node_link.open(broker) : 0;
     if (IS_USED(MODULE_TORPOR_SENSOR_PROVISION) && !_setup_error) {
@@ -155,44 +197,129 @@ int torpor_node_open(const torpor_node_config_t *config)
     }
     int result = _load();
     torpor_schedule_start(_resume());
-    mutex_unlock(&_lock);
+    return _leave(result);
+}
+
+/* Another thread may be asleep, which has stopped the fast clocks and the watchdog. */
+static int _begin_wake_up(void)
+{
+#if IS_USED(MODULE_TORPOR_POWER)
+    torpor_power_work_begin();
+#endif
+    return ONLINE ? _load() : -ENETDOWN;
+}
+
+static int _end_wake_up(int result)
+{
+    if (ONLINE && _sensor.config) {
+        torpor_node_link.rest();
+    }
+    for (size_t i = 0; COMMANDS && i < XFA_LEN(torpor_node_hook_t, torpor_node_hooks); i++) {
+        torpor_node_hooks[i]();
+    }
+#if IS_USED(MODULE_TORPOR_POWER)
+    torpor_power_work_end();
+#endif
+    return _leave(result);
+}
+
+static int _publish(unsigned topic, const torpor_value_t *values, uint32_t age, bool urgent)
+{
+    uint64_t time = 0;
+
+    if (IS_USED(MODULE_TORPOR_SENSOR_TIME)) {
+        time = torpor_clock_system_now(&time) < 0 ? 0 : time - age;
+    }
+    if (!_enter()) {
+        return -EDEADLK;
+    }
+    int result = _begin_wake_up();
+    if (result == 0) {
+        result = (EVENTS && urgent ? torpor_sensor_publish_urgent : torpor_sensor_publish)(
+            &_sensor, topic, values, torpor_uptime(NULL), time);
+    }
+    result = _end_wake_up(result);
+#if EVENTS
+    if (result == TORPOR_SENSOR_QUEUED) {
+        torpor_mailbox_rouse();
+    }
+#endif
     return result;
 }
 
 int torpor_node_publish(unsigned topic, const torpor_value_t *values)
 {
-    uint64_t time = 0;
-
-    if (IS_USED(MODULE_TORPOR_SENSOR_TIME) && torpor_clock_system_now(&time) < 0) {
-        time = 0;
-    }
-    _enter();
-    torpor_node_alive();
-    int result = ONLINE ? _load() : -ENETDOWN;
-    if (result == 0) {
-        result = torpor_sensor_publish(&_sensor, topic, values, torpor_uptime(NULL), time);
-        torpor_node_link.rest();
-        for (size_t i = 0; COMMANDS && i < XFA_LEN(torpor_node_hook_t, torpor_node_hooks); i++) {
-            torpor_node_hooks[i]();
-        }
-    }
-    mutex_unlock(&_lock);
-    return result;
+    return _publish(topic, values, 0, false);
 }
 
-void torpor_node_sleep(void)
+#if EVENTS
+int torpor_node_publish_urgent(unsigned topic, const torpor_value_t *values)
 {
-    uint32_t interval = MAX(_sensor.config ? _sensor.interval : _config.interval, 1);
-    uint32_t ms = torpor_schedule_approach(interval);
+    return _publish(topic, values, 0, true);
+}
 
-#if IS_USED(MODULE_TORPOR_POWER_OFF)
-    /* Never unlocked: no other thread may draw a number that the saved state calls unused. */
-    _enter();
-    torpor_power_off(ms, torpor_sensor_suspend(&_sensor, torpor_uptime(NULL) + ms / MS_PER_SEC));
+int torpor_node_publish_aged(unsigned topic, const torpor_value_t *values, uint32_t age)
+{
+    return _publish(topic, values, age, false);
+}
+
+uint32_t torpor_node_retry_in(void)
+{
+    if (!_enter()) {
+        return TORPOR_SENSOR_NO_RETRY;
+    }
+    uint32_t seconds = torpor_sensor_retry_in(&_sensor, torpor_uptime(NULL));
+    _leave(0);
+    return seconds;
+}
+#endif
+
+#if EVENTS || COMMANDS
+int torpor_node_poll(void)
+{
+    if (!_enter()) {
+        return -EDEADLK;
+    }
+    int result = _begin_wake_up();
+    return _end_wake_up(result < 0 ? result : torpor_sensor_poll(&_sensor, torpor_uptime(NULL)));
+}
+#endif
+
+#if COMMANDS
+torpor_cbor_writer_t *torpor_node_answer(int32_t status)
+{
+    return _caller == thread_getpid() ? torpor_sensor_answer(&_sensor, status) : NULL;
+}
+#endif
+
+int torpor_node_backlog_error(void)
+{
+#if BACKLOG
+    return _backlog_error ? _backlog_error : _sensor.backlog.error;
 #else
-    torpor_schedule_sleep(ms);
+    return 0;
 #endif
 }
+
+uint32_t torpor_node_interval(void)
+{
+    bool entered = _enter();
+    uint32_t interval = _sensor.config ? _sensor.interval : _config.interval;
+
+    if (entered) {
+        _leave(0);
+    }
+    return interval;
+}
+
+#if IS_USED(MODULE_TORPOR_POWER_OFF)
+void torpor_node_power_off(uint32_t ms)
+{
+    /* Never left: no other thread may draw a number that the saved state calls unused. */
+    _enter();
+    torpor_power_off(ms, torpor_sensor_suspend(&_sensor, torpor_uptime(NULL) + ms / MS_PER_SEC));
+}
+#endif
 
 void torpor_node_alive(void)
 {
@@ -226,39 +353,43 @@ const char *torpor_node_result_text(int result)
 
 int torpor_node_rotate(void)
 {
-    _enter();
+    if (!_enter()) {
+        return -EDEADLK;
+    }
     int result = _load();
     result = result < 0 ? result : torpor_sensor_rotate(&_sensor);
-    mutex_unlock(&_lock);
-    return result;
+    return _leave(result);
 }
 
 int torpor_node_identity(uint8_t identity[TORPOR_IDENTITY_SIZE])
 {
-    _enter();
+    if (!_enter()) {
+        return -EDEADLK;
+    }
     int result = _load();
     memcpy(identity, _sensor.identity, TORPOR_IDENTITY_SIZE);
-    mutex_unlock(&_lock);
-    return result;
+    return _leave(result);
 }
 
 int torpor_node_provision(int (*change)(torpor_store_t *store, torpor_bytes_t value),
                           torpor_bytes_t value)
 {
-    _enter();
+    if (!_enter()) {
+        return -EDEADLK;
+    }
     torpor_sensor_close(&_sensor);
     int result = _open_stores(false);
     result = result < 0 ? result : change(_config.store, value);
-    mutex_unlock(&_lock);
-    return result;
+    return _leave(result);
 }
 
 int torpor_node_reset(void)
 {
-    _enter();
+    if (!_enter()) {
+        return -EDEADLK;
+    }
     torpor_sensor_close(&_sensor);
     int result = _open_stores(true);
     result = result < 0 ? result : torpor_sensor_reset(&_config);
-    mutex_unlock(&_lock);
-    return result;
+    return _leave(result);
 }

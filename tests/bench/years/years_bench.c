@@ -1,4 +1,4 @@
-/* Usage: years_bench DAYS INTERVAL BACKLOG. Prints the figures, one "name value" a line. */
+/* Usage: years_bench DAYS INTERVAL BACKLOG CONFIRM_EVERY. Prints the figures, one "name value" a line. */
 
 #include <stdio.h>
 
@@ -10,13 +10,14 @@
 
 int main(int argc, char **argv)
 {
-    CHECK_EQ(argc, 4);
+    CHECK_EQ(argc, 5);
     years_t years = years_run(&(years_plan_t){
         .seed = 1,
         .days = (unsigned)torpor_linux_number("DAYS", argv[1], 1, 10000),
         .interval = (unsigned)torpor_linux_number("INTERVAL", argv[2], 10, 3600),
         .backlog = (uint16_t)torpor_linux_number("BACKLOG", argv[3], 0, UINT16_MAX),
         .haste = 1,
+        .confirm_every = (uint16_t)torpor_linux_number("CONFIRM_EVERY", argv[4], 1, UINT16_MAX),
     });
 
     PRINT(wakes);
@@ -38,6 +39,7 @@ int main(int argc, char **argv)
     PRINT(registrations);
     PRINT(store_erases);
     PRINT(backlog_erases);
+    PRINT(capacity);
     printf("lost_to_radio %u\n", years.lost[YEARS_RADIO_LOSS]);
     printf("lost_to_power_cuts %u\n", years.lost[YEARS_POWER_CUT]);
     printf("lost_to_low_voltage %u\n", years.lost[YEARS_LOW_VOLTAGE]);

@@ -13,6 +13,7 @@
 #define SMALLEST_BROKER_BLOCK 512
 #define TRANSMISSIONS         3
 #define HISTORY               100000
+#define TALLY_MAX             1024
 #define KIB                   ((size_t)1024)
 
 static const torpor_field_t temp[] = { { "temp", "Cel" } };
@@ -134,8 +135,8 @@ torpor_coap_t site_ask(site_t *site, torpor_coap_t *request, const char *prefix,
     return response;
 }
 
-size_t site_sign_command(const torpor_key_t *key, const node_t *target, uint8_t counter,
-                         uint8_t buf[TORPOR_COMMAND_MAX])
+size_t site_sign_order(const torpor_key_t *key, const node_t *target, uint8_t counter,
+                       const char *name, torpor_bytes_t argument, uint8_t buf[TORPOR_COMMAND_MAX])
 {
     torpor_cose_header_t header = { .type = TORPOR_TYPE_COMMAND, .counter = counter };
     torpor_cbor_writer_t writer = torpor_cbor_writer(buf, TORPOR_COMMAND_MAX);
@@ -144,10 +145,21 @@ size_t site_sign_command(const torpor_key_t *key, const node_t *target, uint8_t 
     torpor_cbor_put_head(&writer, TORPOR_CBOR_ARRAY, 4);
     torpor_cbor_put_bytes(&writer, target->sensor.identity, TORPOR_IDENTITY_SIZE);
     torpor_cbor_put_int(&writer, INT64_MAX);
-    torpor_cbor_put_text(&writer, "count", strlen("count"));
-    torpor_cbor_put_int(&writer, counter);
+    torpor_cbor_put_text(&writer, name, strlen(name));
+    torpor_cbor_put_raw(&writer, argument.data, argument.len);
     CHECK(torpor_cose_sign(&writer, start, key) > 0);
     return writer.len;
+}
+
+size_t site_sign_command(const torpor_key_t *key, const node_t *target, uint8_t counter,
+                         uint8_t buf[TORPOR_COMMAND_MAX])
+{
+    uint8_t argument[2];
+    torpor_cbor_writer_t writer = torpor_cbor_writer(argument, sizeof(argument));
+
+    torpor_cbor_put_int(&writer, counter);
+    return site_sign_order(key, target, counter, "count", (torpor_bytes_t){ argument, writer.len },
+                           buf);
 }
 
 uint8_t site_command(site_t *site, const node_t *node, uint8_t counter)
@@ -348,4 +360,47 @@ int64_t node_served(node_t *node)
         CHECK_EQ(torpor_reading_visit(&cose, keep_value, &value), 0);
     }
     return value;
+}
+
+typedef struct {
+    uint64_t previous;
+    unsigned readings;
+    unsigned copies;
+    bool stored[TALLY_MAX];
+} tally_t;
+
+static void tally_value(void *context, const torpor_record_t *record)
+{
+    tally_t *tally = context;
+
+    CHECK(record->counter < TALLY_MAX);
+    if (record->counter != tally->previous) {
+        *(tally->stored[record->counter] ? &tally->copies : &tally->readings) += 1;
+        tally->stored[record->counter] = true;
+        tally->previous = record->counter;
+    }
+}
+
+static bool tally_object(void *context, const torpor_publication_t *publication)
+{
+    torpor_cose_t cose;
+
+    ((tally_t *)context)->previous = 0;
+    CHECK_EQ(torpor_cose_parse(&cose, publication->object), 0);
+    CHECK_EQ(torpor_reading_visit(&cose, tally_value, context), 0);
+    return true;
+}
+
+unsigned node_stored(const node_t *node, unsigned *copies)
+{
+    const torpor_broker_storage_t *storage = &node->site->config.storage;
+    const torpor_publication_t all = { .slot = TORPOR_BROKER_ANY_SLOT };
+    tally_t tally = { 0 };
+
+    site_pass(node->site, 1);
+    CHECK_EQ(storage->history(storage->context, &all, tally_object, &tally), 0);
+    if (copies) {
+        *copies = tally.copies;
+    }
+    return tally.readings;
 }

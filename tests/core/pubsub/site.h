@@ -72,6 +72,9 @@ void site_pass(site_t *site, uint32_t seconds);
 torpor_coap_t site_ask(site_t *site, torpor_coap_t *request, const char *prefix, const node_t *node,
                        const char *suffix);
 
+/* Signs a command whose `argument` is one CBOR item; returns the length. */
+size_t site_sign_order(const torpor_key_t *key, const node_t *target, uint8_t counter,
+                       const char *name, torpor_bytes_t argument, uint8_t buf[TORPOR_COMMAND_MAX]);
 /* Signs the command "count" with its own counter as argument; returns the length. */
 size_t site_sign_command(const torpor_key_t *key, const node_t *target, uint8_t counter,
                          uint8_t buf[TORPOR_COMMAND_MAX]);
@@ -93,3 +96,5 @@ int node_boot(node_t *node);
 int node_publish(node_t *node, unsigned topic, int64_t value);
 /* The first value of what the broker serves on "temp". */
 int64_t node_served(node_t *node);
+/* The readings in the history of a site with one sensor. `copies`, unless NULL, counts repeats. */
+unsigned node_stored(const node_t *node, unsigned *copies);

@@ -328,8 +328,15 @@ TEST(a_registration_without_a_version_opens_and_one_of_a_later_version_does_not)
     CHECK_EQ(torpor_store_get(&node->store, REGISTRATION, record, sizeof(record)), 85);
     CHECK_EQ(torpor_store_put(&node->store, REGISTRATION, record + 1, 83), 0);
     CHECK_EQ(node_boot(node), 0);
+    site->down = true;
+    CHECK_EQ(node_publish(node, 0, 2), -ETIMEDOUT);
+    CHECK_EQ(torpor_store_describe(&node->store, REGISTRATION, NULL), 83);
+    CHECK_EQ(node_boot(node), 0);
+    CHECK_EQ(node->sensor.registration.misses, 1);
+    site->down = false;
     CHECK_EQ(node_publish(node, 0, 2), TORPOR_SENSOR_CONFIRMED);
     CHECK_EQ(site->registrations, 1);
+    CHECK_EQ(torpor_store_describe(&node->store, REGISTRATION, NULL), 85);
     record[0]++;
     CHECK_EQ(torpor_store_put(&node->store, REGISTRATION, record, sizeof(record)), 0);
     CHECK_EQ(node_boot(node), -EBADMSG);
@@ -429,11 +436,12 @@ TEST(a_cut_anywhere_in_the_brokers_flash_never_revives_a_reading)
     }
 }
 
-TEST(a_backlog_too_large_for_its_flash_is_refused)
+TEST(a_backlog_too_large_for_its_flash_takes_what_fits)
 {
     start(TORPOR_CURVE_25519, 4);
     node->config.backlog_capacity = 1000;
-    CHECK_EQ(node_boot(node), -ENOSPC);
+    CHECK_EQ(node_boot(node), 0);
+    CHECK(node->sensor.backlog.capacity > 100 && node->sensor.backlog.capacity < 1000);
     node->config.backlog_capacity = 100;
     CHECK_EQ(node_boot(node), 0);
     CHECK_EQ(node->sensor.backlog.capacity, 100);

@@ -319,6 +319,7 @@ static void audit(run_t *run)
     }
     result->registrations = run->site->registrations;
     result->store_erases = emulated_flash_wear(node->flash);
+    result->capacity = node->sensor.backlog.wanted;
     result->backlog_erases = node->backlog_flash ? emulated_flash_wear(node->backlog_flash) : 0;
 }
 
@@ -335,7 +336,7 @@ years_t years_run(const years_plan_t *plan)
     CHECK(run.numbers && run.wakes);
     run.node = node_new_on(&board, run.site, TORPOR_CURVE_25519, plan->backlog);
     run.node->config.interval = plan->interval;
-    run.node->config.confirm_every = CONFIRM_EVERY;
+    run.node->config.confirm_every = plan->confirm_every ? plan->confirm_every : CONFIRM_EVERY;
     run.node->overhear = overhear;
     run.node->overhear_context = &run;
     keep_books(&run);

@@ -9,10 +9,11 @@
 typedef struct {
     uint64_t seed;
     unsigned days;
-    unsigned interval;  /* seconds */
-    uint16_t backlog;   /* readings, or 0 for none */
-    unsigned haste;     /* trouble comes this many times as often as usual */
-    unsigned dark_days; /* optional: an outage that starts on the second day */
+    unsigned interval;      /* seconds */
+    uint16_t backlog;       /* most readings, or 0 for none */
+    unsigned haste;         /* trouble comes this many times as often as usual */
+    uint16_t confirm_every; /* optional: in place of the default */
+    unsigned dark_days;     /* optional: an outage that starts on the second day */
     unsigned undo_day; /* optional: the flash goes back to the first day's image, as it never may */
 } years_plan_t;
 
@@ -47,6 +48,7 @@ typedef struct {
     unsigned registrations;
     unsigned store_erases; /* of the most worn sector */
     unsigned backlog_erases;
+    unsigned capacity;                 /* of the backlog */
     unsigned datagrams[SITE_BUF_SIZE]; /* sent, by the length of their CoAP message */
 } years_t;
 

@@ -8,6 +8,7 @@
         chip.stacks()["main_stack"].needed, chip.store()
         chip.type("help"), chip.expect("reboot")                  # the console
         chip.volts = 1.9
+        chip.button.drive(False)                                  # presses SW0
         chip.radio.jam()                                          # its driver then spins for ever
         chip.reset("brown-out")
 

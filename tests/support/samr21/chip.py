@@ -60,6 +60,7 @@ class Chip:
     def _add_peripherals(self):
         self.pm = system.Pm(self, 0x4000_0400)
         self.gclk = system.Gclk(self, 0x4000_0C00)
+        self.button = pins.Button(self)
         self.eic = pins.Eic(self, 0x4000_1800)
         self.flash = flash.Flash(self, 0x4100_4000)
         self.adc = adc.Adc(self, 0x4200_4000)

@@ -6,8 +6,9 @@ PA, PB, PC = range(3)
 GROUP_SIZE = 0x80
 RADIO_INPUTS = {(PB, 31): "select", (PA, 20): "sleep", (PB, 15): "reset"}
 RADIO_IRQ_LINE = 0
-# Inputs that read high: I2C's data and clock, and the released button
-PULLED_UP = {PA: 1 << 16 | 1 << 17 | 1 << 28, PB: 0, PC: 0}
+BUTTON_PIN, BUTTON_LINE = 28, 8
+# Inputs that read high: I2C's data and clock
+PULLED_UP = {PA: 1 << 16 | 1 << 17, PB: 0, PC: 0}
 
 
 class Port(Peripheral):
@@ -59,7 +60,21 @@ class Port(Peripheral):
 
     def read_input(self):
         driven = self.values["dir"]
-        return self.values["out"] & driven | PULLED_UP[self.group] & ~driven
+        high = PULLED_UP[self.group] | (self.group == PA and self.chip.button.high) << BUTTON_PIN
+        return self.values["out"] & driven | high & ~driven
+
+
+class Button:
+    """SW0, which is high until it is pressed."""
+
+    def __init__(self, chip):
+        self._chip = chip
+        self.high = True
+
+    def drive(self, high):
+        if high != self.high:
+            self.high = high
+            self._chip.eic.edge(BUTTON_LINE, high)
 
 
 class Eic(Peripheral):
@@ -74,12 +89,16 @@ class Eic(Peripheral):
         config1=0x1C,
     )
     ENABLE = 2
-    SENSE_NONE, SENSE_RISE = 0, 1
+    SENSE_RISE, SENSE_FALL = 1, 2
     irq, channel, bus_clock = 4, 5, ("apbamask", 6)
 
     def radio_line_rose(self):
-        sense = field(self.values["config0"], 4 * RADIO_IRQ_LINE, 3)
-        self.require(sense in (self.SENSE_NONE, self.SENSE_RISE), "only rising edges are modelled")
+        self.edge(RADIO_IRQ_LINE, rising=True)
+
+    def edge(self, line, rising):
+        sense = field(self.values[f"config{line // 8}"], 4 * (line % 8), 3)
+        self.require(sense <= self.SENSE_RISE | self.SENSE_FALL, "only edges are modelled")
+        sensed = sense & (self.SENSE_RISE if rising else self.SENSE_FALL)
         # Without a clock it sees no edge.
-        if sense and self.values["ctrl"] & self.ENABLE and self.chip.gclk.frequency(self.channel):
-            self.flag(1 << RADIO_IRQ_LINE)
+        if sensed and self.values["ctrl"] & self.ENABLE and self.chip.gclk.frequency(self.channel):
+            self.flag(1 << line)

@@ -9,12 +9,15 @@
  * @ingroup     torpor
  * @brief       Sleep, watchdog, supply voltage and reset cause
  *
- * One thread, the one that does the device's work, sleeps and reports that it is alive.
+ * One thread, the one that does the device's work, sleeps and reports that it is alive. Other threads put
+ * their work between @ref torpor_power_work_begin and @ref torpor_power_work_end. An interrupt may call
+ * only @ref torpor_power_wake.
  *
  * | Optional module         | Adds                                                        |
  * |-------------------------|-------------------------------------------------------------|
  * | `torpor_power_standby`  | sleeps in the lowest mode that keeps RAM                    |
  * | `torpor_power_off`      | @ref torpor_power_off                                       |
+ * | `torpor_power_wake`     | @ref torpor_power_wake                                      |
  * | `torpor_power_watchdog` | resets a device that neither sleeps nor reports in          |
  * | `torpor_power_supply`   | @ref torpor_power_supply, and no flash writes when it's low |
  * @{
@@ -57,9 +60,24 @@ torpor_reset_cause_t torpor_power_reset_cause(void);
  * @brief   Sleep for @p ms, with the watchdog at rest
  *
  * With `torpor_power_standby` the fast clocks stop meanwhile. Another thread that needs them, as for
- * a UART or `ZTIMER_USEC`, must hold off the mode with `pm_block`.
+ * a UART or `ZTIMER_USEC`, calls @ref torpor_power_work_begin.
  */
 void torpor_power_sleep(uint32_t ms);
+
+/** End the present sleep, or else the next one */
+void torpor_power_wake(void);
+
+/** Take back a @ref torpor_power_wake that has ended no sleep yet; returns whether there was one */
+bool torpor_power_woken(void);
+
+/** Keep the fast clocks and the watchdog running until @ref torpor_power_work_end, even during a sleep */
+void torpor_power_work_begin(void);
+
+/** End what @ref torpor_power_work_begin began. Such pairs may nest and overlap. */
+void torpor_power_work_end(void);
+
+/** For a program without a thread that sleeps: from now on, rest whenever no work has begun */
+void torpor_power_idle(void);
 
 /** Give the caller @ref CONFIG_TORPOR_POWER_PATIENCE more seconds; the first call arms the watchdog */
 void torpor_power_alive(void);

@@ -17,6 +17,9 @@
  * |--------------------------|-------------------------------------------------------------|
  * | `torpor_sensor_backlog`  | unconfirmed readings wait in flash and go out as batches    |
  * | `torpor_sensor_commands` | obeys a provisioned controller; includes rotation           |
+ * | `torpor_sensor_events`   | urgent readings, irregular topics                           |
+ * | `torpor_sensor_change`   | reporting on change; includes events                        |
+ * | `torpor_sensor_check_in` | collects no batch until the broker has answered once        |
  * | `torpor_sensor_rotation` | @ref torpor_sensor_rotate, and registering after a rotation |
  * | `torpor_sensor_seal`     | encrypts updates toward the broker                          |
  * | `torpor_sensor_jws`      | publishes JWS over SenML JSON                               |
@@ -28,6 +31,7 @@
 #include "torpor/coap.h"
 #include "torpor/fresh.h"
 #include "torpor/reading.h"
+#include "torpor/sensor/policy.h"
 #include "torpor/session.h"
 #include "torpor/store.h"
 
@@ -50,13 +54,16 @@ extern "C" {
 #  define CONFIG_TORPOR_SENSOR_EXCHANGES_MAX 8
 #endif
 
-#define TORPOR_INTERVAL_MAX 31622400 /**< seconds in the longest interval, a leap year */
+#define TORPOR_ANSWER_MAX      96         /**< bytes in the value of a command's answer */
+#define TORPOR_SENSOR_NO_RETRY UINT32_MAX /**< no urgent reading waits */
+#define TORPOR_INTERVAL_MAX    31622400   /**< seconds in the longest interval, a leap year */
 
 /** What became of a reading */
 enum {
     TORPOR_SENSOR_SENT,      /**< sent without asking for a reply */
     TORPOR_SENSOR_CONFIRMED, /**< the broker has it */
     TORPOR_SENSOR_QUEUED,    /**< it waits in the backlog */
+    TORPOR_SENSOR_UNCHANGED, /**< its topic reports on change, and it was neither signed nor sent */
 };
 
 /** What became of a command; the receipt carries this */
@@ -70,10 +77,20 @@ typedef enum {
     TORPOR_COMMAND_SUPERSEDED,
 } torpor_command_result_t;
 
+/** Further results in a receipt */
+enum {
+    TORPOR_COMMAND_RAN = 7,        /**< the application's status says how it went */
+    TORPOR_COMMAND_ANSWER_DROPPED, /**< it ran, but its value was too long or not one CBOR item */
+};
+
 /** A command that the application offers */
 typedef struct {
     const char *name; /**< what the controller calls it */
-    /** Acts on @p argument, one CBOR item. It must not call the sensor. */
+    /**
+     * Acts on @p argument, one CBOR item, and returns `TORPOR_COMMAND_DONE`, `_FAILED`, `_UNKNOWN` or
+     * `_BAD_ARGUMENT`; any other number is sent as the application's status. Of the sensor's calls it
+     * may make only @ref torpor_sensor_answer.
+     */
     torpor_command_result_t (*run)(void *context, torpor_cbor_reader_t *argument);
 } torpor_command_t;
 
@@ -118,7 +135,7 @@ struct torpor_sensor_config {
     bool jws;               /**< optional: publish JWS */
 
     torpor_store_t *backlog;   /**< optional: a store on a region of its own */
-    uint16_t backlog_capacity; /**< readings it keeps, up to 16,384; past that the oldest go */
+    uint16_t backlog_capacity; /**< optional: most readings it keeps, up to 16,384 */
     uint8_t batch_size;        /**< optional: collect this many readings, then sign them once */
 
     uint8_t command_count;            /**< entries in commands */
@@ -136,6 +153,10 @@ struct torpor_sensor_config {
     uint8_t builtin_count;            /**< entries in builtins */
     uint16_t
         payload_max; /**< optional: the largest payload that the client carries; bounds batches */
+
+    const torpor_policy_t *policies; /**< optional: one for each topic */
+    /** Optional: true if a reading waits to be published, which then comes before the backlog */
+    bool (*hurried)(void *context);
 };
 
 /** What a sensor keeps of its registration */
@@ -147,10 +168,12 @@ typedef struct {
     char alias[TORPOR_ALIAS_MAX + 1];  /**< where updates go; empty before the first */
     uint8_t misses;                    /**< confirmable updates in a row without a reply */
     uint8_t uncopied; /**< 1 if readings may have gone out since the backlog's newest */
+    bool unversioned; /**< it is stored as release 0.1.0 did, to which an update may fall back */
 } torpor_registration_t;
 
 /**
- * A sensor. `identity`, `key.public_key`, `interval`, `last`, `heard` and `registration.pin` may be read;
+ * A sensor. `identity`, `key.public_key`, `interval`, `last`, `heard` and `registration.pin`,
+ * `backlog.capacity`, `backlog.wanted` and `backlog.error` may be read;
  * the other members are private.
  *
  * It points only to its configuration, so it can be kept in retained RAM across a deep sleep.
@@ -171,24 +194,48 @@ typedef struct {
     uint32_t retry_at;                      /**< when to try registering again */
 #if defined(MODULE_TORPOR_SENSOR_BACKLOG) || defined(DOXYGEN)
     struct {
-        uint64_t accounted; /**< the highest number that needs no skipped range, or 0 */
-        uint32_t first;     /**< serial number of the oldest reading not known to be stored */
-        uint32_t next;      /**< serial number of the next reading */
-        uint16_t capacity;  /**< of the ring in flash; the configured one once that is empty */
-    } backlog;              /**< the backlog's state */
+        uint64_t accounted;  /**< the highest number that needs no skipped range, or 0 */
+        uint64_t newest;     /**< the counter of the newest entry */
+        uint32_t first;      /**< position of the oldest reading not known to be stored */
+        uint32_t next;       /**< position of the next reading */
+        uint32_t urgent;     /**< position of the oldest urgent reading that waits, or UINT32_MAX */
+        uint32_t ahead[2];   /**< the first position that was stored out of turn, and the end */
+        int error;           /**< why the backlog did not open, or 0; readings then go without it */
+        uint16_t capacity;   /**< readings that the ring in flash holds */
+        uint16_t wanted;     /**< its capacity once it is empty */
+        bool old_format;     /**< the ring is stored as release 0.1.0 did */
+        bool resumed;        /**< this boot is the end of a sleep */
+        bool unsaved;        /**< flash does not say yet that the ring was emptied */
+        bool confirmed_once; /**< since the sensor was opened */
+    } backlog;               /**< the backlog's state */
+#endif
+#if defined(MODULE_TORPOR_SENSOR_COMMANDS) || defined(DOXYGEN)
+    struct torpor_answer *answer; /**< of the command that is running, or NULL */
+#endif
+#if defined(MODULE_TORPOR_SENSOR_EVENTS) || defined(DOXYGEN)
+    struct {
+        uint32_t rested_at; /**< when all attempts to register out of turn are earned back */
+        uint32_t pause;     /**< seconds before the next retry; 0 after a success */
+        uint32_t retry_at;  /**< when that is */
+    } events;               /**< the state of urgent readings */
+#endif
+#if defined(MODULE_TORPOR_SENSOR_CHANGE) || defined(DOXYGEN)
+    /** For each topic that reports on change: when it last did, or 0, then a level for each field */
+    int64_t reported[CONFIG_TORPOR_SENSOR_LEVELS];
 #endif
 } torpor_sensor_t;
 
 /**
  * @brief   Load the sensor from its store, making a key if there is none. Sends nothing.
  *
- * Call it again after changing the topics or provisioning the store.
+ * Call it again after changing the topics or provisioning the store. A backlog that cannot be
+ * used is no error here; see `backlog.error`.
  *
  * @retval  0           ready
  * @retval  -EINVAL     a name or unit is invalid, two topics share a name, or there are too many
  * @retval  -ENOBUFS    the work space is too small for the templates
  * @retval  -ENODEV     there is no key, and the generator has no seed
- * @retval  -ENOSPC     the backlog's store is too small for its capacity
+ * @retval  -ENOMEM     the policies need more than @ref CONFIG_TORPOR_SENSOR_LEVELS
  * @retval  -ENOTSUP    the stored key or the configuration needs a module that is not built in
  * @retval  -EBADMSG    a stored record is damaged, or of a later release
  * @retval  <0          the store's error
@@ -206,7 +253,7 @@ int torpor_sensor_open(torpor_sensor_t *sensor, const torpor_sensor_config_t *co
  * @param[in]     now       seconds on any steady clock, for the back-off; it may wrap
  * @param[in]     time      seconds since 1970, or 0 to send no time
  *
- * @return  `TORPOR_SENSOR_SENT`, `_CONFIRMED` or `_QUEUED`. With a backlog, the first four errors
+ * @return  `TORPOR_SENSOR_SENT`, `_CONFIRMED`, `_QUEUED` or `_UNCHANGED`. With a backlog, the first four errors
  *          below give `_QUEUED` instead.
  * @retval  -ETIMEDOUT  the broker did not answer, or the client's own error
  * @retval  -EACCES     the answer was not authentic: a refusal or a forgery
@@ -218,10 +265,39 @@ int torpor_sensor_open(torpor_sensor_t *sensor, const torpor_sensor_config_t *co
  * @retval  -ENOENT     the operator has deleted the topic, or it has expired
  * @retval  -EINVAL     no such topic, or values that fail @ref torpor_values_fit
  * @retval  -ENOBUFS    the work space is too small
+ * @retval  -EDEADLK    the call comes from a command
  * @retval  <0          the store's or the generator's error
  */
 int torpor_sensor_publish(torpor_sensor_t *sensor, unsigned topic, const torpor_value_t *values,
                           uint32_t now, uint64_t time);
+
+/**
+ * @brief   Publish an urgent reading, whatever its topic's policy (module `torpor_sensor_events`)
+ *
+ * It goes out at once and confirmable, ahead of batch and backlog. If the sensor must register
+ * first, it tries even during a back-off. Takes and returns the same as @ref torpor_sensor_publish,
+ * but never `_SENT`. After `_QUEUED`, ask @ref torpor_sensor_retry_in.
+ */
+int torpor_sensor_publish_urgent(torpor_sensor_t *sensor, unsigned topic,
+                                 const torpor_value_t *values, uint32_t now, uint64_t time);
+
+/** Seconds from @p now until a queued urgent reading needs @ref torpor_sensor_poll, or `TORPOR_SENSOR_NO_RETRY` */
+uint32_t torpor_sensor_retry_in(const torpor_sensor_t *sensor, uint32_t now);
+
+/**
+ * @brief   Without a new reading, run the commands that wait at the broker and send the backlog
+ *
+ * @return  `TORPOR_SENSOR_CONFIRMED`, or an error as from @ref torpor_sensor_publish
+ */
+int torpor_sensor_poll(torpor_sensor_t *sensor, uint32_t now);
+
+/**
+ * @brief   Within a command: put the application's own @p status into the receipt
+ *
+ * @return  a writer that takes one optional CBOR item of up to @ref TORPOR_ANSWER_MAX bytes
+ * @retval  NULL    no command is running
+ */
+torpor_cbor_writer_t *torpor_sensor_answer(torpor_sensor_t *sensor, int32_t status);
 
 /** Whether the next @ref torpor_sensor_publish may wait for a reply, so that the radio must listen */
 bool torpor_sensor_will_listen(const torpor_sensor_t *sensor);

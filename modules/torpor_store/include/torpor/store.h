@@ -105,6 +105,7 @@ typedef struct {
     uint32_t records;         /**< keys that have a value */
     uint32_t erases;          /**< of the most worn sector since formatting, but for cut ones */
     uint16_t retired_sectors; /**< sectors taken out of use */
+    uint8_t unit; /**< a record takes its value and 8 bytes, rounded up to this, and this again */
 } torpor_store_stats_t;
 
 /**

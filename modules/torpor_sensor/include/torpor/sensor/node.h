@@ -10,7 +10,8 @@
  * @brief       The device's one sensor, on the system store and the first network interface
  *
  * It has no thread: each call does its work on the caller's stack, which the module enlarges for
- * `main`. Any thread may call, but no interrupt. doc/riot.md lists the optional modules.
+ * `main`. Any thread may call, but an interrupt only where that is said. One
+ * thread sleeps. doc/riot.md lists the optional modules.
  * @{
  *
  * @file
@@ -18,6 +19,10 @@
 
 #include "torpor/sensor.h"
 #include "xfa.h"
+
+#ifdef MODULE_TORPOR_SENSOR_QUEUE
+#  include "event.h"
+#endif
 
 #if !defined(MODULE_TORPOR_SENSOR_OFFLINE) && !defined(MODULE_TORPOR_SENSOR_LINK)
 #  include "net/sock/udp.h"
@@ -37,9 +42,13 @@ extern "C" {
 #  define CONFIG_TORPOR_SENSOR_BROKER_PORT 5683
 #endif
 
-/** Every Nth update is confirmable, unless the configuration says otherwise */
+/**
+ * Every Nth update is confirmable, unless the configuration says otherwise. If neither is set, a sensor
+ * with a backlog and an interval of up to a minute takes 8, which leaves fewer records to wear its flash.
+ */
 #ifndef CONFIG_TORPOR_SENSOR_CONFIRM_EVERY
 #  define CONFIG_TORPOR_SENSOR_CONFIRM_EVERY 16
+#  define TORPOR_CONFIRM_EVERY_UNSET         1 /**< private */
 #endif
 
 /** Retransmissions of a confirmable message. With CoAP's usual 4 the radio may be on for 93 s. */
@@ -64,14 +73,19 @@ extern "C" {
 #  define CONFIG_TORPOR_SENSOR_BACKLOG_SIZE 65536
 #endif
 
-/** Readings that the backlog keeps */
+/** Most readings that the backlog keeps. With 0 that follows from its flash and the topics. */
 #ifndef CONFIG_TORPOR_SENSOR_BACKLOG_CAPACITY
-#  define CONFIG_TORPOR_SENSOR_BACKLOG_CAPACITY (CONFIG_TORPOR_SENSOR_BACKLOG_SIZE / 256)
+#  define CONFIG_TORPOR_SENSOR_BACKLOG_CAPACITY 0
 #endif
 
 /** With the backlog: collect this many readings, then sign them once; 0 sends each at once */
 #ifndef CONFIG_TORPOR_SENSOR_BATCH
 #  define CONFIG_TORPOR_SENSOR_BATCH 0
+#endif
+
+/** Bytes for posted readings. Each takes its compact values and up to 8 more. */
+#ifndef CONFIG_TORPOR_SENSOR_MAILBOX_SIZE
+#  define CONFIG_TORPOR_SENSOR_MAILBOX_SIZE 256
 #endif
 
 /** What an application says of its sensor. Optional members may be zero. */
@@ -83,7 +97,11 @@ typedef struct {
     uint16_t confirm_every;           /**< optional: see @ref CONFIG_TORPOR_SENSOR_CONFIRM_EVERY */
     uint8_t command_count;            /**< entries in commands */
     const torpor_command_t *commands; /**< optional: the application's own */
-    void *context;                    /**< passed to the commands */
+    void *context;                    /**< passed to the commands and to posted */
+    const torpor_policy_t
+        *policies; /**< optional: one for each topic; needs `torpor_sensor_events` */
+    /** Optional: is told what @ref torpor_node_publish returned for a posted reading */
+    void (*posted)(void *context, unsigned topic, int result);
 } torpor_node_config_t;
 
 /**
@@ -107,13 +125,60 @@ int torpor_node_open(const torpor_node_config_t *config);
  */
 int torpor_node_publish(unsigned topic, const torpor_value_t *values);
 
+/** As @ref torpor_node_publish, but see @ref torpor_sensor_publish_urgent */
+int torpor_node_publish_urgent(unsigned topic, const torpor_value_t *values);
+
+/**
+ * @brief   Hand a reading over without waiting, from any thread, command or interrupt
+ *
+ * The values are copied, and keep the time of this call. The thread in @ref torpor_node_sleep, or the
+ * queue of @ref torpor_node_start, publishes them in order. This needs `torpor_sensor_events`.
+ *
+ * @retval  0           taken
+ * @retval  -EINVAL     no such topic, or values that fail @ref torpor_values_fit
+ * @retval  -ENOBUFS    the mailbox is full; see @ref CONFIG_TORPOR_SENSOR_MAILBOX_SIZE
+ */
+int torpor_node_post(unsigned topic, const torpor_value_t *values);
+
+/** End the present @ref torpor_node_sleep, or else the next. An interrupt may call; needs `torpor_sensor_events`. */
+void torpor_node_wake(void);
+
+/** Ask for waiting commands now; returns as @ref torpor_sensor_poll. Needs commands or events. */
+int torpor_node_poll(void);
+
+/** Within a command: as @ref torpor_sensor_answer. Of the other calls, a command may only post and wake. */
+torpor_cbor_writer_t *torpor_node_answer(int32_t status);
+
+/** Why readings go out without the backlog that is built in, as a store's negative errno; or 0 */
+int torpor_node_backlog_error(void);
+
 /**
  * @brief   Sleep until the next reading is due
  *
  * The first sleep ends at a random point of the interval, and each has up to 1/32 of jitter either
  * way, which keeps neighbours apart. With `torpor_power_off` it ends in a boot, and does not return.
+ *
+ * With `torpor_sensor_events` it meanwhile publishes what is posted and retries urgent readings. An
+ * interval of 0 then means that only @ref torpor_node_wake ends it.
  */
 void torpor_node_sleep(void);
+
+/** As @ref torpor_node_sleep with `torpor_sensor_events`; false if @ref torpor_node_wake ended it, which leaves the schedule as it was */
+bool torpor_node_wait(void);
+
+#if defined(MODULE_TORPOR_SENSOR_QUEUE) || defined(DOXYGEN)
+/**
+ * @brief   After @ref torpor_node_open, run the sensor on @p queue, in place of a loop that sleeps
+ *
+ * This needs `torpor_sensor_queue`, and returns at once. The queue's thread does all signing and
+ * waiting, so it needs a stack of `THREAD_STACKSIZE_MAIN`, and an exchange holds up its other events.
+ * Between the sensor's events the device rests as in @ref torpor_power_sleep, and is never powered off.
+ *
+ * @param[in] queue     an event queue
+ * @param[in] sample    optional: called on the queue now, at each interval and after @ref torpor_node_wake
+ */
+void torpor_node_start(event_queue_t *queue, void (*sample)(void *context));
+#endif
 
 /** Tell the watchdog, if there is one, that long work is going on. Publishing does so itself. */
 void torpor_node_alive(void);
