@@ -216,4 +216,4 @@ def test_the_readmes_example_links_as_it_is_printed(tmp_path):
         f"APPLICATION = example\n{lines}include $(RIOTBASE)/Makefile.include\n"
     )
     symbols = subprocess.check_output(["nm", App(tmp_path, "nrf52840dk").build()], text=True)
-    assert " torpor_node_publish" in symbols
+    assert " torpor_ed25519_sign" in symbols  # LTO inlines the node's own functions
