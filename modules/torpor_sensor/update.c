@@ -44,7 +44,15 @@ void torpor_sensor_heed(torpor_sensor_t *sensor, const torpor_reply_t *reply)
         memcpy(registration->pin, reply->successor.data, TORPOR_IDENTITY_SIZE);
         registration->misses = 0;
     }
-    bool register_again = succeeded || reply->status == TORPOR_STATUS_TOO_FAR_AHEAD;
+    /* A new number can be a replay only if the flash was put back to an older state. No reading goes
+     * out then until a registration succeeds, with a number above all that the broker has. */
+    bool restored = reply->status == TORPOR_STATUS_REPLAYED;
+    if (restored) {
+        memset(registration->described, 0, sizeof(registration->described));
+        registration->misses = 0;
+        sensor->described = false;
+    }
+    bool register_again = succeeded || restored || reply->status == TORPOR_STATUS_TOO_FAR_AHEAD;
     _set_misses(sensor, register_again ? CONFIG_TORPOR_SENSOR_MISSES : 0);
 }
 
