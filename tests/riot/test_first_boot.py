@@ -1,6 +1,7 @@
 """One image: the sensor takes provisioning while its store is blank, and never after."""
 
 import contextlib
+import json
 import os
 import pty
 import select
@@ -14,9 +15,9 @@ from click.testing import CliRunner
 from support import samr21, site, store_image, zep
 from support.riot import App
 from support.samr21.survey import assert_headroom, wake
-from torpor.commands import provision
+from torpor.commands import image, provision
 
-SENSOR = 2
+SENSOR, CLIENT = 2, 3
 RECORD_KEY = 0x0400
 
 
@@ -119,3 +120,20 @@ def test_bad_lines_are_named_or_ignored(firmware):
     assert "lacks torpor_sensor_commands" in answer(chip, "torpor controller a0")
     assert answer(chip, "torpor rotate").startswith("error: use seed")
     assert answer(chip, f"torpor kit {'1' * 256}") == "ok"
+
+
+@pytest.mark.parametrize("settings", [{"HEALTH": 1}, {"ALGORITHM": "es256"}], ids=str)
+def test_a_sensor_starts_from_a_store_that_the_host_built(air, tmp_path, settings):
+    app = App("apps/sleepy_sensor", samr21.BOARD, **settings)
+    router = site.start_router(air)
+    (tmp_path / "layout").write_text(app.make("-s", "info-store").stdout)
+    flags = ["-o", tmp_path, "--broker", router.identity]
+    result = CliRunner().invoke(image.command, [str(tmp_path / "layout"), *map(str, flags)])
+    (identity,) = result.stdout.split()
+    with samr21.boot(app.build(), air, SENSOR, seeded=False) as chip:
+        address = json.loads((tmp_path / "layout").read_text())["address"]
+        chip.flash.load(address, (tmp_path / f"{identity}.bin").read_bytes())
+        wake(chip)
+        router.expect(f"{identity} registered")
+        site.start_client(air, CLIENT, identity).expect(f"{identity}/button .* verified, trusted")
+        assert not chip.console

@@ -16,7 +16,9 @@ from torpor.signed.kit import Kit
 A, B, C = "0123456789abcdef" * 2, "fedcba9876543210" * 2, "00e1" * 8
 COLONS = bytes.fromhex(A).hex(":").upper()
 PEOPLE = {A: ["Cellar", "North, left"], B: ["Büro", ""]}
-COMMANDS = "admit archive bridge controller enroll inspect label list provision receipt remove send"
+COMMANDS = (
+    "admit archive bridge controller enroll image inspect label list provision receipt remove send"
+)
 COMMANDS += " serve verify watch"
 
 

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import click
 
-from torpor.errors import Refused, Unusable
+from torpor.errors import Refused
 from torpor.parameters import EXISTING_FILE, FILE, seconds
-from torpor.signed.keyfile import read_keys
 from torpor.signed.kit import Kit
 from torpor.site import files
 from torpor.site.allow import AllowFile
+from torpor.site.controller import read_cose_key
 from torpor.site.identity import parse_identity
 from torpor.site.names import Label
 from torpor.site.sheet import parse_sheet, read_sheet, with_row
@@ -19,15 +19,6 @@ from torpor.text import say
 
 SEED_SIZE = 32
 ANY_IDENTITY = "a" * 32
-
-
-def _controller_key(path: Path) -> bytes:
-    data = files.read_bytes(path, files.MEBIBYTE)
-    with files.naming(path):
-        key, *others = read_keys(data)
-        if others:
-            raise Unusable("several keys; a device obeys one controller")
-    return key.to_cose()
 
 
 def _extended(path: Path, identity: str, label: Label) -> str | None:
@@ -124,7 +115,7 @@ def command(
     if broker:
         settings["broker"] = bytes.fromhex(parse_identity(broker))
     if controller:
-        settings["controller"] = _controller_key(controller)
+        settings["controller"] = read_cose_key(controller)
     if sheet:
         _extended(sheet, ANY_IDENTITY, label)
     if allow:

@@ -8,8 +8,10 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519
 
 from torpor.errors import Unusable
+from torpor.signed.keyfile import read_keys
 from torpor.signed.keys import PublicKey
 from torpor.signed.orders import PrivateKey
+from torpor.site import files
 from torpor.site.files import MEBIBYTE, naming, read_bytes
 
 OWNER_ONLY = 0o600
@@ -57,3 +59,12 @@ def load(path: Path) -> PrivateKey:
         PublicKey.of(key.public_key())
     assert isinstance(key, PrivateKey)
     return key
+
+
+def read_cose_key(path: Path) -> bytes:
+    data = files.read_bytes(path, files.MEBIBYTE)
+    with files.naming(path):
+        key, *others = read_keys(data)
+        if others:
+            raise Unusable("several keys; a device obeys one controller")
+    return key.to_cose()

@@ -1,0 +1,70 @@
+"""`torpor image`"""
+
+import os
+from pathlib import Path
+
+import click
+
+from torpor.errors import Unusable
+from torpor.parameters import EXISTING_FILE
+from torpor.signed.kit import Kit
+from torpor.site import controller as controllers
+from torpor.site import files, store_image
+from torpor.site.identity import parse_identity
+from torpor.text import counted, say
+
+COUNT_MAX = 100_000
+
+
+@click.command()
+@click.argument("path", metavar="LAYOUT", type=EXISTING_FILE)
+@click.option(
+    "-o",
+    "--output",
+    required=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder for the images, which hold private keys.",
+)
+@click.option("--count", type=click.IntRange(1, COUNT_MAX), default=1, help="How many devices.")
+@click.option("--broker", metavar="IDENTITY", help="The only broker that they will talk to.")
+@click.option("--controller", type=EXISTING_FILE, help="The key whose commands they will obey.")
+@click.option("--kit", "as_kit", is_flag=True, help="Make them the members of one kit.")
+def command(
+    path: Path, output: Path, count: int, broker: str | None, controller: Path | None, as_kit: bool
+) -> None:
+    """Build store images for a factory line, and print their identities.
+
+    LAYOUT is what `make -s info-store` prints for the firmware. Write each image to one device,
+    once, and then delete it.
+
+    \b
+    Example:
+      torpor image layout.json -o images --count 500 > sensors.txt
+    """
+    text = files.read_text(path)
+    with files.naming(path):
+        layout = store_image.Layout.parse(text)
+    shared = {}
+    if broker:
+        if not int(pin := parse_identity(broker), 16):
+            raise Unusable("a broker's identity is not all zero")
+        shared[store_image.REGISTRATION] = store_image.pin_record(pin)
+    if controller:
+        shared[store_image.CONTROLLER] = controllers.read_cose_key(controller)
+
+    sensors = dict(store_image.new_sensor(layout.algorithm) for _ in range(count))
+    kit = Kit.of(sensors) if as_kit else None
+    output.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for identity, records in sensors.items():
+        if kit and kit.paths[identity]:
+            records[store_image.KIT] = kit.paths[identity]
+        image = store_image.build(layout, records | shared)
+        flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+        with os.fdopen(
+            os.open(output / f"{identity}.bin", flags, controllers.OWNER_ONLY), "wb"
+        ) as file:
+            file.write(image)
+        click.echo(identity)
+    if kit:
+        say(f"they are the members of kit {kit.identity}")
+    say(f"wrote {counted(count, 'image')} for {layout.memory} address {layout.address:#x}")
