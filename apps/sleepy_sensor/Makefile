@@ -34,13 +34,16 @@ ifeq (onehop,$(NETWORK))
     $(error NETWORK=onehop reaches only link-local addresses, and BROKER is `$(BROKER)`)
   endif
   USEMODULE += torpor_onehop
-  # RIOT calls LTO experimental, so it is on only where the tests run the result.
-  LTO ?= $(if $(filter samr21-xpro,$(BOARD)),1,0)
 else ifeq (gnrc,$(NETWORK))
   CFLAGS += -DCONFIG_GNRC_SIXLOWPAN_FRAG_RBUF_SIZE=2
   CFLAGS += -DCONFIG_GNRC_IPV6_NIB_OFFL_NUMOF=2
 else
   $(error NETWORK is `$(NETWORK)`: use `onehop` or `gnrc`)
+endif
+
+# RIOT calls LTO experimental, so it is on only where the tests run the result.
+ifeq (samr21-xpro,$(BOARD)$(if $(filter gnrc,$(NETWORK)),$(EXTRAS)))
+  LTO ?= 1
 endif
 
 INTERVAL ?= 60

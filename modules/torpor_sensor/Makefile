@@ -1,7 +1,7 @@
 ROUTE := riot/route_$(if $(filter torpor_onehop,$(USEMODULE)),onehop,gnrc).c
 
 SRC := $(wildcard *.c) riot/node.c riot/schedule.c
-SRC += $(if $(filter torpor_sensor_link torpor_sensor_offline,$(USEMODULE)),,riot/network.c $(ROUTE))
+SRC += $(if $(filter torpor_sensor_link torpor_sensor_offline,$(USEMODULE)),,riot/guard.c riot/network.c $(ROUTE))
 SRC += $(if $(filter $(addprefix torpor_sensor_,link offline transport),$(USEMODULE)),,riot/udp.c)
 SRC += $(if $(filter at86rf2xx,$(USEMODULE)),riot/sending.c)
 SRC += $(if $(filter torpor_sensor_events,$(USEMODULE)),riot/mailbox.c)

@@ -19,6 +19,7 @@ INTERVAL = 60
 JITTER = INTERVAL / 32
 CONFIRM_EVERY = 16
 PATIENCE = 120
+RADIO_PATIENCE = 10
 SAFE_VOLTS = 2.0
 SECONDS_PER_BYTE = 8 / 250_000
 RECORD_KEY, RECORD_CONTROLLER = 0x0400, 0x0403
@@ -27,6 +28,8 @@ POWER_ON, WATCHDOG = 1, 4
 FIRMWARE = {
     "ed25519": {"HEALTH": 1},
     "fast": {"ALGORITHM": "ed25519_fast"},
+    "patient": {"HEALTH": 1, "CFLAGS": "-DCONFIG_TORPOR_SENSOR_RADIO_PATIENCE=3600"},
+    "gnrc": {"NETWORK": "gnrc"},
     "es256": {"ALGORITHM": "es256"},
     "full": {"ALGORITHM": "ed25519 es256", "NETWORK": "gnrc", "LTO": 0, "USEMODULE": site.OPTIONS},
 }
@@ -49,8 +52,8 @@ def router(air):
 
 
 @pytest.fixture
-def chip(air, router):
-    with samr21.boot(firmware(), air, SENSOR) as made:
+def chip(air, router, request):
+    with samr21.boot(firmware(getattr(request, "param", "ed25519")), air, SENSOR) as made:
         yield made
 
 
@@ -84,7 +87,7 @@ def test_a_blank_store_makes_no_key_and_sends_nothing(air, router):
     assert (chip.sleep.radio, causes(chip)) == ("SLEEP", ["power"])
 
 
-@pytest.mark.parametrize("name", ["ed25519", "fast", "es256"])
+@pytest.mark.parametrize("name", ["ed25519", "fast", "es256", "gnrc"])
 def test_a_seeded_sensor_registers_and_its_readings_arrive(air, router, name):
     with samr21.boot(firmware(name), air, SENSOR) as chip:
         wake(chip)
@@ -148,6 +151,21 @@ def test_without_a_router_it_still_rests_and_joins_later(air):
     assert causes(chip) == ["power"]
 
 
+def test_a_jammed_radio_ends_in_a_restart_and_then_a_rest(air, router, chip):
+    wake(chip, 2)
+    rest, sent = chip.sleep, len(chip.radio.sent)
+    chip.radio.jam()
+    chip.run_until(lambda: chip.resets[1:])
+    assert chip.seconds - (rest.start + rest.length) == pytest.approx(RADIO_PATIENCE, abs=1)
+    wake(chip)
+    assert (chip.sleep.radio, len(chip.radio.sent)) == ("SLEEP", sent)
+    before = counters(chip)
+    wake(chip, 2)
+    assert causes(chip) == ["power", "software"]
+    assert len(counters(chip)) > len(before) and rising(counters(chip))
+
+
+@pytest.mark.parametrize("chip", ["patient"], indirect=True)
 def test_a_hang_ends_in_a_watchdog_reset_that_the_sensor_reports(air, router, chip):
     wake(chip, 2)
     identity = registered(router)
@@ -188,7 +206,7 @@ def test_below_the_safe_voltage_it_writes_no_flash_and_repeats_no_counter(air, r
     client.expect(rf"{identity}/button #{counters(chip)[-1]} .*: verified")
 
 
-@pytest.mark.parametrize("name", ["ed25519", "fast", "es256"])
+@pytest.mark.parametrize("name", ["ed25519", "fast", "es256", "gnrc"])
 def test_every_stack_keeps_headroom(name):
     assert_headroom(survey.stacks(firmware(name)))
 

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "guard.h"
 #include "internal.h"
 #include "route.h"
 #include "ztimer.h"
@@ -15,12 +16,16 @@
 #  include "nrf_clock.h"
 #endif
 
-#define RADIO_TRIES 50
+#define RADIO_TRIES 1000
+
+/* Only then does a sender wait for the radio. */
+#define GUARDED IS_USED(MODULE_GNRC_TX_SYNC)
 
 static gnrc_netif_t *_netif;
 static sock_udp_ep_t _broker;
 static bool _broker_is_router;
 static bool _radio_on = true;
+static bool _radio_failed;
 
 /* RIOT's sleep state leaves the nRF52's radio holding the crystal, which takes hundreds of µA. */
 static void _switch_crystal(bool on)
@@ -36,20 +41,27 @@ static void _switch_radio(bool on)
 {
     netopt_state_t state = on ? NETOPT_STATE_IDLE : NETOPT_STATE_SLEEP;
 
+    if (GUARDED) {
+        torpor_guard_start(_netif);
+    }
     if (!SLEEPY || on == _radio_on) {
         return;
     }
     if (on) {
         _switch_crystal(true);
     }
-    else if (IS_USED(MODULE_AT86RF2XX)) {
-        torpor_sending_wait();
+    else {
+        torpor_guard_drain();
+        if (IS_USED(MODULE_AT86RF2XX)) {
+            torpor_sending_wait();
+        }
     }
     /* The radio is busy while it acknowledges a frame. */
     for (unsigned tries = RADIO_TRIES;
-         gnrc_netapi_set(_netif->pid, NETOPT_STATE, 0, &state, sizeof(state)) == -EBUSY &&
-         tries > 0;
-         tries--) {
+         gnrc_netapi_set(_netif->pid, NETOPT_STATE, 0, &state, sizeof(state)) == -EBUSY; tries--) {
+        if (tries == 0) {
+            torpor_guard_give_up();
+        }
         ztimer_sleep(ZTIMER_MSEC, 1);
     }
     _radio_on = on;
@@ -63,6 +75,11 @@ static int _exchange(void *context, const torpor_coap_t *request, torpor_coap_t 
 {
     (void)context;
     torpor_node_alive();
+    /* A radio that hangs at once would otherwise restart the device without a pause. */
+    _radio_failed |= GUARDED && torpor_guard_gave_up();
+    if (_radio_failed) {
+        return -ENOLINK;
+    }
     _switch_radio(true);
     int result = torpor_route_join(_netif, (ipv6_addr_t *)&_broker.addr, _broker_is_router);
     if (result == 0) {
@@ -80,6 +97,10 @@ static void _rest(void)
         torpor_network_drop_response();
     }
     _switch_radio(false);
+    if (GUARDED) {
+        torpor_guard_stop();
+    }
+    _radio_failed = false;
 }
 
 static int _rename(const uint8_t address[TORPOR_LINK_ADDRESS_SIZE])

@@ -340,6 +340,8 @@ const char *torpor_node_result_text(int result)
         return "the broker is no IPv6 address";
     case -ENETDOWN:
         return "there is no network interface";
+    case -ENOLINK:
+        return "the radio hung, and the device has restarted";
     case -ENETUNREACH:
         return "no router answered";
     case -EHOSTUNREACH:

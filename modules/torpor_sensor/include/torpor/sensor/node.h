@@ -56,6 +56,11 @@ extern "C" {
 #  define CONFIG_TORPOR_SENSOR_RETRANSMITS 2
 #endif
 
+/** Seconds that the radio may take to send, after which the device restarts */
+#ifndef CONFIG_TORPOR_SENSOR_RADIO_PATIENCE
+#  define CONFIG_TORPOR_SENSOR_RADIO_PATIENCE 10
+#endif
+
 /** Bytes of work space; see @ref torpor_sensor_config_t::buf */
 #ifndef CONFIG_TORPOR_SENSOR_BUFFER_SIZE
 #  if defined(MODULE_TORPOR_READING_TYPED)

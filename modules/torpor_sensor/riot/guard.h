@@ -1,0 +1,22 @@
+/*
+ * SPDX-License-Identifier: MIT
+ */
+
+#pragma once
+
+/* Bounds the waits on the radio during a wake-up. */
+
+#include "net/gnrc/netif.h"
+
+/* May be called again before torpor_guard_stop. */
+void torpor_guard_start(gnrc_netif_t *netif);
+void torpor_guard_stop(void);
+
+/* Waits until the interface has sent or dropped every frame. */
+void torpor_guard_drain(void);
+
+/* Restarts the device, since RIOT has no other way to reset a radio and its driver. */
+__attribute__((noreturn)) void torpor_guard_give_up(void);
+
+/* Whether the last run ended in torpor_guard_give_up; true only once */
+bool torpor_guard_gave_up(void);
