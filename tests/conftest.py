@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from support import netns, process, remote, riot
+from support import board_report, netns, process, remote, riot
 from support.paths import ROOT, built
 
 NO_RIOT = "RIOTBASE is not set"
@@ -55,6 +55,9 @@ def pytest_terminal_summary(terminalreporter):
         terminalreporter.section(reason)
         names = {report.nodeid.split("[")[0] for report in skipped if report.longrepr[2] == reason}
         terminalreporter.line("\n".join(sorted(names)))
+    if riot.HARDWARE and riot.RIOTBASE:
+        terminalreporter.section("report to send back")
+        terminalreporter.line("\n".join(board_report.lines(terminalreporter.stats)))
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ USEMODULE += shell_cmd_torpor_sensor
 USEMODULE += shell_cmd_torpor_store
 USEMODULE += torpor_flash
 USEMODULE += torpor_sensor
-USEMODULE += torpor_sensor_backlog
+USEMODULE += $(if $(TORPOR_NO_BACKLOG),,torpor_sensor_backlog)
 USEMODULE += torpor_sensor_offline
 
 # Room for a whole line that arrives at once

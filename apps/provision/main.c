@@ -2,7 +2,7 @@
  * SPDX-License-Identifier: MIT
  */
 
-/* Writes the store of a sensor that has no shell. Flash the sensor afterwards; the store stays. */
+/* Changes or erases the store of a sensor that has no shell. Flash the sensor afterwards; the store stays. */
 
 #include <stdio.h>
 

@@ -30,7 +30,7 @@ else ifneq (,$(and $(filter stm32f4%,$(_TORPOR_MODEL)),$(call _torpor_flash_is,e
   TORPOR_FLASH_UNIT ?= 4
   ifneq (,$(call _torpor_flash_is,e))
     _TORPOR_RESERVE := 0x40000
-    _TORPOR_UNSPLIT := 1
+    TORPOR_NO_BACKLOG ?= 1
   else ifneq (,$(call _torpor_flash_is,h i))
     _TORPOR_SPARE := $(if $(call _torpor_flash_is,h),0x80000,0x100000)
     _TORPOR_RESERVE := $(if $(call _torpor_flash_is,h),0x100000,0x180000)

@@ -21,18 +21,30 @@ else ifneq (,$(and $(filter nrf52,$(CPU)),$(filter openocd pyocd,$(PROGRAMMER)))
       'with TORPOR_MAY_ERASE=1 PROGRAMMER=openocd.' >&2; false; }
   endef
 
-else ifeq (cc2538,$(CPU)$(filter riotboot,$(FEATURES_USED)))
-  # The image runs from the firmware, over the store, to the boot configuration in the last page.
+else ifeq (cc2538,$(CPU))
   _torpor_flash_part = $(foreach FLASHFILE,$(BINDIR)/$1,$(foreach IMAGE_OFFSET,$2,\
                          IMAGE_OFFSET=$2 $(FLASHER) $(FFLAGS)))
-  FLASHFILE = $(BINFILE)
-  define flash-recipe
-    $(call check_cmd,$(FLASHER),Flash program)
-    $(Q)head -c $$(($(SLOT_AUX_OFFSET))) $(FLASHFILE) > $(BINDIR)/before-store.bin
-    $(Q)tail -c 2048 $(FLASHFILE) > $(BINDIR)/last-page.bin
-    $(call _torpor_flash_part,before-store.bin,0)
-    $(call _torpor_flash_part,last-page.bin,$(call _torpor_sum,$(FLASHSIZE) - 2048))
-  endef
+  _TORPOR_LAST_PAGE := $(call _torpor_sum,$(if $(filter cc2538%53,$(CPU_MODEL)),0x80000,$(FLASHSIZE)) - 2048)
+  ifeq (,$(filter riotboot,$(FEATURES_USED)))
+    # The image runs from the firmware, over the store, to the boot configuration in the last page.
+    FLASHFILE = $(BINFILE)
+    define flash-recipe
+      $(call check_cmd,$(FLASHER),Flash program)
+      $(Q)head -c $$(($(SLOT_AUX_OFFSET))) $(FLASHFILE) > $(BINDIR)/before-store.bin
+      $(Q)tail -c 2048 $(FLASHFILE) > $(BINDIR)/last-page.bin
+      $(call _torpor_flash_part,before-store.bin,0)
+      $(call _torpor_flash_part,last-page.bin,$(_TORPOR_LAST_PAGE))
+    endef
+  else ifneq (,$(filter cc2538%53,$(CPU_MODEL)))
+    # This image ends before the store, and has no boot configuration.
+    flash flash-only: flash-recipe = $(_torpor_flash_with_riotboot)
+    define _torpor_flash_with_riotboot
+      $(default-flash-recipe)
+      $(Q)$(CC) $(CFLAGS) -fno-lto $(INCLUDES) -c $(_TORPOR_FLASH_DIR)/cc2538/last_page.c -o $(BINDIR)/last-page.o
+      $(Q)$(OBJCOPY) -O binary -j .page $(BINDIR)/last-page.o $(BINDIR)/last-page.bin
+      $(call _torpor_flash_part,last-page.bin,$(_TORPOR_LAST_PAGE))
+    endef
+  endif
 
 else ifneq (,$(and $(_TORPOR_IN_EEPROM),$(filter avrdude,$(PROGRAMMER))))
   # A boot loader leaves the EEPROM alone. A chip erase does so only with the fuse EESAVE.

@@ -33,12 +33,14 @@ def main():
     row(*["---"] * (len(APPS) + 2))
     row("native64", *[""] * len(APPS), run_on_native())
     for board in boards.BOARDS:
-        apps = [boards.app(name, board) for name in APPS]
+        names = APPS if board in boards.ONE_OF_EACH else ["sleepy_sensor"]
+        apps = [boards.app(name, board) for name in names]
         shortages = [boards.shortage(app) for app in apps]
         sizes = [
             shortage or "{:,} / {:,}".format(*size(app.elf))
             for app, shortage in zip(apps, shortages, strict=True)
         ]
+        sizes += [""] * (len(APPS) - len(sizes))
         row(board, *sizes, "nothing" if shortages[0] else done_with(apps[0]))
 
 

@@ -10,6 +10,7 @@ CHANGES = {
     "both_algorithms": {"ALGORITHM": "ed25519 es256"},
     "health": {"HEALTH": 1},
     "gnrc": {"NETWORK": "gnrc"},
+    "no_provision": {"PROVISION": 0},
     "no_lto": {"LTO": 0},
     "no_watchdog": {"WATCHDOG": 0},
     "no_standby": {"STANDBY": 0},
@@ -38,6 +39,9 @@ def measure():
         if name != "no_standby":  # the survey counts stays in STANDBY
             found[f"{name}_main_stack_needed"] = survey.checked_stacks(app.build())["main_stack"][0]
 
+    found["sensor_flash_gnrc"] = found["sensor_flash_ed25519"] + found["gnrc_adds_flash"]
+    example = boards.app("minimal", samr21.BOARD)
+    found["readme_example_flash"], found["readme_example_ram"] = example.size()
     found["boards_linked"] = sum(
         boards.shortage(boards.app("sleepy_sensor", board)) is None for board in boards.BOARDS
     )

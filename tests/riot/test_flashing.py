@@ -95,7 +95,7 @@ def test_an_overlap_is_a_link_error(settings, cause):
     assert result.returncode != 0 and cause in result.stdout
 
 
-def test_riotboots_slots_on_a_cc2538_are_whole_pages_and_leave_the_store_in_its_place():
+def test_riotboots_slots_on_a_cc2538_are_whole_pages_and_leave_the_store_in_its_place(tmp_path):
     plain = firmware("firefly")
     settings = {"USEMODULE": "riotboot_flashwrite", "FEATURES_REQUIRED": "riotboot"}
     app = boards.built_for("tests/riot/flashing", "firefly", **settings)
@@ -104,6 +104,12 @@ def test_riotboots_slots_on_a_cc2538_are_whole_pages_and_leave_the_store_in_its_
     slots = [symbols(app.output / f"firefly/riotboot_files/slot{n}.elf") for n in (0, 1)]
     ends = [slot["_rom_offset"] + slot["_fw_rom_length"] for slot in slots]
     assert [end % 2048 for end in ends] == [0, 0] and ends[1] <= 0x77800
+
+    # Building the boot loader would write into RIOT's checkout, so a slot stands in for the image.
+    slot = next((app.output / "firefly/riotboot_files").glob("slot0.*.bin"))
+    written = programmers.flash(app, tmp_path, f"FLASHFILE={slot}").written(0x200000)
+    assert written.keys() == {0x200000, 0x27F800}
+    assert written[0x27F800] == plain.elf.with_suffix(".bin").read_bytes()[-2048:]
 
     # The boot loader is built apart, and is told only SLOT_AUX_LEN.
     reserved = slots[0]["_slot_aux_len"]

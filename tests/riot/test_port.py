@@ -56,4 +56,6 @@ def test_the_board_tests_pass_over_a_serial_port(attached, tmp_path, name):
     result = subprocess.run(command, cwd=ROOT, env=attached, capture_output=True, text=True)
     print(result.stdout)
     assert result.returncode == 0 and re.search(r"\d+ passed", result.stdout)
+    report = result.stdout.partition("report to send back")[2]
+    assert "CPU_MODEL: nrf51" in report and f"passed: tests/riot/test_{name}.py" in report
     assert (tmp_path / "image.elf").exists()

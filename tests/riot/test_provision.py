@@ -47,7 +47,7 @@ def test_a_board_without_entropy_makes_no_key_until_it_is_seeded(air):
 
 
 @pytest.mark.board
-def test_the_identity_outlasts_a_reboot_but_not_a_reset(tmp_path):
+def test_the_identity_outlasts_a_reboot_and_flashing_but_not_a_reset(tmp_path):
     without_overlay = {"SLOT_AUX_LEN": 8192} if BOARD == "microbit" else {}
     app = App("apps/provision", BOARD, ALGORITHM="es256", **without_overlay)
     app.flash()
@@ -69,6 +69,9 @@ def test_the_identity_outlasts_a_reboot_but_not_a_reset(tmp_path):
             return terminal.match[1]
 
     first = identity_after(f"seed {os.urandom(32).hex()}")
+    # The emulated micro:bit has no programmer that keeps a part of the flash.
+    if BOARD != "microbit":
+        app.flash()
     assert identity_after() == first
     assert identity_after("reset") != first
 

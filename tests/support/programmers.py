@@ -80,7 +80,7 @@ def segments(path):
         return {s["p_paddr"]: s.data() for s in elf.iter_segments("PT_LOAD") if s["p_filesz"]}
 
 
-def flash(app, folder, **variables):
+def flash(app, folder, *arguments, **variables):
     """Flashes a built application, by default as on a machine without J-Link's software."""
     app.env["JLINK"] = "absent"
     programmer = variables.get("PROGRAMMER") or _default_programmer(app)
@@ -108,7 +108,7 @@ def flash(app, folder, **variables):
     before = app.env
     app.env = before | {name: str(value) for name, value in settings.items()}
     try:
-        result = app.make("flash-only", check=False)
+        result = app.make("flash-only", *arguments, check=False)
     finally:
         app.env = before
     return Flashing(result, [json.loads(line) for line in calls.read_text().splitlines()])

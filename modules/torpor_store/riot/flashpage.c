@@ -87,6 +87,12 @@ int torpor_store_flashpage_open(torpor_store_mtd_t *region, uint32_t offset, uin
         offset > CONFIG_SLOT_AUX_LEN - size) {
         return -EINVAL;
     }
+#  ifdef CPU_CC2538
+    /* The reserved flash may reach into the boot configuration. */
+    if ((CONFIG_SLOT_AUX_OFFSET + offset + size) / SECTOR_SIZE > FLASHPAGE_NUMOF) {
+        return -EINVAL;
+    }
+#  endif
     mutex_init(&region->lock);
     region->first_sector = (CONFIG_SLOT_AUX_OFFSET + offset) / SECTOR_SIZE + SMALL_PAGES_EXTRA;
     region->flash = (torpor_flash_t){
