@@ -126,7 +126,7 @@ def test_bad_lines_are_named_or_ignored(firmware):
 def test_a_sensor_starts_from_a_store_that_the_host_built(air, tmp_path, settings):
     app = App("apps/sleepy_sensor", samr21.BOARD, **settings)
     router = site.start_router(air)
-    (tmp_path / "layout").write_text(app.make("-s", "info-store").stdout)
+    (tmp_path / "layout").write_text(app.make("info-store").stdout.splitlines()[-1])
     flags = ["-o", tmp_path, "--broker", router.identity]
     result = CliRunner().invoke(image.command, [str(tmp_path / "layout"), *map(str, flags)])
     (identity,) = result.stdout.split()

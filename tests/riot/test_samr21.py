@@ -160,9 +160,9 @@ def test_a_jammed_radio_ends_in_a_restart_and_then_a_rest(air, router, chip):
     wake(chip)
     assert (chip.sleep.radio, len(chip.radio.sent)) == ("SLEEP", sent)
     before = counters(chip)
-    wake(chip, 2)
+    chip.run_until(lambda: len(counters(chip)) > len(before))
     assert causes(chip) == ["power", "software"]
-    assert len(counters(chip)) > len(before) and rising(counters(chip))
+    assert rising(counters(chip))
 
 
 @pytest.mark.parametrize("chip", ["patient"], indirect=True)

@@ -110,10 +110,19 @@ void torpor_guard_give_up(void)
     }
 }
 
-bool torpor_guard_gave_up(void)
+static void _end_pause(void *unused)
 {
-    bool gave_up = _last_run == GAVE_UP;
+    (void)unused;
+}
 
-    _last_run = 0;
-    return gave_up;
+bool torpor_guard_is_pausing(void)
+{
+    static ztimer_t pause;
+
+    if (_last_run == GAVE_UP) {
+        _last_run = 0;
+        pause.callback = _end_pause;
+        ztimer_set(ZTIMER_MSEC, &pause, CONFIG_TORPOR_SENSOR_RADIO_PATIENCE * MS_PER_SEC);
+    }
+    return ztimer_is_set(ZTIMER_MSEC, &pause);
 }

@@ -18,5 +18,6 @@ void torpor_guard_drain(void);
 /* Restarts the device, since RIOT has no other way to reset a radio and its driver. */
 __attribute__((noreturn)) void torpor_guard_give_up(void);
 
-/* Whether the last run ended in torpor_guard_give_up; true only once */
-bool torpor_guard_gave_up(void);
+/* True for a while after such a restart. A radio that hangs at once would otherwise restart the
+ * device again and again, and never let it sleep. */
+bool torpor_guard_is_pausing(void);

@@ -25,7 +25,6 @@ static gnrc_netif_t *_netif;
 static sock_udp_ep_t _broker;
 static bool _broker_is_router;
 static bool _radio_on = true;
-static bool _radio_failed;
 
 /* RIOT's sleep state leaves the nRF52's radio holding the crystal, which takes hundreds of µA. */
 static void _switch_crystal(bool on)
@@ -75,9 +74,7 @@ static int _exchange(void *context, const torpor_coap_t *request, torpor_coap_t 
 {
     (void)context;
     torpor_node_alive();
-    /* A radio that hangs at once would otherwise restart the device without a pause. */
-    _radio_failed |= GUARDED && torpor_guard_gave_up();
-    if (_radio_failed) {
+    if (GUARDED && torpor_guard_is_pausing()) {
         return -ENOLINK;
     }
     _switch_radio(true);
@@ -100,7 +97,6 @@ static void _rest(void)
     if (GUARDED) {
         torpor_guard_stop();
     }
-    _radio_failed = false;
 }
 
 static int _rename(const uint8_t address[TORPOR_LINK_ADDRESS_SIZE])
