@@ -64,6 +64,8 @@ uint32_t torpor_broker_poll(torpor_broker_t *broker, torpor_now_t now)
     if (chores) {
         broker->chores_at = now.ms + CHORES_MS;
         torpor_topics_expire(broker);
+        torpor_shelf_expire(&broker->answers, now_seconds(broker));
+        torpor_shelf_expire(&broker->transfers, now_seconds(broker));
         torpor_notify_checks(broker);
     }
     bool commit_first = broker->uncommitted && broker->commit_at < broker->chores_at;

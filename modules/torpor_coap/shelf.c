@@ -82,6 +82,18 @@ uint8_t *torpor_shelf_reserve(torpor_shelf_t *shelf, const torpor_shelf_key_t *k
     return shelf->bytes + at + sizeof(head);
 }
 
+void torpor_shelf_expire(torpor_shelf_t *shelf, uint32_t now)
+{
+    size_t end = 0;
+
+    while (end < shelf->len && _head(shelf, end).until <= now) {
+        end += _span(shelf, end);
+    }
+    if (end > 0) {
+        _resize(shelf, 0, end, 0);
+    }
+}
+
 static uint8_t *_put(uint8_t *out, const void *data, size_t len)
 {
     return len > 0 ? (uint8_t *)memcpy(out, data, len) + len : out;

@@ -19,6 +19,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static size_t sent_to_strangers;
 static uint16_t last_id;
+static node_t *volatile node; /* volatile, or the leak checker finds no pointer to it */
 
 static void count(void *context, const torpor_endpoint_t *to, void *link,
                   const torpor_coap_t *message)
@@ -46,8 +47,8 @@ static torpor_broker_t *fresh_broker(void)
 
     if (!site) {
         site = site_new(1, false);
-        CHECK_EQ(node_publish(node_new(site, TORPOR_CURVE_25519, 0), 0, 1),
-                 TORPOR_SENSOR_CONFIRMED);
+        node = node_new(site, TORPOR_CURVE_25519, 0);
+        CHECK_EQ(node_publish(node, 0, 1), TORPOR_SENSOR_CONFIRMED);
         pristine = *site;
         pristine_flash = emulated_flash_new(&EMULATED_NRF52, site->flash->size, 1);
         emulated_flash_copy(pristine_flash, site->flash);

@@ -277,6 +277,7 @@ TEST(an_answer_is_repeated_only_to_the_same_request_of_the_same_peer)
     CHECK_EQ(_last()->code, TORPOR_COAP_UNAUTHORIZED);
     _peer.principal = TORPOR_OPERATOR;
     _pass(250);
+    CHECK_EQ(_stage->broker.answers.len, 0);
     _receive(request);
     request.code = TORPOR_COAP_GET;
     _receive(request);

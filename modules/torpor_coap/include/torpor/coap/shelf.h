@@ -44,6 +44,9 @@ torpor_bytes_t torpor_shelf_get(torpor_shelf_t *shelf, const torpor_shelf_key_t 
 uint8_t *torpor_shelf_reserve(torpor_shelf_t *shelf, const torpor_shelf_key_t *key, size_t len,
                               uint32_t until);
 
+/** Drop the oldest records as far as their time is up, so that searches stay short */
+void torpor_shelf_expire(torpor_shelf_t *shelf, uint32_t now);
+
 /** Keep a copy of @p message, which must not point into the shelf; false if it cannot fit */
 bool torpor_shelf_keep(torpor_shelf_t *shelf, const torpor_shelf_key_t *key,
                        const torpor_coap_t *message, uint32_t until);
