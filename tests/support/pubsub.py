@@ -26,13 +26,13 @@ def run(name, *args, check=0, **options):
 class Broker:
     """A running torpor-broker on loopback. `spawn` is the fixture, or a Group's method."""
 
-    def __init__(self, spawn, state, *flags, executable=None, **popen):
+    def __init__(self, spawn, state, *flags, executable=None, port=None, **popen):
         self._spawn = spawn
         self._popen = popen
         self.executable = executable or program("torpor-broker")
         self.state = state
         self.flags = flags
-        self.port = free_port()
+        self.port = port or free_port()
         self.uri = f"coap://[::1]:{self.port}"
         self.start()
 

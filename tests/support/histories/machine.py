@@ -99,7 +99,9 @@ class Site(RuleBasedStateMachine):
         self.allow.touch()
         flags = ["--allow", self.allow, "--history", HISTORY, "--capacity", 8]
         options = {"executable": BIN / "torpor-broker", "env": self.lab.broker_clock.environment}
-        self.broker = Broker(self.group.spawn, self.folder / "broker", *flags, **options)
+        self.broker = Broker(
+            self.group.spawn, self.folder / "broker", *flags, port=self.lab.port, **options
+        )
         self.client, self.broker_up = self.broker.client(), True
         self._stack.callback(self.client.socket.close)
         for number, kind in enumerate([KINDS[0], *kinds]):

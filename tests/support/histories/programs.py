@@ -28,6 +28,7 @@ from support.tools import Mosquitto
 from torpor.cli import main
 
 BIN = ROOT / "build/bin"  # the sanitizers do not get along with libfaketime
+UNASSIGNED_PORTS = range(21000, 22000)  # below those that Linux hands out
 MEMORY = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
 
 
@@ -39,6 +40,22 @@ class Shown:
     age: float | None
     silent: bool
     room: str
+
+
+@contextlib.contextmanager
+def _lasting_port():
+    """A UDP port that no client gets while the broker is down. Its TCP twin reserves it."""
+    for port in UNASSIGNED_PORTS:
+        with socket.socket(socket.AF_INET6) as twin:
+            try:
+                twin.bind(("::1", port))
+                with socket.socket(socket.AF_INET6, socket.SOCK_DGRAM) as probe:
+                    probe.bind(("::1", port))
+            except OSError:
+                continue
+            yield port
+            return
+    raise AssertionError("no free port")
 
 
 class Lab:
@@ -56,6 +73,7 @@ class Lab:
             self._launcher = group.spawn(*launcher, env=environment)
             self.mosquitto = Mosquitto(group.spawn, self.folder, "set_tcp_nodelay true")
             self.messages = []
+            self.port = stack.enter_context(_lasting_port())
             stack.enter_context(self._subscribed())
             self._stack = stack.pop_all()
         return self
