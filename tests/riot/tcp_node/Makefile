@@ -18,6 +18,9 @@ ifeq (lwip,$(TCP))
   USEMODULE += lwip_ipv6_autoconfig lwip_netdev shell_cmd_lwip_netif sock_udp
   # Tuned to the engine's segment size and window, with memory to match.
   CFLAGS += -DTCP_MSS=1220 -DTCP_WND=6100 -DTCP_SND_BUF=6100 -DMEM_SIZE=65000
+  # RIOT's lwip_sock_sendv() frees the data that it lends to TCP, so a retransmission can send
+  # whatever the heap holds there by then. This option makes lwIP copy it.
+  CFLAGS += -DLWIP_NETIF_TX_SINGLE_PBUF=1
 else
   USEMODULE += auto_init_gnrc_netif gnrc_ipv6_default shell_cmds_default
 endif

@@ -46,7 +46,11 @@ static int check_received(size_t len)
 {
     for (size_t i = 0; i < len; i++) {
         if (received[i] != stream[i]) {
-            printf("byte %u is wrong\n", (unsigned)i);
+            printf("byte %u is wrong; from there on:", (unsigned)i);
+            for (size_t at = i; at < MIN(len, i + 64); at++) {
+                printf(" %02x", received[at]);
+            }
+            puts("");
             return -EBADMSG;
         }
     }
