@@ -1,6 +1,5 @@
 """Delegated DTLS beside tinydtls's own handshakes. doc/dtls.md gives the method."""
 
-import contextlib
 import tempfile
 import time
 from collections import deque
@@ -20,7 +19,6 @@ SOURCES = ("psk", "ecc", "handover")
 SERVER, CLIENT = range(2)
 SENSOR_KEY = bytes(16)
 RECORD = bytes(32)
-ATTEMPTS = 6
 CAPTURE_LAG = 1
 OUTBOX_SIZE = 2048
 MAC_HEADER = 21
@@ -127,20 +125,11 @@ def tally(source, frames):
     }
 
 
-def without_loss(measure, *arguments):
-    """On a busy machine the emulated radio loses frames, and the run must be repeated."""
-    for _ in range(ATTEMPTS - 1):
-        with contextlib.suppress(AssertionError), tempfile.TemporaryDirectory() as folder:
-            return measure(Path(folder), *arguments)
-    with tempfile.TemporaryDirectory() as folder:
-        return measure(Path(folder), *arguments)
-
-
 def handshake_frames(folder, source):
     """Between two neighbours with link-local addresses, where headers compress best."""
     elf = sensor_app("ecc", "native64").build()
     suite = {"PSK": 1} if source == "psk" else {}
-    with zep.Air(folder) as air:
+    with zep.Air(folder, lossless=True) as air:
         air.start(SENSOR, elf, env=suite, flash=False).expect("sensor ready")
         server = f"[{zep.address(SENSOR, 'fe80::')}]:{PORT}"
         air.start(RADIO_PEER, elf, env={**suite, "SERVER": server}, flash=False).expect(
@@ -151,14 +140,14 @@ def handshake_frames(folder, source):
     return tally(source, [each for each in air.frames() if {each.source, each.destination} == ends])
 
 
-def handover_frames(folder):
+def handover_frames(folder, source):
     """From a host beyond the border router, whose whole address is in every datagram."""
     site = Site(folder, zep.address(SENSOR))
     elves = delegation_riot.ROUTER.build(), delegation_riot.SENSOR.build()
     with netns.Network() as network:
         host = network.host()
         zep.uplink(host)
-        with zep.Air(folder, host=host) as air:
+        with zep.Air(folder, host=host, lossless=True) as air:
             net = delegation_riot.Network(air, *elves)
             net.provision(site)
             net.load(site)
@@ -170,16 +159,17 @@ def handover_frames(folder):
     frames = net.frames_with_peer(start)
     assert all(frame.data[MAC_HEADER] < FRAGMENT for frame in frames), "fragments went uncounted"
     assert len({frame.data[MAC_HEADER:-2] for frame in frames}) == len(frames), "a frame was lost"
-    return tally("handover", frames)
+    return tally(source, frames)
 
 
 def main():
     with tempfile.TemporaryDirectory() as folder:
         figures = simulated(Path(folder))
     if RIOTBASE:
-        figures |= without_loss(handshake_frames, "psk")
-        figures |= without_loss(handshake_frames, "ecc")
-        figures |= without_loss(handover_frames)
+        for source in SOURCES:
+            with tempfile.TemporaryDirectory() as folder:
+                measure = handover_frames if source == "handover" else handshake_frames
+                figures |= measure(Path(folder), source)
         figures |= instructions() | sizes()
     report("dtls", figures)
 

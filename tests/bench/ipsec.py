@@ -150,7 +150,7 @@ def largest_in_one_frame(mesh, node):
 
 def frames(folder):
     programs = ipsec_mesh.firmware()
-    with netns.Network() as network, zep.Air(folder, host=network.host()) as air:
+    with netns.Network() as network, zep.Air(folder, host=network.host(), lossless=True) as air:
         mesh = ipsec_mesh.Mesh(air, programs)
         node = mesh.node(2)
         node.run("ipsec rule 0 bypass udp")

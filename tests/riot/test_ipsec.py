@@ -1,6 +1,3 @@
-import functools
-import select
-
 import pytest
 from scapy.layers.inet import UDP
 from scapy.layers.inet6 import IPv6, IPv6ExtHdrFragment
@@ -21,7 +18,7 @@ from support.ipsec import (
     seal,
     unseal,
 )
-from support.ipsec_mesh import LINKS, Mesh, hears, insist
+from support.ipsec_mesh import LINKS, Mesh
 from support.ipsec_site import Tap, udp, until_heard
 from support.process import eventually
 from support.riot import App
@@ -53,7 +50,7 @@ def reporting():
 
 @pytest.fixture
 def mesh(programs, network, tmp_path):
-    with zep.Air(tmp_path, LINKS, network.host()) as air:
+    with zep.Air(tmp_path, LINKS, network.host(), lossless=True) as air:
         yield Mesh(air, programs)
 
 
@@ -63,14 +60,15 @@ def drops(node):
 
 
 def deliver(wire, packet, node, pattern):
-    insist(lambda: wire.send(packet), hears(node, pattern))
+    wire.send(packet)
+    node.expect(pattern)
 
 
 def assert_dropped(wire, packet, node, cause):
-    """Repeats the packet, since the node's radio is deaf while it sends."""
-    before = drops(node).get(cause, 0)
-    counted = functools.partial(eventually, lambda: drops(node).get(cause, 0) > before)
-    insist(lambda: wire.send(packet), counted)
+    before = drops(node)
+    wire.send(packet)
+    eventually(lambda: drops(node) != before)
+    assert drops(node) == before | {cause: before.get(cause, 0) + 1}
 
 
 def test_every_suite_and_mode_through_a_stock_relay(mesh):
@@ -84,12 +82,13 @@ def test_every_suite_and_mode_through_a_stock_relay(mesh):
         reading = datagram(FAR, HOST, b"x".ljust(size, b"."))
         assert unseal(from_node, mesh.say(node, FAR, size))[40:] == reading[40:]
         command = datagram(HOST, FAR, suite.encode().ljust(size, b"."))
-        insist(lambda: wire.send(seal(to_node, command)), hears(node, f"{size} bytes: {suite}"))
+        deliver(wire, seal(to_node, command), node, f"{size} bytes: {suite}")
 
     for suite in SUITES:
         check(suite, "", 10)
-        check(suite, "tunnel", 70)
-    assert min(mesh.counts()[outcome] for outcome in ("expanded", "compressed")) >= 2 * len(SUITES)
+        check(suite, "tunnel", 400)
+    assert {"expanded": 18, "compressed": 18}.items() <= mesh.counts().items()
+    assert drops(node) == {}
 
 
 def test_sizes_from_one_frame_to_beyond_the_mtu(mesh):
@@ -162,7 +161,7 @@ def test_numbers_and_keys_survive_a_power_cut(mesh):
         node = mesh.node(2)
     assert nonces[0] < nonces[1]
     assert_dropped(wire, command, node, "replayed")
-    assert drops(node).keys() == {"replayed"} and "heard" not in node.output
+    assert drops(node) == {"replayed": 1} and "heard" not in node.output
 
 
 def pair_up(suite, *ends):
@@ -177,9 +176,8 @@ def pair_up(suite, *ends):
 
 def converse(one, one_address, other, other_address):
     for sender, receiver, address in ((one, other, other_address), (other, one, one_address)):
-        insist(
-            functools.partial(sender.run, f"say {address} hello"), hears(receiver, "5 bytes: hello")
-        )
+        sender.run(f"say {address} hello")
+        receiver.expect("5 bytes: hello")
 
 
 def test_node_to_node_across_the_mesh(mesh):
@@ -204,8 +202,10 @@ def test_neighbours_and_a_tunnel_that_ends_at_a_6lowpan_router(mesh):
         (far, f"{end} tunnel", f"remote {HOST}"),
     )
     server = udp(mesh.host, HOST)
-    until_heard(lambda: far.run(f"say {HOST} reading"), server, b"reading")
-    insist(lambda: server.sendto(b"command", (FAR, PORT)), hears(far, "7 bytes: command"))
+    far.run(f"say {HOST} reading")
+    assert server.recv(100) == b"reading"
+    server.sendto(b"command", (FAR, PORT))
+    far.expect("7 bytes: command")
     assert not any(b"reading" in frame.data for frame in mesh.air.frames(4))
 
 
@@ -224,7 +224,8 @@ def test_ike_with_strongswan(mesh, spawn, tmp_path):
 
     def check(text):
         until_heard(lambda: node.run(f"say {HOST} {text}"), server, text.encode())
-        insist(lambda: server.sendto(text.encode(), (NODE, PORT)), hears(node, f"bytes: {text}"))
+        server.sendto(text.encode(), (NODE, PORT))
+        node.expect(f"bytes: {text}")
 
     check("x25519")
     node.run("ike curve p256 liveness 1 retransmit 200")
@@ -283,16 +284,8 @@ def test_forwarded_fragments_do_not_pass_around_a_gateways_rule(forwarding_fragm
     gateway.run(f"ipsec rule 0 discard local {HOST} udp")
     server = udp(mesh.host, HOST)
 
-    def discarded():
-        far.run(f"say {HOST} forbidden 150")
-        return drops(gateway).get("discarded")
-
-    eventually(discarded)
-    assert not select.select([server], [], [], 0)[0]
-
-    def arrives(timeout):
-        server.settimeout(timeout)
-        return server.recv(200) == b"allowed"
-
+    far.run(f"say {HOST} forbidden 150")
+    eventually(lambda: drops(gateway) == {"discarded": 1})
     gateway.run("ipsec delete rule 0")
-    insist(lambda: far.run(f"say {HOST} allowed"), arrives)
+    far.run(f"say {HOST} allowed")
+    assert server.recv(200) == b"allowed"

@@ -17,7 +17,7 @@ WAKE_UP = 6
 
 @pytest.fixture
 def air(tmp_path):
-    with zep.Air(tmp_path) as made:
+    with zep.Air(tmp_path, lossless=True) as made:
         yield made
 
 
@@ -115,5 +115,4 @@ def test_a_sleep_without_ram_costs_no_write_and_no_frame(air):
 
     client = start_client(air, CLIENT)
     client.expect(r"/health #2 .*reset 0.*verified")
-    # Each is sent once, and the router's radio may be busy with the reading before it.
-    client.expect(rf"/health #(65|129|193|257) .*reset {WAKE_UP}.*verified", 400)
+    client.expect(rf"/health #65 .*reset {WAKE_UP}.*verified", 120)

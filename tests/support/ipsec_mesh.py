@@ -4,9 +4,6 @@ node 4 -- relay 3 -- router 1 -- host
             node 2 --/
 """
 
-import contextlib
-import functools
-
 from support import zep
 from support.ipsec import HOST, counts
 from support.ipsec_site import Tap, commands
@@ -32,43 +29,22 @@ def firmware():
     )
 
 
-def insist(send, wait):
-    """Repeats `send` until `wait(timeout=...)` succeeds: emulated radios miss fragments."""
-
-    def attempt():
-        send()
-        with contextlib.suppress(AssertionError, TimeoutError):
-            return wait(timeout=1)
-        return None
-
-    return eventually(attempt)
-
-
-def hears(process, pattern):
-    return functools.partial(process.expect, pattern)
-
-
 class Mesh:
+    """Needs lossless air."""
+
     def __init__(self, air, programs):
         self.air, self.host, self.programs = air, air.host, programs
         zep.uplink(self.host)
         self.host.run("sh", "-c", "echo 0 > /proc/sys/net/ipv6/auto_flowlabels")
         self.router = air.start(1, programs[0], "tap0", flash=False)
-        self._stop_acknowledgements(self.router)
-
-    @staticmethod
-    def _stop_acknowledgements(process):
-        """A busy host cannot send them in time, and the repeats drown the fragments."""
-        process.send("ifconfig")
-        radio = process.expect(r"Iface +(\d+) .*Channel")[1]
-        process.send(f"ifconfig {radio} -ack_req")
 
     def _join(self, process, ping=True):
-        self._stop_acknowledgements(process)
-        if not ping:
-            return process
-        insist(lambda: process.send(f"ping -c 1 -W 500 {HOST}"), hears(process, "bytes from"))
-        process.expect("packets transmitted")
+        def reaches_host():
+            process.send(f"ping -c 1 -W 500 {HOST}")
+            return process.expect(r"(\d) packets received|error|can't")[1] == "1"
+
+        if ping:
+            eventually(reaches_host)
         return process
 
     def relay(self):
@@ -84,10 +60,8 @@ class Mesh:
     def say(self, node, source, size):
         """Has a node send to the host, and returns the packet that arrives."""
         wire = Tap(self.host, "tap0")
-        return insist(
-            lambda: node.run(f"say {HOST} x {size}"),
-            functools.partial(wire.next, source, 17, 50, 51),
-        )
+        node.run(f"say {HOST} x {size}")
+        return wire.next(source, 17, 50, 51)
 
     def counts(self):
         start = len(self.router.lines)

@@ -24,6 +24,8 @@ endif
 
 ifneq (,$(filter native%,$(BOARD)))
   USEMODULE += socket_zep socket_zep_hello
+  # A busy host cannot acknowledge an emulated frame in time.
+  CFLAGS += -DCONFIG_IEEE802154_DEFAULT_ACK_REQ=0
 endif
 
 # A whole command arrives at once.
