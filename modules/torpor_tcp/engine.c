@@ -63,8 +63,17 @@ void torpor_tcp_digest(const torpor_tcp_t *tcp, const torpor_tcp_path_t *path,
 
     memcpy(input, tcp->secret, TORPOR_TCP_SECRET_SIZE);
     memcpy(input + TORPOR_TCP_SECRET_SIZE, path, sizeof(*path));
+#ifdef MODULE_TORPOR_TCP_WEAK_RANDOM
+    /* That secret can be guessed, so FNV-1a hides it as well as SHA-256 would. */
+    uint32_t mixed = 0;
+    for (size_t i = 0; i < sizeof(input); i++) {
+        mixed = (mixed ^ input[i]) * 16777619u;
+    }
+    digest[DIGEST_PORT] = digest[DIGEST_SEQUENCE] = digest[DIGEST_DITHER] = mixed;
+#else
     torpor_sha256((uint8_t *)digest, input, sizeof(input));
     torpor_wipe(input, sizeof(input));
+#endif
 }
 
 static bool same_local_end(const torpor_tcp_path_t *bound, const torpor_tcp_path_t *path)

@@ -172,7 +172,8 @@ uint32_t torpor_tcp_congestion_window(conn_t *conn);
 /* rto.c */
 void torpor_tcp_rto_init(conn_t *conn);
 void torpor_tcp_rto_on_ack(conn_t *conn);
-void torpor_tcp_rto_begin(conn_t *conn);
+/* Returns the time until the timer is to fire. */
+uint32_t torpor_tcp_rto_begin(conn_t *conn);
 void torpor_tcp_rto_back_off(conn_t *conn);
 
 /* timers.c */

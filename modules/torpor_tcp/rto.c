@@ -54,6 +54,7 @@ static void measure_standard(conn_t *conn, uint32_t rtt)
 {
     /* Karn's rule: the ACK of a repeated segment measures nothing, and the back-off stays. */
     if (conn->timed_resends == 0) {
+        conn->rtt_fresh = true;
         conn->stats.rto_ms = conn->interval =
             smaller(larger(estimate(&conn->strong, rtt, 4), STANDARD_MIN_MS), STANDARD_MAX_MS);
     }
@@ -119,12 +120,17 @@ static uint32_t dithered(conn_t *conn, uint32_t ms)
     return ms + ms * (conn->dither >> 24) / (2 * (UINT8_MAX + 1));
 }
 
-void torpor_tcp_rto_begin(conn_t *conn)
+uint32_t torpor_tcp_rto_begin(conn_t *conn)
 {
+    uint32_t slack = conn->tcp->config.tail_probe_ms;
+    uint32_t probe = 2 * conn->stats.rtt_ms + slack;
+
     if (USES(conn, TORPOR_TCP_COCOA)) {
         age(conn);
         conn->interval = dithered(conn, conn->stats.rto_ms);
     }
+    /* RFC 8985, 7.3: a probe spoils the measurement, so the next needs a new one first. */
+    return slack > 0 && conn->rtt_fresh ? smaller(probe, conn->interval) : conn->interval;
 }
 
 void torpor_tcp_rto_back_off(conn_t *conn)

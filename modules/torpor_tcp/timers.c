@@ -23,6 +23,14 @@ static bool fires(conn_t *conn, torpor_tcp_timer_t timer)
 
 static void on_retransmit_timer(conn_t *conn)
 {
+    uint32_t waited = conn->tcp->now - conn->waiting_since;
+    bool tail_probe = waited < conn->interval;
+
+    /* Only a lone segment is probed. Anything else waits for the rest of the timeout. */
+    if (tail_probe && (in_flight(conn) == 0 || in_flight(conn) > conn->mss)) {
+        torpor_tcp_arm(conn, TORPOR_TCP_TIMER_RETRANSMIT, conn->interval - waited);
+        return;
+    }
     /* RFC 6429: a peer that answers probes may keep its window closed, unless nobody waits. */
     if (conn->peer_stalled && conn->held) {
         conn->waiting_since = conn->tcp->now;
@@ -33,14 +41,18 @@ static void on_retransmit_timer(conn_t *conn)
         return;
     }
     if (in_flight(conn) > 0) {
-        conn->stats.timeouts++;
+        conn->stats.timeouts += !tail_probe;
+        /* Nothing will tell whether a probe was needed, so it counts as a loss too. */
         if (USES(conn, TORPOR_TCP_WINDOW)) {
             torpor_tcp_congestion_on_timeout(conn);
         }
     }
     conn->snd_nxt = conn->snd_una;
     conn->timer_fired = true;
-    torpor_tcp_rto_back_off(conn);
+    conn->rtt_fresh = false;
+    if (!tail_probe) {
+        torpor_tcp_rto_back_off(conn);
+    }
     torpor_tcp_arm(conn, TORPOR_TCP_TIMER_RETRANSMIT, conn->interval);
 }
 
@@ -87,9 +99,11 @@ void torpor_tcp_timers_settle(conn_t *conn)
 
     if (waiting && !is_armed(conn, TORPOR_TCP_TIMER_RETRANSMIT)) {
         conn->waiting_since = conn->tcp->now;
-        torpor_tcp_rto_begin(conn);
+        torpor_tcp_arm(conn, TORPOR_TCP_TIMER_RETRANSMIT, torpor_tcp_rto_begin(conn));
     }
-    keep_armed(conn, TORPOR_TCP_TIMER_RETRANSMIT, waiting, conn->interval);
+    else if (!waiting) {
+        disarm(conn, TORPOR_TCP_TIMER_RETRANSMIT);
+    }
     keep_armed(conn, TORPOR_TCP_TIMER_LINGER, lingering, LINGER_MS);
     if (USES(conn, TORPOR_TCP_KEEPALIVE)) {
         keep_armed(conn, TORPOR_TCP_TIMER_KEEPALIVE, !waiting && !lingering,

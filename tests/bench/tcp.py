@@ -1,6 +1,7 @@
 """The TCP engine beside stock GNRC TCP and lwIP. It needs root for its network namespaces."""
 
 import itertools
+import os
 import socket
 import statistics
 import subprocess
@@ -17,9 +18,11 @@ from support.tcp_kernel import PORT, Wire, set_tcp
 EXCHANGES = 30
 MESSAGE = 64
 UPLOAD = 20_000
-SEEDS = 20
+SEEDS = 40
 RUNS_AT_ONCE = 8
 LOSS = 0.05
+HEAD_START = 10
+PEERS = ("gnrc", "lwip")
 
 
 def simulation():
@@ -83,52 +86,62 @@ def over_a_slow_link():
     nodes = {
         "gnrc": tcp_riot.node("gnrc"),
         "lwip": tcp_riot.node("lwip"),
-        "rfc6298": tcp_riot.node(features=["window"]),
+        "default": tcp_riot.node(),
+        "window": tcp_riot.node(features=["window"]),
         "cocoa": tcp_riot.node(features=["window", "cocoa"]),
     }
     elves = {name: app.build() for name, app in nodes.items()}
+    # The nodes and their links need little CPU time, but they need it at once.
+    os.nice(-HEAD_START)
     figures = {}
     for name, elf in elves.items():
         uploads = [exchange(elf, 1, UPLOAD, 1)[0] for _ in range(3)]
         figures[f"upload_seconds_{name}"] = statistics.median(uploads)
         figures[f"segments_30_exchanges_{name}"] = exchange(elf, EXCHANGES, MESSAGE, MESSAGE)[1]
-    # Seed by seed, so that a change in the machine's load meets all four alike.
+    # Seed by seed, so that a change in the machine's load meets all alike.
     runs = {name: [] for name in elves}
     with ThreadPoolExecutor(RUNS_AT_ONCE) as pool:
         for seed, (name, elf) in itertools.product(range(SEEDS), elves.items()):
             run = pool.submit(exchange, elf, EXCHANGES, MESSAGE, MESSAGE, loss=LOSS, seed=seed)
             runs[name].append(run)
+    os.nice(HEAD_START)
     for name, done in runs.items():
-        # Stock GNRC sometimes gives up. No ratio rests on that column; any other failure is fatal.
-        finished = [run for run in done if name != "gnrc" or not run.exception()]
-        figures[f"lossy_failures_{name}"] = len(done) - len(finished)
-        seconds = statistics.mean(run.result()[0] for run in finished)
-        figures[f"lossy_seconds_{name}"] = round(seconds, 2)
+        figures |= lossy_figures(name, done)
     for ratio, ours, theirs in (
-        ("upload_time_ratio_gnrc", "upload_seconds_rfc6298", "upload_seconds_gnrc"),
+        ("upload_time_ratio_gnrc", "upload_seconds_window", "upload_seconds_gnrc"),
+        ("lossy_time_ratio_gnrc", "lossy_seconds_default", "lossy_seconds_gnrc"),
         ("lossy_time_ratio_lwip", "lossy_seconds_cocoa", "lossy_seconds_lwip"),
     ):
         figures[ratio] = round(figures[ours] / figures[theirs], 3)
-    return figures
+    return figures | {"lossy_runs": SEEDS}
+
+
+def lossy_figures(name, runs):
+    """A peer's failed runs are counted, and left out of its mean. Ours stop the benchmark."""
+    seconds = []
+    for seed, run in enumerate(runs):
+        if name in PEERS and isinstance(run.exception(), AssertionError):
+            print(f"{name} failed with seed {seed}: {str(run.exception()).splitlines()[-1]}")
+        else:
+            seconds.append(run.result()[0])
+    return {
+        f"lossy_failures_{name}": len(runs) - len(seconds),
+        f"lossy_seconds_{name}": round(statistics.mean(seconds), 2),
+        f"lossy_error_{name}": round(statistics.stdev(seconds) / len(seconds) ** 0.5, 2),
+    }
 
 
 def footprint():
-    def size(tcp, modules="", **settings):
-        app = riot.App("tests/riot/tcp_size", "samr21-xpro", TCP=tcp, USEMODULE=modules, **settings)
-        return app.size()
-
-    bare = size("none")
-    firmwares = {
-        "gnrc": (size("gnrc"), bare),
-        "lwip": (size("lwip"), size("lwip_none")),
-        "minimal": (size("torpor"), bare),
-        "full": (size("torpor", tcp_riot.modules(*tcp_riot.FEATURES)), bare),
-        "minimal_with_stored_seed": (size("torpor", "torpor_crypto_seed", SLOT_AUX_LEN=4096), bare),
-    }
-    return {
-        f"{memory}_{name}": after[index] - before[index]
-        for index, memory in enumerate(("flash", "ram"))
-        for name, (after, before) in firmwares.items()
+    """LTO=1 throughout, since the engine is otherwise optimised at link time and its peers not."""
+    peers = {name: tcp_riot.on_samr21(name, LTO=1) for name in PEERS}
+    figures = {}
+    for name, app in (peers | tcp_riot.working_builds(LTO=1)).items():
+        bare = tcp_riot.on_samr21("lwip_none" if name == "lwip" else "none", LTO=1)
+        for memory, after, before in zip(("flash", "ram"), app.size(), bare.size(), strict=True):
+            figures[f"{memory}_{name}"] = after - before
+    return figures | {
+        "flash_minimal_ratio_gnrc": round(figures["flash_minimal"] / figures["flash_gnrc"], 3),
+        "flash_full_ratio_lwip": round(figures["flash_full"] / figures["flash_lwip"], 3),
     }
 
 

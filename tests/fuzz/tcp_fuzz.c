@@ -128,7 +128,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (size < 2) {
         return 0;
     }
-    torpor_tcp_config_t config = { data[0], data[1] % 2 ? SEGMENTS : 1, MSS, 50, 20000, 30000 };
+    torpor_tcp_config_t config = {
+        data[0], data[1] % 2 ? SEGMENTS : 1, MSS, 50, 20000, 30000, 200
+    };
     torpor_tcp_init(&node.tcp, &config, node.conns, CONNS, buffers, secret);
     torpor_tcp_listen(&node.tcp, &node.listener);
     for (size_t at = 2; at + 2 <= size;) {

@@ -1,14 +1,17 @@
 """The engine under RIOT's sock_tcp, and the presets on stock GNRC TCP."""
 
+import os
 import socket
 import subprocess
 
 import pytest
 from scapy.layers.inet6 import IPv6
 
-from support import tcp_riot, zep
+from support import samr21, tcp_riot, zep
+from support.ipsec_site import commands
 from support.paths import ROOT
 from support.riot import BOARD, RIOTBASE, App
+from support.samr21.seed import seeded_store
 from support.tcp_engine import ECT, data_of, option, stream
 from support.tcp_kernel import PORT, inside, set_tcp
 from support.tcp_riot import FEATURES, HOST, command, dissect
@@ -127,7 +130,49 @@ def test_engine_and_preset_fill_whole_frames_on_802_15_4(tmp_path):
     assert later == {21 + 5 + 96 + 2, 21 + 5 + 96 - 32 + 2}
     # Were bursts not paced, the fragmenter would drop segments.
     begun = [f for f in frames if f.source == zep.eui64(1) and f.data[21] >> 3 == 0b11000]
-    assert (len(begun), retransmissions) == (8400 // 420, 0)
+    syns = dissect(capture, "tcp.flags == 2", "frame.number")
+    assert len(begun) + len(syns) == 8400 // 420 + 1 + retransmissions and retransmissions < 5
+
+
+@pytest.mark.parametrize("build", ["minimal", "seeded", "full"])
+def test_the_builds_whose_size_is_given_connect_on_the_samr21_model(tmp_path, build):
+    elf = tcp_riot.working_builds(LTO=1)[build].build()
+    stock = tcp_riot.node("gnrc", LINK_LAYER="zep", TORPOR_TCP_PROFILE="bulk").build()
+    with zep.Air(tmp_path, lossless=True) as air:
+        server = air.start(1, stock, flash=False)
+        server.expect("ready")
+        server.send("serve 7 4 4")
+        server.expect("listening")
+        with samr21.boot(elf, air, seeded=False) as chip:
+            if build != "minimal":
+                # This store takes all the reserved flash, where a sensor's takes half.
+                chip.load_store(seeded_store(2 * len(chip.store()), os.urandom(32), []))
+            chip.expect("echoed", seconds=20)
+
+
+def test_full_segments_pass_under_ipsec_on_ethernet(network, spawn, tmp_path):
+    elf = App("tests/riot/tcp_node", "native64", USEMODULE="torpor_tcp_window torpor_ipsec").build()
+    host = network.host()
+    host.ip("link add hub up type bridge mcast_snooping 0")
+    nodes = []
+    for tap in ("tap0", "tap1"):
+        host.ip(f"tuntap add {tap} mode tap")
+        host.ip(f"link set {tap} up master hub")
+        nodes.append(spawn(*host.prefix, elf, tap, "--mtd", tmp_path / tap))
+        nodes[-1].expect("ready")
+    (number, _), (_, address) = ends = [tcp_riot.interface(node) for node in nodes]
+    runs, keys = [commands(node) for node in nodes], []
+    for run, (_, peer) in zip(runs, reversed(ends), strict=True):
+        run("ipsec rule 1 bypass icmp")
+        run(f"ipsec peer 0 {peer} ccm16 torpor-only standard")
+        run("ipsec rule 0 protect 0 tcp")
+        keys.append(run("ipsec key 0 out 256 new").split()[-2])
+    for run, key in zip(runs, reversed(keys), strict=True):
+        run(f"ipsec key 0 in 256 {key}")
+    nodes[1].send(f"serve {PORT} 10000 10000")
+    nodes[1].expect("listening")
+    command(nodes[0], f"exchange [{address}%{number}]:{PORT} 1 10000 10000")
+    assert "sealed" in runs[0]("ipsec drops")
 
 
 @pytest.mark.parametrize(
@@ -136,6 +181,7 @@ def test_engine_and_preset_fill_whole_frames_on_802_15_4(tmp_path):
         ({"NO_PSEUDOMODULES": "gnrc_tcp"}, "replaces stock GNRC TCP"),
         ({"USEMODULE": "torpor_tcp_profile"}, "which torpor_tcp replaces"),
         ({"TCP": "lwip", "USEMODULE": "torpor_tcp"}, "both supply sock_tcp"),
+        ({"USEMODULE": "torpor_tcp_weak_random torpor_tcp_fast_open"}, "need a real secret"),
         ({"TCP": "gnrc", "TORPOR_TCP_PROFILE": "fast"}, "choose minimal, transactional or bulk"),
     ],
 )

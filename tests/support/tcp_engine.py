@@ -21,6 +21,7 @@ DEFAULTS = {
     "hold": 50,
     "timeout": 180_000,
     "keepalive": 7_200_000,
+    "tail_probe": 200,
     "connections": 2,
 }
 

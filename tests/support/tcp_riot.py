@@ -20,6 +20,7 @@ ETH_P_IPV6 = 0x86DD
 ETHERNET_HEADER = 14
 IPV6_HEADER = 40
 FEATURES = ["window", "sack", "ecn", "fast_open", "keepalive", "heartbeat", "cocoa"]
+SEED = "torpor_crypto_seed torpor_flash"
 
 
 def modules(*features):
@@ -28,6 +29,20 @@ def modules(*features):
 
 def node(tcp="torpor", features=(), **settings):
     return App("tests/riot/tcp_node", "native64", TCP=tcp, USEMODULE=modules(*features), **settings)
+
+
+def on_samr21(tcp, modules="", **settings):
+    """The firmware whose size is measured."""
+    return App("tests/riot/tcp_size", "samr21-xpro", TCP=tcp, USEMODULE=modules, **settings)
+
+
+def working_builds(**settings):
+    """The engine's builds that have random numbers on that board."""
+    return {
+        "minimal": on_samr21("torpor", modules("weak_random"), **settings),
+        "seeded": on_samr21("torpor", SEED, **settings),
+        "full": on_samr21("torpor", f"{modules(*FEATURES)} {SEED}", **settings),
+    }
 
 
 def tap(host):

@@ -41,7 +41,8 @@ class Script:
         self.written = 0
 
     def boot(self, **settings):
-        self.settings = {"mss": MSS, **settings}
+        # Scripts show the timeouts alone, unless they ask for the probe that comes before.
+        self.settings = {"mss": MSS, "tail_probe": 0, **settings}
         self.engine.now = 0 if self.wrap else WRAP - 150
         if self.wrap and self.node_first is None:
             self.engine.boot()

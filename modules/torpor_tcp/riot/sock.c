@@ -127,20 +127,25 @@ ssize_t sock_tcp_read(sock_tcp_t *sock, void *data, size_t max_len, uint32_t tim
 
 static int attempt_write(request_t *request)
 {
-    int taken =
-        request->conn ? torpor_tcp_write(request->conn, request->data, request->len) : -ENOTCONN;
+    torpor_bytes_t *rest = request->data;
+    int taken = request->conn ? torpor_tcp_write(request->conn, rest->data, rest->len) : -ENOTCONN;
 
     if (taken < 0) {
         return taken;
     }
-    request->data = (uint8_t *)request->data + taken;
-    request->len -= (size_t)taken;
-    return request->len > 0 ? -EAGAIN : 0;
+    rest->data += taken;
+    rest->len -= (size_t)taken;
+    return rest->len > 0 ? -EAGAIN : 0;
+}
+
+int torpor_tcp_sock_queue(sock_tcp_t *sock, torpor_bytes_t *rest, uint32_t timeout)
+{
+    return torpor_tcp_request(sock, rest, 0, timeout, attempt_write);
 }
 
 int torpor_tcp_sock_write(sock_tcp_t *sock, const void *data, size_t len, uint32_t timeout)
 {
-    return torpor_tcp_request(sock, (void *)data, len, timeout, attempt_write);
+    return torpor_tcp_sock_queue(sock, &(torpor_bytes_t){ data, len }, timeout);
 }
 
 ssize_t sock_tcp_write(sock_tcp_t *sock, const void *data, size_t len)

@@ -10,6 +10,7 @@
 #include "log.h"
 #include "net/gnrc.h"
 #include "net/gnrc/tcp.h"
+#include "random.h"
 #include "thread.h"
 #include "torpor/crypto/rng.h"
 #include "torpor/tcp/sock.h"
@@ -59,6 +60,7 @@ static void start(const uint8_t secret[TORPOR_TCP_SECRET_SIZE])
         .ack_hold_ms = CONFIG_TORPOR_TCP_ACK_HOLD_MS,
         .timeout_ms = CONFIG_TORPOR_TCP_TIMEOUT_MS,
         .keepalive_ms = CONFIG_TORPOR_TCP_KEEPALIVE_MS,
+        .tail_probe_ms = CONFIG_TORPOR_TCP_TAIL_PROBE_MS,
     };
     static uint8_t buffers[TORPOR_TCP_BUFFERS_SIZE(CONFIG_TORPOR_TCP_CONNECTIONS, SEGMENTS,
                                                    CONFIG_TORPOR_TCP_MSS)];
@@ -80,7 +82,10 @@ int torpor_tcp_backend_start(void)
     if (torpor_tcp_backend.engine.conns) {
         return 0;
     }
-    if (torpor_rng_read(torpor_rng_system(), secret, sizeof(secret)) < 0) {
+    if (IS_USED(MODULE_TORPOR_TCP_WEAK_RANDOM)) {
+        random_bytes(secret, sizeof(secret));
+    }
+    else if (torpor_rng_read(torpor_rng_system(), secret, sizeof(secret)) < 0) {
         LOG_ERROR("tcp: no entropy\n");
         return -EPERM;
     }

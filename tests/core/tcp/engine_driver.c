@@ -52,6 +52,7 @@ static long do_init(void)
     config.ack_hold_ms = (uint16_t)number();
     config.timeout_ms = number();
     config.keepalive_ms = number();
+    config.tail_probe_ms = (uint16_t)number();
     size_t count = number();
     hex_parse(own_address, sizeof(own_address), word());
     hex_parse(secret, sizeof(secret), word());

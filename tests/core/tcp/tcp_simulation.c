@@ -321,6 +321,7 @@ static torpor_tcp_config_t random_config(uint64_t *random)
     config.segments = windows[seeded_below(random, 4)];
     config.mss = sizes[seeded_below(random, 4)];
     config.ack_hold_ms = (uint16_t)(seeded_below(random, 3) * 50);
+    config.tail_probe_ms = (uint16_t)(seeded_below(random, 3) * 100);
     return config;
 }
 
@@ -353,6 +354,7 @@ tcp_scenario_t tcp_exchange_scenario(uint64_t seed, uint8_t features, tcp_link_t
         .ack_hold_ms = CONFIG_TORPOR_TCP_ACK_HOLD_MS,
         .timeout_ms = CONFIG_TORPOR_TCP_TIMEOUT_MS,
         .keepalive_ms = CONFIG_TORPOR_TCP_KEEPALIVE_MS,
+        .tail_probe_ms = CONFIG_TORPOR_TCP_TAIL_PROBE_MS,
     };
     return (tcp_scenario_t){ .seed = seed,
                              .link = link,

@@ -27,12 +27,22 @@ def compile_with(defines, claim="1"):
         ("MINIMAL", [], 256, 1),
         ("TRANSACTIONAL", [], 536, 1),
         ("BULK", [], 1220, 5),
+        ("BULK", ["MODULE_TORPOR_IPSEC"], 1115, 5),
+        ("BULK", ["MODULE_TORPOR_IPSEC", *RADIO], 1092, 5),
     ],
 )
 def test_presets_are_consistent(preset, link, mss, segments):
     claim = f"MSS == {mss} && WINDOW == {mss * segments}"
     result = compile_with([f"TORPOR_TCP_PROFILE_{preset}", *link], claim)
     assert result.returncode == 0, result.stderr
+
+
+def test_the_engines_default_segment_leaves_room_for_all_that_ipsec_adds():
+    source = '#include "torpor/ipsec.h"\n#include "torpor/tcp.h"\n'
+    source += '_Static_assert(60 + CONFIG_TORPOR_TCP_MSS + TORPOR_IPSEC_GROWTH_MAX == 1280, "");'
+    folders = [f"-I{folder}" for folder in ROOT.glob("modules/*/include")]
+    command = ["cc", "-fsyntax-only", "-DMODULE_TORPOR_IPSEC", *folders, "-xc", "-"]
+    subprocess.run(command, input=source, text=True, check=True)
 
 
 @pytest.mark.parametrize(

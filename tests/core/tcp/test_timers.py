@@ -52,6 +52,47 @@ def test_karn_keeps_the_back_off_until_a_clean_sample(t):
     assert t.engine.idle == 1000
 
 
+@pytest.mark.parametrize("segments", [1, 5])
+def test_a_lone_segment_is_probed_once_and_then_timed_out(t, segments):
+    t.establish(segments=segments, tail_probe=200)
+    t.write(10, ". 1:11")
+    t.timer(2 * 100 + 200, ". 1:11")
+    assert (t.status.retransmissions, t.status.timeouts) == (1, 0)
+    t.timer(1000, ". 1:11")
+    t.timer(2000, ". 1:11")
+    assert t.status.timeouts == 2
+
+
+def test_a_path_that_has_become_slower_is_measured_before_the_next_probe(t):
+    t.establish(tail_probe=200)
+    t.write(10, ". 1:11")
+    t.timer(400, ". 1:11")
+    t.wait(500)
+    t.inject(". 1 ack=11")
+    t.write(10, ". 11:21")
+    t.wait(900)
+    t.inject(". 1 ack=21")
+    t.write(10, ". 21:31")
+    assert (t.status.rtt, t.engine.idle) == (200, 600)
+
+
+def test_a_flight_of_several_segments_is_not_probed(t):
+    t.establish(segments=5, tail_probe=200)
+    t.write(200, ". 1:101", ". 101:201")
+    t.timer(400)
+    t.timer(600, ". 1:101")
+
+
+def test_no_probe_comes_later_than_the_timeout_or_with_cocoa(t):
+    for settings, timeout in (
+        ({"tail_probe": 900}, [1000]),
+        ({"features": COCOA}, range(1150, 1725)),
+    ):
+        t.establish(**{"tail_probe": 200, **settings})
+        t.write(10, ". 1:11")
+        assert t.engine.idle in timeout
+
+
 def test_lost_syn_makes_the_timeout_three_seconds(t):
     t.boot()
     t.connect()

@@ -30,13 +30,14 @@ TEST(an_exchange_takes_one_segment_each_way)
     CHECK_EQ(outcome.ms, 30 * 100);
 }
 
-static tcp_outcome_t lossy_exchanges(uint8_t features)
+static tcp_outcome_t lossy_exchanges(uint8_t features, uint16_t tail_probe_ms)
 {
     tcp_outcome_t outcome = { 0 };
 
     for (uint64_t seed = 1; seed <= 50; seed++) {
         tcp_scenario_t scenario = tcp_exchange_scenario(
             seed, features, (tcp_link_t){ .loss_percent = 5, .delay_ms = 50 });
+        scenario.configs[0].tail_probe_ms = scenario.configs[1].tail_probe_ms = tail_probe_ms;
         tcp_simulate(&scenario, &outcome);
     }
     CHECK_EQ(outcome.wrong_or_missing, 0);
@@ -45,11 +46,19 @@ static tcp_outcome_t lossy_exchanges(uint8_t features)
 
 TEST(cocoa_recovers_sooner_on_a_steady_path_and_repeats_nothing_needlessly)
 {
-    tcp_outcome_t cocoa = lossy_exchanges(TORPOR_TCP_COCOA);
+    tcp_outcome_t cocoa = lossy_exchanges(TORPOR_TCP_COCOA, 0);
 
-    CHECK(cocoa.ms < lossy_exchanges(0).ms);
+    CHECK(cocoa.ms < lossy_exchanges(0, 0).ms);
     CHECK(cocoa.retransmissions > 0);
     CHECK_EQ(cocoa.spurious, 0);
+}
+
+TEST(so_does_the_tail_loss_probe)
+{
+    tcp_outcome_t probed = lossy_exchanges(0, CONFIG_TORPOR_TCP_TAIL_PROBE_MS);
+
+    CHECK(probed.ms < lossy_exchanges(0, 0).ms);
+    CHECK_EQ(probed.spurious, 0);
 }
 
 TEST(a_dead_link_is_reported_as_missing_bytes)

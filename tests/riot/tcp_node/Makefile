@@ -36,4 +36,7 @@ ifneq (,$(STORE))
   USEMODULE += torpor_store
 endif
 
+# A whole command arrives at once.
+CFLAGS += -DSTDIO_RX_BUFSIZE=256
+
 include $(RIOTBASE)/Makefile.include

@@ -11,6 +11,8 @@ USEMODULE += netdev_default
 
 ifneq (,$(filter lwip%,$(TCP)))
   USEMODULE += lwip_ipv6_autoconfig lwip_netdev lwip_sixlowpan lwip_udp
+  # lwIP calls abort(), which needs these after link-time optimisation has dropped them.
+  LINKFLAGS += -Wl,--undefined=_getpid_r -Wl,--undefined=_kill_r
 else
   USEMODULE += auto_init_gnrc_netif gnrc_ipv6_default
 endif

@@ -1,11 +1,12 @@
-/* Only linked, never run: it calls what is to be measured. */
+/* Calls what is to be measured. With any TCP on GNRC it has fe80::1 echo a message. */
 
 #include <stdint.h>
+#include <stdio.h>
 
 #include "modules.h"
 
-#if IS_USED(MODULE_TORPOR_CRYPTO)
-#  include "torpor/crypto/rng.h"
+#if IS_USED(MODULE_GNRC_NETIF)
+#  include "net/gnrc/netif.h"
 #endif
 #if IS_USED(MODULE_SOCK_TCP)
 #  include "net/sock/tcp.h"
@@ -16,20 +17,22 @@
 
 int main(void)
 {
-    static uint8_t buffer[16];
+    static uint8_t buffer[4] = { 0, 1, 2, 3 };
 
-#if IS_USED(MODULE_TORPOR_CRYPTO)
-    torpor_rng_read(torpor_rng_system(), buffer, sizeof(buffer));
-#endif
 #if IS_USED(MODULE_SOCK_TCP)
     static sock_tcp_t socks[1];
     static sock_tcp_queue_t queue;
-    static sock_tcp_ep_t ep;
+    sock_tcp_ep_t ep = { .family = AF_INET6, .addr.ipv6 = { 0xfe, 0x80, [15] = 1 }, .port = 7 };
     sock_tcp_t *sock = socks;
 
+#  if IS_USED(MODULE_GNRC_NETIF)
+    ep.netif = gnrc_netif_iter(NULL)->pid;
+#  endif
     sock_tcp_connect(sock, &ep, 0, 0);
     sock_tcp_write(sock, buffer, sizeof(buffer));
-    sock_tcp_read(sock, buffer, sizeof(buffer), SOCK_NO_TIMEOUT);
+    if (sock_tcp_read(sock, buffer, sizeof(buffer), SOCK_NO_TIMEOUT) == sizeof(buffer)) {
+        puts("echoed");
+    }
     sock_tcp_disconnect(sock);
     sock_tcp_listen(&queue, &ep, socks, 1, 0);
     sock_tcp_accept(&queue, &sock, SOCK_NO_TIMEOUT);

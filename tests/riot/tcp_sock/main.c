@@ -133,6 +133,27 @@ static void test_close_does_not_wait_for_a_stalled_peer(void)
     close_pair();
 }
 
+static void test_a_write_that_times_out_can_be_continued(void)
+{
+    static uint8_t sent[5 * CONFIG_TORPOR_TCP_MSS];
+    torpor_bytes_t rest = { sent, sizeof(sent) };
+
+    for (size_t i = 0; i < sizeof(sent); i++) {
+        sent[i] = i % 251;
+    }
+    open_pair();
+    expect(torpor_tcp_sock_queue(&client, &rest, BRIEF_US) == -ETIMEDOUT);
+    expect(rest.data > sent && rest.data + rest.len == sent + sizeof(sent));
+    for (size_t total = 0; total < sizeof(sent);) {
+        ssize_t got = sock_tcp_read(server, buffer, sizeof(buffer), SOCK_NO_TIMEOUT);
+        expect(got > 0 && memcmp(buffer, sent + total, got) == 0);
+        total += got;
+        int result = torpor_tcp_sock_queue(&client, &rest, 0);
+        expect(result == (rest.len > 0 ? -EAGAIN : 0));
+    }
+    close_pair();
+}
+
 static void test_abort(void)
 {
     open_pair();
@@ -199,6 +220,7 @@ int main(void)
     test_listening();
     test_stream();
     test_close_does_not_wait_for_a_stalled_peer();
+    test_a_write_that_times_out_can_be_continued();
     test_abort();
     test_forget_sends_nothing();
     test_heartbeat();

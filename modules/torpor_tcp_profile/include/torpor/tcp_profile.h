@@ -35,7 +35,7 @@
 #    define CONFIG_GNRC_TCP_MSS                                                                    \
         TORPOR_TCP_MSS_OF_FRAMES(TORPOR_TCP_PRESET(2u, 5u, TORPOR_TCP_FRAMES_MAX))
 #  else
-#    define CONFIG_GNRC_TCP_MSS TORPOR_TCP_PRESET(256u, 536u, TORPOR_TCP_MSS_MAX)
+#    define CONFIG_GNRC_TCP_MSS TORPOR_TCP_PRESET(256u, 536u, TORPOR_TCP_MSS_FITTING)
 #  endif
 #endif
 

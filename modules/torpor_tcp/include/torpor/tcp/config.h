@@ -55,7 +55,7 @@
 #  if TORPOR_TCP_ON_802154
 #    define CONFIG_TORPOR_TCP_MSS TORPOR_TCP_MSS_OF_FRAMES(5)
 #  else
-#    define CONFIG_TORPOR_TCP_MSS TORPOR_TCP_MSS_MAX
+#    define CONFIG_TORPOR_TCP_MSS TORPOR_TCP_MSS_FITTING
 #  endif
 #endif
 
@@ -77,6 +77,15 @@
 /** How long an ACK may wait for data to ride on, with `torpor_tcp_window`; 0 for not at all */
 #ifndef CONFIG_TORPOR_TCP_ACK_HOLD_MS
 #  define CONFIG_TORPOR_TCP_ACK_HOLD_MS 50
+#endif
+
+/**
+ * @brief   A lone segment is repeated after two round trips and this long; 0 for no such probe
+ *
+ * The default is what RFC 8985 allows for the peer's delayed ACK. CoCoA's timer does not probe.
+ */
+#ifndef CONFIG_TORPOR_TCP_TAIL_PROBE_MS
+#  define CONFIG_TORPOR_TCP_TAIL_PROBE_MS 200
 #endif
 
 /** A connection, or an attempt at one, fails after this long without progress */

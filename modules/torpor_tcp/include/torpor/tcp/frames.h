@@ -35,6 +35,15 @@
 #define TORPOR_TCP_FRAG1_SIZE       4    /**< header of a first fragment, RFC 4944 */
 #define TORPOR_TCP_FRAGN_SIZE       5    /**< header of a later fragment */
 
+#define TORPOR_TCP_IPSEC_ROOM 105 /**< the most bytes that `torpor_ipsec` adds to a datagram */
+
+/** The largest MSS whose datagrams stay within 1,280 bytes in this firmware */
+#ifdef MODULE_TORPOR_IPSEC
+#  define TORPOR_TCP_MSS_FITTING (TORPOR_TCP_MSS_MAX - TORPOR_TCP_IPSEC_ROOM)
+#else
+#  define TORPOR_TCP_MSS_FITTING TORPOR_TCP_MSS_MAX
+#endif
+
 /** Uncompressed bytes in the first fragment; offsets count in units of 8 */
 #define TORPOR_TCP_FIRST_FRAME                                                                     \
     ((CONFIG_TORPOR_TCP_FRAME_PAYLOAD - TORPOR_TCP_FRAG1_SIZE - CONFIG_TORPOR_TCP_IPHC_SIZE +      \
@@ -50,7 +59,7 @@
 
 /** The most frames that one segment can fill */
 #define TORPOR_TCP_FRAMES_MAX                                                                      \
-    ((TORPOR_TCP_MSS_MAX - TORPOR_TCP_MSS_OF_FRAMES(1)) / TORPOR_TCP_LATER_FRAME + 1)
+    ((TORPOR_TCP_MSS_FITTING - TORPOR_TCP_MSS_OF_FRAMES(1)) / TORPOR_TCP_LATER_FRAME + 1)
 
 /** Whether @p mss leaves its last frame full */
 #define TORPOR_TCP_MSS_FILLS_FRAMES(mss)                                                           \

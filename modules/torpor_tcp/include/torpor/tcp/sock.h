@@ -17,6 +17,7 @@
  */
 
 #include "net/sock/tcp.h"
+#include "torpor/base.h"
 #include "torpor/tcp.h"
 
 #ifdef __cplusplus
@@ -63,12 +64,17 @@ int torpor_tcp_sock_connect(sock_tcp_t *sock, const sock_tcp_ep_t *remote, const
                             size_t len, uint32_t timeout);
 
 /**
- * @brief   Queue all of @p data within a time limit
+ * @brief   Queue bytes within a time limit
  *
- * @retval  0           queued
- * @retval  -ETIMEDOUT  @p timeout has passed, and some may be queued; -EAGAIN if it was 0
+ * Afterwards @p rest holds the bytes that were not queued, and may be passed again.
+ *
+ * @retval  0           all are queued
+ * @retval  -ETIMEDOUT  @p timeout has passed; -EAGAIN if it was 0
  * @retval  <0          as for `sock_tcp_write`
  */
+int torpor_tcp_sock_queue(sock_tcp_t *sock, torpor_bytes_t *rest, uint32_t timeout);
+
+/** The same for a caller that aborts after a timeout, and so need not know how much was queued */
 int torpor_tcp_sock_write(sock_tcp_t *sock, const void *data, size_t len, uint32_t timeout);
 
 /**

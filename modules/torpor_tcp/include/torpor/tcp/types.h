@@ -45,12 +45,13 @@ typedef enum {
 
 /** Settings that all of an engine's connections share */
 typedef struct {
-    uint8_t features;      /**< `TORPOR_TCP_SACK` and the like; those not built are ignored */
-    uint8_t segments;      /**< the window: 1, or @ref TORPOR_TCP_WINDOW_SEGMENTS_MIN and more */
-    uint16_t mss;          /**< most bytes of data in a segment */
-    uint16_t ack_hold_ms;  /**< how long an ACK may wait, with a window of several segments */
-    uint32_t timeout_ms;   /**< a connection fails after this long without progress */
-    uint32_t keepalive_ms; /**< the silence after which keep-alive probes the peer */
+    uint8_t features;       /**< `TORPOR_TCP_SACK` and the like; those not built are ignored */
+    uint8_t segments;       /**< the window: 1, or @ref TORPOR_TCP_WINDOW_SEGMENTS_MIN and more */
+    uint16_t mss;           /**< most bytes of data in a segment */
+    uint16_t ack_hold_ms;   /**< how long an ACK may wait, with a window of several segments */
+    uint32_t timeout_ms;    /**< a connection fails after this long without progress */
+    uint32_t keepalive_ms;  /**< the silence after which keep-alive probes the peer */
+    uint16_t tail_probe_ms; /**< see @ref CONFIG_TORPOR_TCP_TAIL_PROBE_MS */
 } torpor_tcp_config_t;
 
 /** The two ends of a connection */
@@ -67,7 +68,7 @@ typedef struct {
     uint32_t sent;            /**< segments sent, of every kind */
     uint32_t received;        /**< segments received with a good checksum */
     uint32_t retransmissions; /**< segments sent that repeated data, a SYN or a FIN */
-    uint32_t timeouts;        /**< retransmissions that the timer caused */
+    uint32_t timeouts;        /**< retransmission timeouts; a tail loss probe is none */
     uint32_t rtt_ms;          /**< smoothed round-trip time; 0 before the first measurement */
     uint32_t rto_ms;          /**< retransmission timeout, before any back-off */
 } torpor_tcp_stats_t;
@@ -181,6 +182,7 @@ typedef struct torpor_tcp_conn {
     bool reset_owed;
     bool data_discarded;
     bool timer_fired;
+    bool rtt_fresh; /* measured since the timer last fired */
     bool peer_stalled; /* it answers, but offers no window */
     bool probing;
     bool syn_resent;
