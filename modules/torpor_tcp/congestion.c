@@ -79,8 +79,8 @@ static bool note_sack(conn_t *conn, const segment_t *segment)
 
     torpor_tcp_ranges_take(&conn->window.sacked, conn->snd_una);
     for (; len >= SACK_BLOCK_SIZE; len -= SACK_BLOCK_SIZE, block += SACK_BLOCK_SIZE) {
-        uint32_t start = torpor_tcp_get_be32(block) - conn->snd_una;
-        uint32_t end = torpor_tcp_get_be32(block + sizeof(uint32_t)) - conn->snd_una;
+        uint32_t start = torpor_be_get(block, 4) - conn->snd_una;
+        uint32_t end = torpor_be_get(block + sizeof(uint32_t), 4) - conn->snd_una;
         if (start > 0 && start < end && end <= in_flight(conn)) {
             news |= torpor_tcp_ranges_add(&conn->window.sacked, conn->snd_una + start,
                                           conn->snd_una + end);

@@ -26,7 +26,7 @@ static bool read_record(torpor_store_t *store, size_t index, record_t *record)
 static bool is_usable(const record_t *record)
 {
     return record->version == RECORD_VERSION && record->len <= TORPOR_TCP_COOKIE_MAX &&
-           (record->len == 0 || get_be16(record->mss) >= TORPOR_TCP_MSS_MIN);
+           (record->len == 0 || torpor_be_get(record->mss, 2) >= TORPOR_TCP_MSS_MIN);
 }
 
 void torpor_tcp_cookies_load(torpor_tcp_t *tcp, torpor_store_t *store)
@@ -37,7 +37,7 @@ void torpor_tcp_cookies_load(torpor_tcp_t *tcp, torpor_store_t *store)
         if (read_record(store, i, &record) && is_usable(&record)) {
             cookie->len = record.len;
             cookie->failures = record.failures;
-            cookie->mss = get_be16(record.mss);
+            cookie->mss = torpor_be_get(record.mss, 2);
             memcpy(cookie->server, record.server, sizeof(record.server));
             memcpy(cookie->bytes, record.bytes, sizeof(record.bytes));
         }
@@ -52,7 +52,7 @@ int torpor_tcp_cookies_save(const torpor_tcp_t *tcp, torpor_store_t *store)
         const torpor_tcp_cookie_t *cookie = &tcp->cookies[i];
         record_t record = { RECORD_VERSION, cookie->len, cookie->failures, { 0 }, { 0 }, { 0 } };
         record_t stored;
-        put_be16(record.mss, cookie->mss);
+        torpor_be_put(record.mss, 2, cookie->mss);
         memcpy(record.server, cookie->server, sizeof(record.server));
         memcpy(record.bytes, cookie->bytes, sizeof(record.bytes));
         bool unchanged =

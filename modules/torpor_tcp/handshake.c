@@ -29,7 +29,8 @@ static void synchronise(conn_t *conn, segment_t *segment)
 
     /* Without the option, IPv6 allows 1220, which no configured MSS exceeds. */
     if (torpor_tcp_find_option(segment, OPTION_MSS, &value) == sizeof(uint16_t)) {
-        conn->mss = (uint16_t)smaller(conn->mss, larger(get_be16(value), TORPOR_TCP_MSS_MIN));
+        conn->mss =
+            (uint16_t)smaller(conn->mss, larger(torpor_be_get(value, 2), TORPOR_TCP_MSS_MIN));
     }
     if (USES(conn, TORPOR_TCP_SACK) &&
         torpor_tcp_find_option(segment, OPTION_SACK_PERMITTED, &value) != 0) {
@@ -69,7 +70,7 @@ static conn_t *place_for(const torpor_tcp_t *tcp, const torpor_tcp_listener_t *l
 
 static bool is_link_local(const uint8_t *address)
 {
-    return (get_be16(address) & 0xffc0) == 0xfe80;
+    return (torpor_be_get(address, 2) & 0xffc0) == 0xfe80;
 }
 
 void torpor_tcp_on_unknown(torpor_tcp_t *tcp, segment_t *segment)
@@ -131,7 +132,7 @@ void torpor_tcp_fill_syn(conn_t *conn, segment_t *segment)
     conn->syn_resent = in_flight(conn) > 0;
     segment->seq = conn->snd_una;
     segment->flags = FLAG_SYN;
-    put_be16(torpor_tcp_add_option(segment, OPTION_MSS, sizeof(uint16_t)), conn->tcp->config.mss);
+    torpor_be_put(torpor_tcp_add_option(segment, OPTION_MSS, 2), 2, conn->tcp->config.mss);
     if (USES(conn, TORPOR_TCP_SACK)) {
         torpor_tcp_add_option(segment, OPTION_SACK_PERMITTED, 0);
     }

@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "torpor/ip.h"
 #include "torpor/tcp.h"
 
 enum {
@@ -57,17 +58,6 @@ static inline uint32_t larger(uint32_t one, uint32_t other)
     return one > other ? one : other;
 }
 
-static inline uint16_t get_be16(const uint8_t *bytes)
-{
-    return (uint16_t)(bytes[0] << 8 | bytes[1]);
-}
-
-static inline void put_be16(uint8_t *bytes, uint16_t value)
-{
-    bytes[0] = (uint8_t)(value >> 8);
-    bytes[1] = (uint8_t)value;
-}
-
 static inline bool same_address(const uint8_t *one, const uint8_t *other)
 {
     return memcmp(one, other, TORPOR_TCP_ADDRESS_SIZE) == 0;
@@ -105,8 +95,6 @@ static inline void disarm(conn_t *conn, torpor_tcp_timer_t timer)
 }
 
 /* wire.c */
-uint32_t torpor_tcp_get_be32(const uint8_t *bytes);
-void torpor_tcp_put_be32(uint8_t *bytes, uint32_t value);
 bool torpor_tcp_is_unspecified(const uint8_t *address);
 bool torpor_tcp_is_unicast(const uint8_t *address);
 bool torpor_tcp_decode(segment_t *segment, const torpor_tcp_datagram_t *datagram);

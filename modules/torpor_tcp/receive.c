@@ -173,7 +173,7 @@ void torpor_tcp_add_sack(const conn_t *conn, segment_t *segment)
     uint8_t *block = torpor_tcp_add_option(segment, OPTION_SACK, early->count * SACK_BLOCK_SIZE);
     for (size_t i = 0; i < early->count; i++, block += SACK_BLOCK_SIZE) {
         const torpor_tcp_range_t *range = &early->at[i == 0 ? latest : i - (i <= latest)];
-        torpor_tcp_put_be32(block, range->start);
-        torpor_tcp_put_be32(block + sizeof(uint32_t), range->end);
+        torpor_be_put(block, 4, range->start);
+        torpor_be_put(block + sizeof(uint32_t), 4, range->end);
     }
 }

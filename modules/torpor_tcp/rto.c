@@ -142,6 +142,6 @@ void torpor_tcp_rto_back_off(conn_t *conn)
         conn->interval = smaller(interval * halves / 2, COCOA_MAX_MS);
     }
     else {
-        conn->interval = smaller(interval * 2, STANDARD_MAX_MS);
+        conn->interval = torpor_backoff(interval, STANDARD_INITIAL_MS, STANDARD_MAX_MS);
     }
 }

@@ -122,8 +122,7 @@ uint32_t torpor_tcp_idle_ms(const torpor_tcp_t *tcp)
     for (conn_t *conn = tcp->conns; conn != tcp->conns_end; conn++) {
         for (torpor_tcp_timer_t timer = 0; timer < TORPOR_TCP_TIMERS; timer++) {
             if (is_armed(conn, timer)) {
-                uint32_t deadline = conn->deadlines[timer];
-                idle = smaller(idle, before(deadline, tcp->now) ? 0 : deadline - tcp->now);
+                idle = smaller(idle, torpor_time_left(tcp->now, conn->deadlines[timer]));
             }
         }
     }

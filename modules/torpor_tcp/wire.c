@@ -6,7 +6,6 @@
 
 #include "internal.h"
 
-#define PROTOCOL_TCP       6
 #define MULTICAST_PREFIX   0xff
 #define OPTION_HEADER_SIZE 2
 #define WORD_SIZE          4
@@ -22,17 +21,6 @@ enum {
     AT_CHECKSUM = 16,
 };
 
-uint32_t torpor_tcp_get_be32(const uint8_t *bytes)
-{
-    return (uint32_t)get_be16(bytes) << 16 | get_be16(bytes + 2);
-}
-
-void torpor_tcp_put_be32(uint8_t *bytes, uint32_t value)
-{
-    put_be16(bytes, (uint16_t)(value >> 16));
-    put_be16(bytes + 2, (uint16_t)value);
-}
-
 bool torpor_tcp_is_unspecified(const uint8_t *address)
 {
     static const uint8_t unspecified[TORPOR_TCP_ADDRESS_SIZE];
@@ -44,31 +32,12 @@ bool torpor_tcp_is_unicast(const uint8_t *address)
     return address[0] != MULTICAST_PREFIX && !torpor_tcp_is_unspecified(address);
 }
 
-static uint32_t add_words(uint32_t sum, const uint8_t *bytes, size_t len)
-{
-    for (size_t i = 0; i < len; i++) {
-        sum += i % 2 ? bytes[i] : (uint32_t)bytes[i] << 8;
-    }
-    return sum;
-}
-
-static uint16_t checksum(const uint8_t *segment, size_t len, const uint8_t *source,
-                         const uint8_t *destination)
-{
-    uint32_t sum = add_words((uint32_t)len + PROTOCOL_TCP, segment, len);
-    sum = add_words(sum, source, TORPOR_TCP_ADDRESS_SIZE);
-    sum = add_words(sum, destination, TORPOR_TCP_ADDRESS_SIZE);
-    while (sum > UINT16_MAX) {
-        sum = (sum & UINT16_MAX) + (sum >> 16);
-    }
-    return (uint16_t)~sum;
-}
-
 void torpor_tcp_set_checksum(uint8_t *segment, size_t len, const uint8_t *source,
                              const uint8_t *destination)
 {
-    put_be16(segment + AT_CHECKSUM, 0);
-    put_be16(segment + AT_CHECKSUM, checksum(segment, len, source, destination));
+    torpor_be_put(segment + AT_CHECKSUM, 2, 0);
+    torpor_be_put(segment + AT_CHECKSUM, 2,
+                  torpor_ip_checksum_between(source, destination, TORPOR_PROTO_TCP, segment, len));
 }
 
 bool torpor_tcp_decode(segment_t *segment, const torpor_tcp_datagram_t *datagram)
@@ -82,20 +51,21 @@ bool torpor_tcp_decode(segment_t *segment, const torpor_tcp_datagram_t *datagram
     size_t header_len = (size_t)(bytes[AT_HEADER_WORDS] >> 4) * WORD_SIZE;
     if (header_len < TORPOR_TCP_HEADER_SIZE || header_len > len ||
         !torpor_tcp_is_unicast(datagram->source) || !torpor_tcp_is_unicast(datagram->destination) ||
-        checksum(bytes, len, datagram->source, datagram->destination) != 0) {
+        torpor_ip_checksum_between(datagram->source, datagram->destination, TORPOR_PROTO_TCP, bytes,
+                                   len) != 0) {
         return false;
     }
     segment->ecn = datagram->ecn;
     segment->flags = bytes[AT_FLAGS];
-    segment->window = get_be16(bytes + AT_WINDOW);
-    segment->seq = torpor_tcp_get_be32(bytes + AT_SEQ);
-    segment->ack = torpor_tcp_get_be32(bytes + AT_ACK);
+    segment->window = torpor_be_get(bytes + AT_WINDOW, 2);
+    segment->seq = torpor_be_get(bytes + AT_SEQ, 4);
+    segment->ack = torpor_be_get(bytes + AT_ACK, 4);
     segment->data = bytes + header_len;
     segment->len = (uint16_t)(len - header_len);
     segment->options_len = (uint8_t)(header_len - TORPOR_TCP_HEADER_SIZE);
     memcpy(segment->options, bytes + TORPOR_TCP_HEADER_SIZE, segment->options_len);
-    segment->path.remote_port = get_be16(bytes + AT_SOURCE_PORT);
-    segment->path.local_port = get_be16(bytes + AT_DESTINATION_PORT);
+    segment->path.remote_port = torpor_be_get(bytes + AT_SOURCE_PORT, 2);
+    segment->path.local_port = torpor_be_get(bytes + AT_DESTINATION_PORT, 2);
     segment->path.netif = datagram->netif;
     memcpy(segment->path.local, datagram->destination, TORPOR_TCP_ADDRESS_SIZE);
     memcpy(segment->path.remote, datagram->source, TORPOR_TCP_ADDRESS_SIZE);
@@ -106,15 +76,15 @@ void torpor_tcp_encode(const torpor_tcp_segment_t *segment, uint8_t *out)
 {
     size_t header_len = TORPOR_TCP_HEADER_SIZE + segment->options_len;
 
-    put_be16(out + AT_SOURCE_PORT, segment->path.local_port);
-    put_be16(out + AT_DESTINATION_PORT, segment->path.remote_port);
-    torpor_tcp_put_be32(out + AT_SEQ, segment->seq);
-    torpor_tcp_put_be32(out + AT_ACK, segment->ack);
+    torpor_be_put(out + AT_SOURCE_PORT, 2, segment->path.local_port);
+    torpor_be_put(out + AT_DESTINATION_PORT, 2, segment->path.remote_port);
+    torpor_be_put(out + AT_SEQ, 4, segment->seq);
+    torpor_be_put(out + AT_ACK, 4, segment->ack);
     out[AT_HEADER_WORDS] = (uint8_t)(header_len / WORD_SIZE << 4);
     out[AT_FLAGS] = segment->flags;
-    put_be16(out + AT_WINDOW, segment->window);
+    torpor_be_put(out + AT_WINDOW, 2, segment->window);
     /* The checksum and the urgent pointer. */
-    torpor_tcp_put_be32(out + AT_CHECKSUM, 0);
+    torpor_be_put(out + AT_CHECKSUM, 4, 0);
     memcpy(out + TORPOR_TCP_HEADER_SIZE, segment->options, segment->options_len);
     torpor_tcp_ring_get(segment->source, segment->offset, out + header_len, segment->len);
 }

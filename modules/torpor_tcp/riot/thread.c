@@ -12,6 +12,7 @@
 #include "net/gnrc/tcp.h"
 #include "random.h"
 #include "thread.h"
+#include "torpor/base/riot.h"
 #include "torpor/crypto/rng.h"
 #include "torpor/tcp/sock.h"
 #include "ztimer.h"
@@ -114,6 +115,7 @@ int torpor_tcp_request(sock_tcp_t *sock, void *data, size_t len, uint32_t timeou
     request_t request;
     msg_t message = { .type = MESSAGE_REQUEST, .content.ptr = &request };
 
+    TORPOR_ASSERT_THREAD();
     request.attempt = attempt;
     request.sock = sock;
     request.data = data;

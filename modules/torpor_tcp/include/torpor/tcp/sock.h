@@ -10,7 +10,8 @@
  * @brief       What the engine offers on RIOT that `sock_tcp` has no call for
  *
  * Timeouts are in microseconds and may be `SOCK_NO_TIMEOUT`, as in `sock_tcp`. A call that takes a
- * sock returns -ENOTCONN if the sock has no connection.
+ * sock returns -ENOTCONN if the sock has no connection. Any thread may call these and `sock_tcp`,
+ * but no interrupt. No member of a sock or a queue may be read.
  * @{
  *
  * @file

@@ -10,6 +10,8 @@
  *
  * @file
  * @brief       The engine's state, which the caller owns
+ *
+ * Members are public unless their struct says otherwise.
  */
 
 #include <stdbool.h>
