@@ -26,7 +26,9 @@ static torpor_tcp_cookie_t *cookie_for(const conn_t *conn)
             return &cookies[i];
         }
     }
-    memmove(cookies + 1, cookies, (COOKIES - 1) * sizeof(*cookies));
+    for (size_t i = COOKIES - 1; i > 0; i--) {
+        memcpy(&cookies[i], &cookies[i - 1], sizeof(*cookies));
+    }
     memset(cookies, 0, sizeof(*cookies));
     memcpy(cookies->server, conn->path.remote, TORPOR_TCP_ADDRESS_SIZE);
     return cookies;

@@ -6,11 +6,13 @@
 
 #include "internal.h"
 
-/* Makes the entries from `first` up to `last` take `count` places. */
+/* Makes the entries from `first` up to `last` take `count` places. It copies twice, since memmove
+ * would add 176 bytes to most firmware. */
 static void splice(torpor_tcp_ranges_t *ranges, size_t first, size_t last, size_t count)
 {
-    memmove(ranges->at + first + count, ranges->at + last,
-            (ranges->count - last) * sizeof(ranges->at[0]));
+    const torpor_tcp_ranges_t old = *ranges;
+
+    memcpy(ranges->at + first + count, old.at + last, (old.count - last) * sizeof(old.at[0]));
     ranges->count = (uint8_t)(ranges->count - (last - first) + count);
 }
 
