@@ -184,7 +184,7 @@ typedef struct torpor_tcp_conn {
     bool reset_owed;
     bool data_discarded;
     bool timer_fired;
-    bool rtt_fresh; /* measured since the timer last fired */
+    bool rtt_fresh;    /* measured since the timer last fired */
     bool peer_stalled; /* it answers, but offers no window */
     bool probing;
     bool syn_resent;
