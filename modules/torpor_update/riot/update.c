@@ -21,6 +21,7 @@
 #include "time_units.h"
 #include "torpor/sensor/node.h"
 #include "torpor/update.h"
+#include "trial.h"
 #include "ztimer.h"
 
 #if IS_USED(MODULE_SUIT_STORAGE_FLASHWRITE) && CONFIG_SLOT_AUX_LEN
@@ -146,6 +147,10 @@ torpor_command_result_t torpor_update_command(void *context, torpor_cbor_reader_
     /* A second download would overwrite the image that the first one has reported as done. */
     if (_installed || (HAS_WORKER && suit_worker_try_prepare(&worker_buffer, &size) < 0)) {
         return (torpor_command_result_t)TORPOR_UPDATE_BUSY;
+    }
+    /* The command shows that the broker was reached, and the download takes the old firmware's slot. */
+    if (IS_USED(MODULE_SUIT_STORAGE_FLASHWRITE)) {
+        torpor_update_end_trial_if_heard();
     }
     int result = _install_in_thread();
     _installed = result == TORPOR_COMMAND_DONE;

@@ -27,6 +27,16 @@ extern "C" {
 #  define CONFIG_TORPOR_UPDATE_SECONDS_MAX 1800
 #endif
 
+/** Starts that a new firmware gets to reach its broker, before the old firmware returns */
+#ifndef CONFIG_TORPOR_UPDATE_TRIAL_STARTS
+#  define CONFIG_TORPOR_UPDATE_TRIAL_STARTS 4
+#endif
+
+/** Seconds after which a new firmware that has not reached its broker is restarted */
+#ifndef CONFIG_TORPOR_UPDATE_TRIAL_SECONDS
+#  define CONFIG_TORPOR_UPDATE_TRIAL_SECONDS 900
+#endif
+
 /** Bytes in the largest manifest, as for RIOT's own worker */
 #ifndef CONFIG_TORPOR_UPDATE_MANIFEST_MAX
 #  define CONFIG_TORPOR_UPDATE_MANIFEST_MAX 640
