@@ -1,6 +1,10 @@
 """The smallest sensor on samr21-xpro, what each option adds, and the boards that it links for."""
 
-from support import boards, figures, samr21
+import tempfile
+from pathlib import Path
+
+from support import boards, figures, renode, samr21
+from support.renode import site
 from support.riot import RIOTBASE
 from support.samr21 import survey
 
@@ -19,6 +23,11 @@ CHANGES = {
 
 def sensor(**settings):
     return boards.app("sleepy_sensor", samr21.BOARD, **settings)
+
+
+def publishes_under_renode(board):
+    with tempfile.TemporaryDirectory() as folder:
+        return site.publishes(Path(folder), board)
 
 
 def measure():
@@ -45,6 +54,7 @@ def measure():
     found["boards_linked"] = sum(
         boards.shortage(boards.app("sleepy_sensor", board)) is None for board in boards.BOARDS
     )
+    found["families_emulated"] = sum(map(publishes_under_renode, renode.CHIPS))
     return found
 
 
