@@ -1,26 +1,15 @@
-import struct
-import subprocess
-
+from support import captures
 from support.ipsec import COMPRESSED, HOST, NODE, PORT, SPI_OUT, datagram, provision, repack
 from support.ipsec_samples import HEADER, samples
-from support.paths import ROOT
 
 RAW_IPV6, IEEE_802_15_4_NO_FCS = 229, 230
 
 
 def tshark(tmp_path, link, packets, fields, *options):
-    capture = struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 65535, link)
-    capture += b"".join(struct.pack("<4I", 0, 0, len(p), len(p)) + p for p in packets)
-    command = ["tshark", "-X", f"lua_script:{ROOT}/dist/wireshark/torpor_sec.lua", "-r", "-", "-n"]
-    command += ["-T", "fields", "-E", "occurrence=f", *options, *(f"-e{field}" for field in fields)]
-    result = subprocess.run(
-        command,
-        input=capture,
-        capture_output=True,
-        check=True,
-        env={"HOME": tmp_path, "PATH": "/usr/bin:/bin"},
+    capture = captures.pcap(link, packets)
+    return captures.tshark(
+        tmp_path, capture, fields, "-Eoccurrence=f", *options, dissector="torpor_sec"
     )
-    return [line.split("\t") for line in result.stdout.decode().splitlines()]
 
 
 def test_it_rebuilds_the_standard_form_and_marks_faults(node, tmp_path):

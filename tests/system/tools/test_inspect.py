@@ -1,6 +1,5 @@
 """`torpor inspect` on what the real programs send and store. Scapy writes the captures."""
 
-import itertools
 import random
 import re
 from pathlib import Path
@@ -19,7 +18,6 @@ from support.mock_broker import Key, Signer
 from support.pubsub import Broker, Sensor
 from support.wire import Client, WireSensor
 from torpor.cli import main
-from torpor.explain.lowpan import Radio
 from torpor.signed.keys import PublicKey
 
 MACS = {"src": "02:00:00:00:00:01", "dst": "02:00:00:00:00:02"}
@@ -112,17 +110,6 @@ def test_an_update_without_its_registration(inspect, talk):
     with PcapWriter("input", linktype=230) as capture:
         capture.write(FRAME + IPHC + update)
     assert "verdict verified" in inspect(None, "--key", "key", "--like", "like")
-
-
-def test_fragments_in_any_order():
-    body = bytes(range(150))
-    size = (48 + len(body)).to_bytes(1, "big") + b"\x00\x07"
-    frames = [FRAME + b"\xc0" + size + IPHC + body[:48]]
-    frames += [FRAME + b"\xe0" + size + bytes([6 + at // 8]) + body[at:][:56] for at in (48, 104)]
-    for order in itertools.permutations(frames):
-        *nothing, datagram = map(Radio().receive, order)
-        assert nothing == [None, None]
-        assert (datagram.source, datagram.payload) == ("[00:02]:61617", body)
 
 
 def test_a_flash_image_shows_no_secret(inspect, spawn, tmp_path):

@@ -1,15 +1,19 @@
 """`torpor inspect`"""
 
+import gzip
+import io
 import sys
+import zlib
 from pathlib import Path
 
 import click
 
 from torpor.errors import Refused, Unusable
-from torpor.explain.capture import Capture, is_capture
+from torpor.explain.capture import Capture
 from torpor.explain.flash import as_store, explain_store
-from torpor.explain.lowpan import Datagram
+from torpor.explain.frames import Datagram
 from torpor.explain.objects import explain_object
+from torpor.explain.pcap import is_capture
 from torpor.explain.report import Report
 from torpor.explain.traffic import Traffic, decode_coap
 from torpor.parameters import EXISTING_FILE, INPUT
@@ -21,17 +25,36 @@ from torpor.site.files import MEBIBYTE, naming, read_bytes
 from torpor.text import counted, say
 
 CAPTURE_MAX = 512 * MEBIBYTE
+GZIP_MAGIC = b"\x1f\x8b\x08"
+LISTED_MAX = 10
+
+
+def _gunzipped(data: bytes) -> bytes:
+    try:
+        data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(CAPTURE_MAX + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise Unusable(f"its gzip compression is damaged: {error}") from None
+    if len(data) > CAPTURE_MAX:
+        raise Unusable(f"it unpacks to more than {CAPTURE_MAX // MEBIBYTE} MiB")
+    return data
 
 
 def _explain_capture(report: Report, traffic: Traffic, data: bytes) -> None:
     capture, messages = Capture(data), 0
-    for packet in capture.packets():
-        datagram = packet.datagram
-        if (message := decode_coap(datagram.payload)) is not None:
+    try:
+        for packet in capture.packets():
+            datagram = packet.datagram
             messages += 1
             with report.section(f"frame {packet.number}", f"{datagram.source} > {datagram.target}"):
-                traffic.explain(datagram, message)
-    say(f"{counted(messages, 'CoAP message')} in {counted(capture.frames, 'frame')}")
+                traffic.explain(datagram, packet.message)
+    finally:
+        say(f"{counted(messages, 'CoAP message')} in {counted(capture.frames, 'frame')}")
+        for cause, frames in capture.skipped().items():
+            listed = ", ".join(map(str, frames[:LISTED_MAX])) + ", ..." * (len(frames) > LISTED_MAX)
+            say(f"skipped {counted(len(frames), 'frame')} ({listed}): {cause}")
+    if capture.unknown_links and not report.faults:
+        link = min(capture.unknown_links)
+        raise Unusable(f"link type {link} is none of Ethernet, Linux cooked, IP or 802.15.4")
 
 
 def _explain_message(report: Report, traffic: Traffic, keys: list[PublicKey], data: bytes) -> None:
@@ -62,7 +85,8 @@ def command(path: Path, key_paths: tuple[Path, ...], examples: tuple[Path, ...])
     """Explain a signed object, a capture or a flash image, and why it fails.
 
     FILE is a COSE_Sign1, a JWS, a CoAP message, a pcap or pcapng file, or an image of the store.
-    Secrets are never shown. Exits with 1 if anything in it is refused.
+    It may be gzipped. Secrets are never shown, and skipped frames are listed with the reason.
+    Exits with 1 if anything in it is refused.
 
     \b
     Example:
@@ -79,6 +103,8 @@ def command(path: Path, key_paths: tuple[Path, ...], examples: tuple[Path, ...])
             traffic.learn_from(parse_file(read_bytes(example, MEBIBYTE))[0])
     data = read_bytes(path, CAPTURE_MAX)
     with naming(path):
+        if data.startswith(GZIP_MAGIC):
+            data = _gunzipped(data)
         if is_capture(data):
             _explain_capture(report, traffic, data)
         elif image := as_store(data):

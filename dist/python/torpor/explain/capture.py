@@ -1,82 +1,108 @@
-"""Finds the UDP datagrams in a pcap or pcapng file, on Ethernet, raw IP, 802.15.4 or ZEP."""
+"""Finds the CoAP messages in a capture, and keeps the reason for each frame that it skips."""
 
-import io
-import ipaddress
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import dpkt  # type: ignore[import-untyped]
+from torpor.explain import lowpan, wpan
+from torpor.explain.frames import Cursor, CutShort, Datagram, Fragments, Skipped
+from torpor.explain.ip import find_udp
+from torpor.explain.pcap import Frame, read_frames
+from torpor.explain.traffic import decode_coap
 
-from torpor.errors import Unusable
-from torpor.explain.lowpan import Datagram, Radio
+# By the link types of tcpdump.org
+IP_OFFSETS = {0: 4, 12: 0, 14: 0, 101: 0, 108: 4, 228: 0, 229: 0}
+ETHERTYPE_AND_PAYLOAD_OFFSETS = {1: (12, 14), 113: (14, 16), 276: (0, 20)}
+RADIO_OFFSETS_AND_FCS_SIZES = {195: (0, 2), 215: (6, 2), 230: (0, 0)}
+RADIO_TAP = 283
 
-MAGICS = [bytes.fromhex(text) for text in ("a1b2c3d4", "a1b23c4d", "0a0d0d0a")]
-# By the link types of tcpdump.org: the bytes before an IP header, or after a radio frame.
-IP_OFFSETS = {0: 4, 12: 0, 101: 0, 108: 4, 113: 16, 228: 0, 229: 0, 276: 20}
-CHECKSUM_SIZES = {195: 2, 230: 0}
-ETHERNET = 1
-ZEP_DATA = b"EX\x02\x01"
-ZEP_HEADER, ZEP_TRAILER = 32, 2
+ETHERTYPES_IP, ETHERTYPES_VLAN, ETHERTYPE_ARP = (0x0800, 0x86DD), (0x8100, 0x88A8, 0x9100), 0x0806
+COAP_PORT = ":5683"
+DTLS_VERSIONS = (b"\xfe\xff", b"\xfe\xfd")
+TOKEN_MAX = 8
 
 
 @dataclass(frozen=True)
 class Packet:
     number: int  # from 1, as Wireshark counts
     datagram: Datagram
+    message: Any
 
 
-def is_capture(data: bytes) -> bool:
-    return data[:4] in MAGICS or data[:4][::-1] in MAGICS
+def _is_plausible(data: bytes, message: Any) -> bool:
+    """Much of DNS and QUIC decodes as CoAP, but hardly with a known code and first option."""
+    numbers = [message.code, *(option.number for option in message.opt.option_list())]
+    known = all(getattr(number, "name", "(unknown)") != "(unknown)" for number in numbers[:2])
+    return known and data[0] & 0xF <= TOKEN_MAX
 
 
-def _frames(data: bytes) -> Iterator[tuple[int, bytes]]:
-    try:
-        reader = dpkt.pcap.UniversalReader(io.BytesIO(data))
-        link = reader.datalink()
-        if link not in (ETHERNET, *IP_OFFSETS, *CHECKSUM_SIZES):
-            raise Unusable(f"link type {link} is none of Ethernet, Linux cooked, IP or 802.15.4")
-        for _, frame in reader:
-            yield link, frame
-    except Unusable:
-        raise
-    except Exception as error:  # dpkt raises many kinds
-        raise Unusable(f"the capture is damaged or cut short: {error!r}") from None
+def _coap(datagram: Datagram) -> Any:
+    message = decode_coap(datagram.payload)
+    on_its_port = datagram.source.endswith(COAP_PORT) or datagram.target.endswith(COAP_PORT)
+    if message is not None and (on_its_port or _is_plausible(datagram.payload, message)):
+        return message
+    if datagram.payload[1:3] in DTLS_VERSIONS:
+        raise Skipped("DTLS")
+    raise Skipped("malformed CoAP" if on_its_port else "UDP that is not CoAP")
 
 
-def _over_ip(link: int, frame: bytes) -> Datagram | None:
-    packet: Any
-    try:
-        if link == ETHERNET:
-            packet = dpkt.ethernet.Ethernet(frame).data
-        else:
-            frame = frame[IP_OFFSETS[link] :]
-            packet = (dpkt.ip6.IP6 if frame[0] >> 4 == 6 else dpkt.ip.IP)(frame)
-    except Exception:  # other people's traffic may be anything
-        return None
-    if not isinstance(packet, dpkt.ip.IP | dpkt.ip6.IP6) or not isinstance(
-        packet.data, dpkt.udp.UDP
-    ):
-        return None
-    source, target = (str(ipaddress.ip_address(raw)) for raw in (packet.src, packet.dst))
-    udp = packet.data
-    return Datagram(f"[{source}]:{udp.sport}", f"[{target}]:{udp.dport}", bytes(udp.data))
+def _ip_packet(data: bytes, ethertype_at: int, payload_at: int) -> bytes:
+    cursor = Cursor(data)
+    ethertype = int.from_bytes(cursor.take(payload_at)[ethertype_at:][:2], "big")
+    while ethertype in ETHERTYPES_VLAN:
+        ethertype = cursor.number(4) & 0xFFFF
+    if ethertype not in ETHERTYPES_IP:
+        raise Skipped("ARP" if ethertype == ETHERTYPE_ARP else f"EtherType {ethertype:#06x}")
+    return cursor.rest()
 
 
 class Capture:
     def __init__(self, data: bytes) -> None:
         self.frames = 0
+        self.unknown_links: set[int] = set()
         self._data = data
+        self._fragments = Fragments()
+        self._skipped: dict[str, list[int]] = defaultdict(list)
 
     def packets(self) -> Iterator[Packet]:
-        radio = Radio()
-        for link, frame in _frames(self._data):
+        for frame in read_frames(self._data):
             self.frames += 1
-            if link in CHECKSUM_SIZES:
-                datagram = radio.receive(frame[: len(frame) - CHECKSUM_SIZES[link]])
-            else:
-                datagram = _over_ip(link, frame)
-                if datagram and datagram.payload.startswith(ZEP_DATA):
-                    datagram = radio.receive(datagram.payload[ZEP_HEADER:-ZEP_TRAILER])
-            if datagram:
-                yield Packet(self.frames, datagram)
+            self._fragments.frame = self.frames
+            try:
+                if datagram := self._datagram(frame):
+                    yield Packet(self.frames, datagram, _coap(datagram))
+            except Skipped as reason:
+                snapped = isinstance(reason, CutShort) and frame.missing
+                cause = "cut by the snap length" if snapped else str(reason)
+                self._skipped[cause].append(self.frames)
+
+    def skipped(self) -> dict[str, list[int]]:
+        """Frame numbers, by the reason."""
+        unfinished = self._fragments.unfinished()
+        return self._skipped | ({"part of an incomplete packet": unfinished} if unfinished else {})
+
+    def _datagram(self, frame: Frame) -> Datagram | None:
+        if frame.link is None:
+            raise Skipped("no packet")
+        if frame.link == RADIO_TAP:
+            return self._over_radio(wpan.from_tap(frame.data, frame.missing))
+        if frame.link in RADIO_OFFSETS_AND_FCS_SIZES:
+            offset, fcs_size = RADIO_OFFSETS_AND_FCS_SIZES[frame.link]
+            return self._over_radio(wpan.without_fcs(frame.data[offset:], fcs_size, frame.missing))
+        if frame.link in IP_OFFSETS:
+            packet = frame.data[IP_OFFSETS[frame.link] :]
+        elif frame.link in ETHERTYPE_AND_PAYLOAD_OFFSETS:
+            packet = _ip_packet(frame.data, *ETHERTYPE_AND_PAYLOAD_OFFSETS[frame.link])
+        else:
+            self.unknown_links.add(frame.link)
+            raise Skipped(f"link type {frame.link}")
+        datagram = find_udp(packet, self._fragments)
+        # ZEP starts as a CoAP message with the unassigned code 2.24 would.
+        if datagram and datagram.payload.startswith(wpan.ZEP_MAGICS):
+            return self._over_radio(wpan.from_zep(datagram.payload))
+        return datagram
+
+    def _over_radio(self, frame: bytes) -> Datagram | None:
+        peers, packet = lowpan.expand(*wpan.open_frame(frame), self._fragments)
+        return None if packet is None else find_udp(packet, self._fragments, peers)

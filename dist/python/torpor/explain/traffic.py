@@ -8,7 +8,7 @@ import aiocoap  # type: ignore[import-untyped]
 
 from torpor.errors import Refused, Unusable
 from torpor.explain.compact import Sender
-from torpor.explain.lowpan import Datagram
+from torpor.explain.frames import Datagram
 from torpor.explain.objects import Registration, describe_key, explain_object, shown
 from torpor.explain.report import Report
 from torpor.signed import codec
@@ -17,8 +17,8 @@ from torpor.signed.keys import SIGNATURE_SIZE, PublicKey
 from torpor.signed.readings import read_content
 from torpor.text import counted
 
-ALIAS = re.compile(r"/(?!ps$|rd$)[^/]{2,4}")
-TOPIC_MASK, WHOLE_OBJECT, SEALED = 0x1F, 0x20, 0x80
+ALIAS = re.compile(r"/[0-9A-V]{2,4}")
+TOPIC_MASK, WHOLE_OBJECT, RESERVED, SEALED = 0x1F, 0x20, 0x40, 0x80
 ENVELOPE_SIZE = 3
 MAC_SIZE = 16
 COSE_SIGN1, COSE_KEY = 18, 101
@@ -96,7 +96,9 @@ class Traffic:
 
     def _explain_payload(self, datagram: Datagram, message: Any, path: str, payload: bytes) -> None:
         request, from_sensor = message.code.is_request(), path == "/ps/reg" or ALIAS.fullmatch(path)
-        if message.code == aiocoap.PUT and ALIAS.fullmatch(path):
+        if message.code == aiocoap.PUT and (
+            path in self._aliases or (ALIAS.fullmatch(path) and _has_form_of_update(payload))
+        ):
             self._explain_update(self._aliases.get(path), payload)
         elif request and path == "/ps/reg":
             self._explain_registration(datagram.source, payload)
@@ -200,6 +202,23 @@ class Traffic:
                 if any(map(envelope.is_signed_by, self._keys)):
                     return sender, envelope
         return None
+
+
+def _has_form_of_update(payload: bytes) -> bool:
+    """Tells an update to an alias that was not seen from a PUT to someone's short path."""
+    flags, body = payload[0], payload[ENVELOPE_SIZE:]
+    if flags & RESERVED or len(body) <= SIGNATURE_SIZE:
+        return False
+    if flags & SEALED:
+        return True
+    try:
+        if flags & WHOLE_OBJECT:
+            parse(body)
+        else:
+            codec.from_cbor_sequence(body[:-SIGNATURE_SIZE])
+    except Unusable:
+        return False
+    return True
 
 
 def _reply_fields(payload: bytes) -> dict[Any, Any] | None:
