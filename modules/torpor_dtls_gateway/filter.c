@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "internal.h"
+#include "torpor/ip.h"
 
 #define COAPS_PORT            5684
 #define CLIENT_HELLO          1
@@ -17,6 +18,7 @@
 typedef struct {
     bool is_dtls;          /* whole records, and nothing else */
     bool is_traffic;       /* only protected data and alerts */
+    bool has_traffic;      /* one such record, whatever surrounds it */
     bool has_alert;        /* a protected one */
     bool has_finished;     /* a protected handshake record */
     const uint8_t *random; /* set if it starts with a ClientHello */
@@ -29,7 +31,8 @@ typedef struct {
     survey_t survey;
     torpor_dtls_ward_t *ward;
     torpor_dtls_job_t *job;
-    torpor_dtls_flow_t *flow;
+    torpor_dtls_flow_t *flow; /* a session that was handed over */
+    torpor_dtls_flow_t *own;  /* or one that the sensor negotiated itself */
 } arrival_t;
 
 static survey_t _survey(torpor_bytes_t payload)
@@ -42,11 +45,13 @@ static survey_t _survey(torpor_bytes_t payload)
     for (; torpor_dtls_next_record(&payload, &record); count++) {
         bool is_protected = record.epoch > 0;
         bool is_handshake = record.type == TORPOR_DTLS_HANDSHAKE;
+        bool is_traffic =
+            is_protected && !is_handshake && record.type != TORPOR_DTLS_CHANGE_CIPHER_SPEC;
 
         survey.has_alert |= is_protected && record.type == TORPOR_DTLS_ALERT;
         survey.has_finished |= is_protected && is_handshake;
-        survey.is_traffic &=
-            is_protected && !is_handshake && record.type != TORPOR_DTLS_CHANGE_CIPHER_SPEC;
+        survey.has_traffic |= is_traffic;
+        survey.is_traffic &= is_traffic;
         if (count == 0 && !is_protected && is_handshake &&
             record.body.len >= random_at + TORPOR_DTLS_RANDOM_SIZE &&
             record.body.data[0] == CLIENT_HELLO) {
@@ -192,6 +197,54 @@ static bool _from_sensor(torpor_dtls_gateway_t *gateway, const arrival_t *in)
     return _drop(gateway, &in->route, "no session");
 }
 
+/*
+ * A session can outlive its rule, and the gateway's memory of it. So on any other port, records pass
+ * only after the sensor has sent a Finished there, which it never does in a delegated session.
+ */
+static bool _passes_unguarded(torpor_dtls_gateway_t *gateway, const arrival_t *in, bool inward)
+{
+    if (gateway->trust && _bypasses(gateway, in)) {
+        return true;
+    }
+    if (in->own) {
+        torpor_dtls_flow_touch(gateway, in->own, FLOW_OWN);
+        return true;
+    }
+    if (!inward && in->survey.has_finished) {
+        torpor_dtls_flow_open_own(gateway, &in->route);
+        return true;
+    }
+    return !in->survey.has_traffic;
+}
+
+static bool _opaque_from_peer(torpor_dtls_gateway_t *gateway, const arrival_t *in, uint8_t protocol)
+{
+    if (!gateway->trust) {
+        return _drop(gateway, &in->route, "no policy");
+    }
+    if (!in->ward) {
+        return true;
+    }
+    if ((protocol == TORPOR_PROTO_AH || protocol == TORPOR_PROTO_ESP) &&
+        torpor_dtls_may_bypass(&gateway->grant, &in->ward->entry, in->route.peer.address)) {
+        return torpor_dtls_admit_datagram(gateway, in->ward, &in->route);
+    }
+    return _drop(gateway, &in->route, "fragment, or a header that could hide a port");
+}
+
+/* Without a grant it is not known who the sensors are, so DTLS is shut for all. */
+static bool _unlisted(torpor_dtls_gateway_t *gateway, const arrival_t *in, torpor_dtls_side_t side)
+{
+    bool to_usual_port =
+        side == TORPOR_DTLS_OUTSIDE && torpor_be_get(in->route.sensor.port, 2) == COAPS_PORT;
+    bool shut = !gateway->trust && (to_usual_port || in->survey.has_traffic);
+
+    if (in->flow || shut || _asks_to_connect(side, in->payload)) {
+        return _drop(gateway, &in->route, gateway->trust ? "unknown sensor" : "no policy");
+    }
+    return true;
+}
+
 bool torpor_dtls_gateway_filter(torpor_dtls_gateway_t *gateway, uint64_t now_ms,
                                 torpor_dtls_side_t side, const uint8_t *packet, size_t len)
 {
@@ -209,23 +262,21 @@ bool torpor_dtls_gateway_filter(torpor_dtls_gateway_t *gateway, uint64_t now_ms,
                      .payload = datagram.payload };
     in.ward = torpor_dtls_ward_find(gateway, in.route.sensor.address);
     if (kind == TORPOR_DTLS_PACKET_OPAQUE) {
-        return !(inward && in.ward) || _drop(gateway, &in.route, "fragment or extension header");
+        return !inward || _opaque_from_peer(gateway, &in, packet[TORPOR_IP_NEXT]);
     }
 
-    in.flow = torpor_dtls_flow_find(gateway, &in.route);
+    torpor_dtls_flow_t *flow = torpor_dtls_flow_find(gateway, &in.route);
+    in.own = flow && flow->state == FLOW_OWN ? flow : NULL;
+    in.flow = in.own ? NULL : flow;
+    in.survey = _survey(in.payload);
     if (!in.ward) {
-        /* Without a grant it is not known who the sensors are, so the usual port is shut for all. */
-        bool shut =
-            inward && !gateway->trust && torpor_be_get(in.route.sensor.port, 2) == COAPS_PORT;
-        if (in.flow || shut || _asks_to_connect(side, in.payload)) {
-            return _drop(gateway, &in.route, gateway->trust ? "unknown sensor" : "no policy");
-        }
-        return true;
+        return _unlisted(gateway, &in, side);
     }
 
     in.job = torpor_dtls_job_find(gateway, &in.route);
     bool between_sensors = !inward && torpor_dtls_ward_find(gateway, in.route.peer.address);
-    if (between_sensors || !(_is_guarded(gateway, &in) || _asks_to_connect(side, in.payload))) {
+    bool guarded = _is_guarded(gateway, &in) || _asks_to_connect(side, in.payload);
+    if (between_sensors || (!guarded && _passes_unguarded(gateway, &in, inward))) {
         return true;
     }
     if (!gateway->trust) {
@@ -234,6 +285,5 @@ bool torpor_dtls_gateway_filter(torpor_dtls_gateway_t *gateway, uint64_t now_ms,
     if (!torpor_dtls_packet_intact(packet, len)) {
         return _drop(gateway, &in.route, "wrong checksum");
     }
-    in.survey = _survey(in.payload);
     return inward ? _from_peer(gateway, &in) : _from_sensor(gateway, &in);
 }

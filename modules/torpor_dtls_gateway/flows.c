@@ -49,9 +49,8 @@ void torpor_dtls_flow_end(torpor_dtls_gateway_t *gateway, torpor_dtls_flow_t *fl
     memset(flow, 0, sizeof(*flow));
 }
 
-void torpor_dtls_flow_open(torpor_dtls_job_t *job, uint32_t generation)
+static torpor_dtls_flow_t *_make_room(torpor_dtls_gateway_t *gateway)
 {
-    torpor_dtls_gateway_t *gateway = job->gateway;
     torpor_dtls_flow_t *flow = gateway->config.flows;
 
     /* An unused flow expires at 0, so it is taken first. */
@@ -63,6 +62,22 @@ void torpor_dtls_flow_open(torpor_dtls_job_t *job, uint32_t generation)
     if (flow->state != FLOW_UNUSED) {
         torpor_dtls_flow_end(gateway, flow, "the gateway's session table is full");
     }
+    return flow;
+}
+
+void torpor_dtls_flow_open_own(torpor_dtls_gateway_t *gateway, const torpor_dtls_route_t *route)
+{
+    torpor_dtls_flow_t *flow = _make_room(gateway);
+
+    flow->connection.route = *route;
+    torpor_dtls_flow_touch(gateway, flow, FLOW_OWN);
+}
+
+void torpor_dtls_flow_open(torpor_dtls_job_t *job, uint32_t generation)
+{
+    torpor_dtls_gateway_t *gateway = job->gateway;
+    torpor_dtls_flow_t *flow = _make_room(gateway);
+
     flow->connection = job->connection;
     job->connection.chain = NULL;
     flow->generation = generation;
@@ -103,7 +118,7 @@ void torpor_dtls_flows_review(torpor_dtls_gateway_t *gateway, const char *cause)
 {
     for (size_t i = 0; i < gateway->config.flow_max; i++) {
         torpor_dtls_flow_t *flow = &gateway->config.flows[i];
-        if (flow->state == FLOW_UNUSED || flow->state == FLOW_CUT) {
+        if (flow->state == FLOW_UNUSED || flow->state == FLOW_CUT || flow->state == FLOW_OWN) {
             continue;
         }
         const char *objection = gateway->trust ? _objection(gateway, flow) : cause;

@@ -25,6 +25,7 @@ enum {
     FLOW_OPEN,
     FLOW_CLOSING, /* the sensor sent an alert */
     FLOW_CUT,     /* the grant no longer allows it */
+    FLOW_OWN,     /* not handed over: the sensor did the handshake, on a port that is not guarded */
 };
 
 enum {
@@ -62,6 +63,7 @@ bool torpor_dtls_wards_adopt(torpor_dtls_gateway_t *gateway, torpor_dtls_list_t 
 torpor_dtls_flow_t *torpor_dtls_flow_find(torpor_dtls_gateway_t *gateway,
                                           const torpor_dtls_route_t *route);
 void torpor_dtls_flow_open(torpor_dtls_job_t *job, uint32_t generation);
+void torpor_dtls_flow_open_own(torpor_dtls_gateway_t *gateway, const torpor_dtls_route_t *route);
 void torpor_dtls_flow_touch(torpor_dtls_gateway_t *gateway, torpor_dtls_flow_t *flow,
                             uint8_t state);
 void torpor_dtls_flow_end(torpor_dtls_gateway_t *gateway, torpor_dtls_flow_t *flow,

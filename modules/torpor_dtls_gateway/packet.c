@@ -20,11 +20,11 @@ typedef struct {
     uint8_t len[2];
 } record_header_t;
 
+/* Only what is known to end the chain of headers is harmless. GNRC skips AH, ESP and Mobility
+ * headers unchecked, and other stacks know other extensions and tunnels. */
 static bool _may_hide_udp(uint8_t protocol)
 {
-    return protocol == TORPOR_PROTO_HOP_OPTIONS || protocol == TORPOR_PROTO_IPV6 ||
-           protocol == TORPOR_PROTO_ROUTING || protocol == TORPOR_PROTO_FRAGMENT ||
-           protocol == TORPOR_PROTO_DESTINATION_OPTIONS;
+    return protocol != TORPOR_PROTO_TCP && protocol != TORPOR_PROTO_ICMPV6;
 }
 
 torpor_dtls_packet_kind_t torpor_dtls_packet_parse(torpor_dtls_datagram_t *datagram,

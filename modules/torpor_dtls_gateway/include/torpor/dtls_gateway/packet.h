@@ -35,8 +35,8 @@ enum {
 /** What a packet turned out to be */
 typedef enum {
     TORPOR_DTLS_PACKET_UDP,     /**< a whole datagram; all fields are set */
-    TORPOR_DTLS_PACKET_OPAQUE,  /**< may hide one: extension headers, or wrong lengths */
-    TORPOR_DTLS_PACKET_OTHER,   /**< another protocol */
+    TORPOR_DTLS_PACKET_OPAQUE,  /**< may hide one: any other header, or wrong lengths */
+    TORPOR_DTLS_PACKET_OTHER,   /**< TCP or ICMPv6 */
     TORPOR_DTLS_PACKET_INVALID, /**< not IPv6; not even the addresses are set */
 } torpor_dtls_packet_kind_t;
 
