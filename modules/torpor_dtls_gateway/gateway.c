@@ -53,6 +53,11 @@ const char *torpor_dtls_gateway_load(torpor_dtls_gateway_t *gateway, uint64_t no
     return cause;
 }
 
+const char *torpor_dtls_gateway_caveat(const torpor_dtls_gateway_t *gateway)
+{
+    return gateway->trust ? torpor_dtls_trust_caveat(gateway->trust) : NULL;
+}
+
 /* A revocation takes effect when the sensor sees the new ticket, so it does not wait for a peer.
  * The ticket travels in a hand-over of nothing, from an address of the discard prefix (RFC 6666). */
 static void _push(torpor_dtls_gateway_t *gateway, torpor_dtls_ward_t *ward)

@@ -31,6 +31,9 @@ static const char *_use(dtls_source_t *source, torpor_linux_secret_t grant, uint
     else {
         printf("policy loaded, sensors: %zu\n", source->gateway->ward_count);
     }
+    if (torpor_dtls_gateway_caveat(source->gateway)) {
+        printf("%s; see `torpor dtls show`\n", torpor_dtls_gateway_caveat(source->gateway));
+    }
     return cause;
 }
 

@@ -16,6 +16,7 @@
 #define FULL_TAG_SIZE      16
 #define FIRST_TIMEOUT_MS   1000
 #define LAST_TIMEOUT_MS    32000
+#define HIGH_LEVEL_ERROR   0x7f80 /* Mbed TLS adds a low-level cause to an error */
 #define DNS_NAME_TAG       (MBEDTLS_ASN1_CONTEXT_SPECIFIC | MBEDTLS_X509_SAN_DNS_NAME)
 
 struct torpor_dtls_tls {
@@ -25,6 +26,7 @@ struct torpor_dtls_tls {
     mbedtls_pk_context key;
     int suites[TORPOR_DTLS_SUITES_MAX + 1];
     torpor_dtls_tls_params_t params;
+    chain_walk_t walk;
     torpor_bytes_t input;
     uint64_t now;
     uint64_t intermediate_at;
@@ -184,7 +186,9 @@ static int _configure(torpor_dtls_tls_t *tls)
     mbedtls_ssl_conf_ciphersuites(config, tls->suites);
     mbedtls_ssl_conf_rng(config, torpor_dtls_mbedtls_random, trust->rng);
     mbedtls_ssl_conf_authmode(config, MBEDTLS_SSL_VERIFY_REQUIRED);
-    mbedtls_ssl_conf_ca_chain(config, &trust->authorities, &trust->revocations);
+    mbedtls_ssl_conf_ca_chain(config, &trust->authorities, NULL);
+    tls->walk.trust = trust;
+    mbedtls_ssl_conf_verify(config, torpor_dtls_revocations_check, &tls->walk);
     mbedtls_ssl_conf_cert_profile(config, CERTIFICATE_PROFILE);
     mbedtls_ssl_conf_cert_req_ca_list(config, MBEDTLS_SSL_CERT_REQ_CA_LIST_DISABLED);
     mbedtls_ssl_conf_dtls_cookies(config, _write_cookie, _check_cookie, tls);
@@ -308,12 +312,24 @@ bool torpor_dtls_tls_check_cookie(const torpor_dtls_tls_params_t *params, const 
     return valid;
 }
 
+static bool _is_unreadable_certificate(int error)
+{
+    int kind = -(-error & HIGH_LEVEL_ERROR);
+
+    return kind == MBEDTLS_ERR_PK_UNKNOWN_PK_ALG || kind == MBEDTLS_ERR_PK_UNKNOWN_NAMED_CURVE ||
+           kind == MBEDTLS_ERR_X509_UNKNOWN_SIG_ALG || kind == MBEDTLS_ERR_X509_INVALID_EXTENSIONS;
+}
+
 const char *torpor_dtls_tls_failure(torpor_dtls_tls_t *tls)
 {
     uint32_t flags = mbedtls_ssl_get_verify_result(&tls->ssl);
 
+    /* A client keeps back a certificate whose kind of key the server did not ask for. */
     if (tls->error == MBEDTLS_ERR_SSL_NO_CLIENT_CERTIFICATE) {
-        return "no certificate";
+        return "no certificate, or one with an unsupported key such as Ed25519";
+    }
+    if (_is_unreadable_certificate(tls->error)) {
+        return "certificate with an unsupported critical extension, or key such as Ed25519";
     }
     if (flags != 0 && flags != UINT32_MAX) {
         return torpor_dtls_mbedtls_objection(flags);

@@ -2,7 +2,7 @@
  * SPDX-License-Identifier: MIT
  */
 
-/* Authorities, revocation lists and peers' chains. */
+/* Authorities and peers' chains. */
 
 #include <stdlib.h>
 #include <string.h>
@@ -39,11 +39,10 @@ const char *torpor_dtls_mbedtls_objection(uint32_t flags)
         { MBEDTLS_X509_BADCERT_EXPIRED, "certificate expired" },
         { MBEDTLS_X509_BADCERT_FUTURE, "certificate not yet valid, or the clock is not set" },
         { MBEDTLS_X509_BADCERT_CN_MISMATCH, "certificate for another name" },
+        { UNREADABLE_LIST, "its issuer's revocation list is unusable" },
         { MBEDTLS_X509_BADCRL_EXPIRED, "revocation list expired" },
         { MBEDTLS_X509_BADCRL_FUTURE, "revocation list not yet valid" },
-        { MBEDTLS_X509_BADCRL_NOT_TRUSTED | MBEDTLS_X509_BADCRL_BAD_MD |
-              MBEDTLS_X509_BADCRL_BAD_PK | MBEDTLS_X509_BADCRL_BAD_KEY,
-          "revocation list badly signed" },
+        { MBEDTLS_X509_BADCRL_NOT_TRUSTED, "revocation list badly signed" },
         { MBEDTLS_X509_BADCERT_KEY_USAGE | MBEDTLS_X509_BADCERT_EXT_KEY_USAGE,
           "certificate for another purpose" },
         { MBEDTLS_X509_BADCERT_BAD_MD | MBEDTLS_X509_BADCERT_BAD_PK | MBEDTLS_X509_BADCERT_BAD_KEY,
@@ -70,31 +69,26 @@ static const char *_fill(torpor_dtls_trust_t *trust, const torpor_dtls_policy_t 
 #endif
     for (torpor_dtls_list_t list = grant->authorities; torpor_dtls_next_der(&list, &der);) {
         if (mbedtls_x509_crt_parse_der(&trust->authorities, der.data, der.len) != 0) {
-            return "Mbed TLS cannot read an authority's certificate";
-        }
-    }
-    for (torpor_dtls_list_t list = grant->revocations; torpor_dtls_next_der(&list, &der);) {
-        if (mbedtls_x509_crl_parse_der(&trust->revocations, der.data, der.len) != 0) {
-            return "Mbed TLS cannot read a revocation list";
+            trust->caveat =
+                "Mbed TLS cannot read an authority's certificate; its peers are refused";
         }
     }
     if (mbedtls_ssl_cookie_setup(&trust->cookies, torpor_dtls_mbedtls_random, trust->rng) != 0) {
         return "no entropy";
     }
-    return NULL;
+    return torpor_dtls_revocations_load(trust, grant->revocations);
 }
 
 torpor_dtls_trust_t *torpor_dtls_trust_new(const torpor_dtls_policy_t *grant, torpor_rng_t *rng,
                                            const char **cause)
 {
-    torpor_dtls_trust_t *trust = malloc(sizeof(*trust));
+    torpor_dtls_trust_t *trust = calloc(1, sizeof(*trust));
 
     if (!trust) {
         *cause = "out of memory";
         return NULL;
     }
     mbedtls_x509_crt_init(&trust->authorities);
-    mbedtls_x509_crl_init(&trust->revocations);
     mbedtls_ssl_cookie_init(&trust->cookies);
     trust->rng = rng;
 
@@ -106,11 +100,16 @@ torpor_dtls_trust_t *torpor_dtls_trust_new(const torpor_dtls_policy_t *grant, to
     return trust;
 }
 
+const char *torpor_dtls_trust_caveat(const torpor_dtls_trust_t *trust)
+{
+    return trust->caveat;
+}
+
 void torpor_dtls_trust_free(torpor_dtls_trust_t *trust)
 {
     if (trust) {
         mbedtls_x509_crt_free(&trust->authorities);
-        mbedtls_x509_crl_free(&trust->revocations);
+        torpor_dtls_revocations_free(trust);
         mbedtls_ssl_cookie_free(&trust->cookies);
         free(trust);
     }
@@ -141,6 +140,7 @@ torpor_dtls_chain_t *torpor_dtls_chain_copy(const mbedtls_x509_crt *first)
 const char *torpor_dtls_chain_check(torpor_dtls_trust_t *trust, const torpor_dtls_chain_t *chain)
 {
     torpor_dtls_list_t list = torpor_cbor_reader(chain->list, chain->len);
+    chain_walk_t walk = { .trust = trust };
     mbedtls_x509_crt parsed;
     torpor_bytes_t der;
     uint32_t flags = 0;
@@ -151,9 +151,9 @@ const char *torpor_dtls_chain_check(torpor_dtls_trust_t *trust, const torpor_dtl
         result = mbedtls_x509_crt_parse_der(&parsed, der.data, der.len);
     }
     if (result == 0) {
-        result =
-            mbedtls_x509_crt_verify_with_profile(&parsed, &trust->authorities, &trust->revocations,
-                                                 CERTIFICATE_PROFILE, NULL, &flags, NULL, NULL);
+        result = mbedtls_x509_crt_verify_with_profile(&parsed, &trust->authorities, NULL,
+                                                      CERTIFICATE_PROFILE, NULL, &flags,
+                                                      torpor_dtls_revocations_check, &walk);
     }
     mbedtls_x509_crt_free(&parsed);
 

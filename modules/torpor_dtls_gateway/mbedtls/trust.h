@@ -23,12 +23,37 @@
 /* SHA-256 or better, curves of 255 bits or more, RSA of 2,048 bits or more. */
 #define CERTIFICATE_PROFILE (&mbedtls_x509_crt_profile_next)
 
+/* Marks a certificate whose issuer has a list that Mbed TLS cannot read. */
+#define UNREADABLE_LIST MBEDTLS_X509_BADCERT_OTHER
+
+typedef struct {
+    torpor_bytes_t issuer;   /* DER, in the grant */
+    mbedtls_x509_crl parsed; /* its version is 0 if Mbed TLS cannot read it */
+} revocation_list_t;
+
 struct torpor_dtls_trust {
     mbedtls_x509_crt authorities;
-    mbedtls_x509_crl revocations;
+    revocation_list_t *lists;
+    size_t list_count;
     mbedtls_ssl_cookie_ctx cookies;
     torpor_rng_t *rng;
+    const char *caveat;
 };
+
+/* The state of one chain's verification. */
+typedef struct {
+    torpor_dtls_trust_t *trust;
+    mbedtls_x509_crt *issuer;
+} chain_walk_t;
+
+/* Returns why no list can be used at all. */
+const char *torpor_dtls_revocations_load(torpor_dtls_trust_t *trust, torpor_dtls_list_t lists);
+
+void torpor_dtls_revocations_free(torpor_dtls_trust_t *trust);
+
+/* Mbed TLS's callback for each certificate of a chain, from the authority down. */
+int torpor_dtls_revocations_check(void *walk, mbedtls_x509_crt *certificate, int depth,
+                                  uint32_t *flags);
 
 /* A generator in the form that Mbed TLS calls. */
 int torpor_dtls_mbedtls_random(void *rng, unsigned char *out, size_t len);

@@ -52,6 +52,9 @@ static void _use(torpor_dtls_gateway_t *gateway, uint64_t now, const uint8_t *gr
     else {
         LOG_INFO("dtls: policy loaded, sensors: %u\n", (unsigned)gateway->ward_count);
     }
+    if (torpor_dtls_gateway_caveat(gateway)) {
+        LOG_WARNING("dtls: %s\n", torpor_dtls_gateway_caveat(gateway));
+    }
 }
 
 static void _open_database(torpor_dtls_gateway_t *gateway, uint64_t now, size_t len)

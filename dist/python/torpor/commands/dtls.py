@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from torpor.cost.quantity import TIME, Quantity
-from torpor.delegation import edits, files, listing
+from torpor.delegation import edits, files, issuers, listing
 from torpor.delegation.database import (
     COAPS_PORT,
     SUITES,
@@ -50,16 +50,17 @@ def command() -> None:
 def trust(state: Path, certificate: Path, remove: bool) -> None:
     """Accept peers whose chain ends in an authority of the file CERTIFICATE."""
     with editing(state) as database:
-        (edits.distrust if remove else edits.trust)(database, certificate)
+        (issuers.distrust if remove else issuers.trust)(database, certificate)
 
 
 @command.command()
 @state_option
 @click.argument("file", type=PATH)
-def crl(state: Path, file: Path) -> None:
+@remove_option
+def crl(state: Path, file: Path, remove: bool) -> None:
     """Use the revocation list FILE in place of its issuer's last one."""
     with editing(state) as database:
-        edits.set_revocations(database, file)
+        (issuers.remove_revocations if remove else issuers.set_revocations)(database, file)
 
 
 @command.command()

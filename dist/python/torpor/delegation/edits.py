@@ -1,15 +1,13 @@
-"""The changes that an operator makes to the access-control database."""
+"""The changes that an operator makes to sensors, rules and gateways."""
 
 import secrets
 from collections.abc import Sequence
 from ipaddress import IPv6Address
 from pathlib import Path
 
-from cryptography import x509
-from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from cryptography.hazmat.primitives.serialization import Encoding
 
-from torpor.delegation import files
+from torpor.delegation import files, issuers
 from torpor.delegation.database import (
     KEY_SIZE,
     LINK_KEY_SIZE,
@@ -28,65 +26,8 @@ from torpor.errors import Unusable
 GATEWAY_NUMBERS = 2**32 - 1
 
 
-def _signed(authority: x509.Certificate, crl: x509.CertificateRevocationList) -> bool:
-    key = authority.public_key()
-    return (
-        authority.subject == crl.issuer
-        and isinstance(key, ec.EllipticCurvePublicKey | rsa.RSAPublicKey)
-        and crl.is_signature_valid(key)
-    )
-
-
-def trust(database: Database, path: Path) -> None:
-    for certificate in files.certificates(path):
-        if not isinstance(certificate.public_key(), ec.EllipticCurvePublicKey | rsa.RSAPublicKey):
-            raise Unusable(f"{path} holds an authority whose key is neither ECDSA nor RSA")
-        der = certificate.public_bytes(Encoding.DER)
-        if der not in database.authorities:
-            database.authorities.append(der)
-
-
-def distrust(database: Database, path: Path) -> None:
-    for certificate in files.certificates(path):
-        der = certificate.public_bytes(Encoding.DER)
-        if der not in database.authorities:
-            raise Unusable(f"{certificate.subject.rfc4514_string()} is not trusted as it is")
-        database.authorities.remove(der)
-        database.revocations = [
-            held
-            for held in database.revocations
-            if not _signed(certificate, x509.load_der_x509_crl(held))
-        ]
-
-
-def set_revocations(database: Database, path: Path) -> None:
-    """Takes each list in place of its issuer's last one."""
-    for crl in files.revocation_lists(path):
-        _set_revocations(database, crl, path)
-
-
-def _set_revocations(database: Database, crl: x509.CertificateRevocationList, path: Path) -> None:
-    authorities = [x509.load_der_x509_certificate(der) for der in database.authorities]
-    namesakes = [each for each in authorities if each.subject == crl.issuer]
-    # The issuer may be an intermediate that only peers' chains hold; the gateway checks it then.
-    if namesakes and not any(_signed(each, crl) for each in namesakes):
-        raise Unusable(f"{path} is not signed by the trusted {crl.issuer.rfc4514_string()}")
-
-    others = []
-    for der in database.revocations:
-        held = x509.load_der_x509_crl(der)
-        if held.issuer != crl.issuer:
-            others.append(der)
-        elif (files.crl_number(crl), crl.last_update_utc) < (
-            files.crl_number(held),
-            held.last_update_utc,
-        ):
-            raise Unusable(f"{path} is older than the revocation list in use")
-    database.revocations = [*others, crl.public_bytes(Encoding.DER)]
-
-
 def _credentials(certificate_path: Path, key_path: Path) -> tuple[list[bytes], bytes]:
-    chain = files.certificates(certificate_path)
+    chain = issuers.usable_certificates(certificate_path)
     key = files.private_key(key_path)
     if chain[0].public_key() != key.public_key():
         raise Unusable(f"{key_path} is not the key of the first certificate in {certificate_path}")

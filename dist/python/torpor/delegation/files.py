@@ -1,7 +1,9 @@
 """Reading certificates and keys, and writing files that hold secrets."""
 
+import base64
 import contextlib
 import os
+import re
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -18,6 +20,10 @@ from torpor.site.files import locked_folder
 SIZE_MAX = 16 << 20
 PEM_MARK = b"-----BEGIN "
 CRL_MARK = PEM_MARK + b"X509 CRL-----"
+KEY_BLOCK = re.compile(rb"-----BEGIN (?:EC )?PRIVATE KEY-----([\w+/=\s]+)-----END")
+# RFC 5915: version 1, the scalar, and before or after them the name of the curve
+SCALAR_HEAD = re.compile(rb"\x02\x01\x01\x04([\x1c-\x21])")
+P256_OID = bytes.fromhex("06082a8648ce3d030107")
 
 T = TypeVar("T")
 
@@ -92,13 +98,26 @@ def revocation_lists(path: Path) -> list[x509.CertificateRevocationList]:
     )
 
 
+def _der_key(der: bytes) -> object:
+    try:
+        return serialization.load_der_private_key(der, None)
+    except ValueError:
+        # GnuTLS writes the scalar as a signed number, so not always in 32 bytes.
+        head = SCALAR_HEAD.search(der)
+        if not head or P256_OID not in der:
+            raise
+        scalar = der[head.end() : head.end() + head[1][0]]
+        return ec.derive_private_key(int.from_bytes(scalar, "big"), ec.SECP256R1())
+
+
+def _pem_key(pem: bytes) -> object:
+    if block := KEY_BLOCK.search(pem):
+        return _der_key(base64.b64decode(block[1]))
+    return serialization.load_pem_private_key(pem, None)
+
+
 def private_key(path: Path) -> ec.EllipticCurvePrivateKey:
-    key = _load(
-        path,
-        "an unencrypted private key",
-        lambda data: serialization.load_pem_private_key(data, None),
-        lambda data: serialization.load_der_private_key(data, None),
-    )
+    key = _load(path, "an unencrypted private key", _pem_key, _der_key)
     if not isinstance(key, ec.EllipticCurvePrivateKey) or key.curve.name != "secp256r1":
         raise Unusable(f"{path} is not a P-256 key, which the cipher suite needs")
     return key

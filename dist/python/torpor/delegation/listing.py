@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from cryptography import x509
 
+from torpor.delegation import usable
 from torpor.delegation.database import SUITES, Database
 
 # With its command, a line stays within the 128 bytes of RIOT's default shell buffer.
@@ -16,14 +17,20 @@ def _until(der: bytes) -> str:
     return f"valid until {x509.load_der_x509_certificate(der).not_valid_after_utc:%Y-%m-%d}"
 
 
+def _remark(flaw: str | None) -> str:
+    return f"; UNUSABLE, so its peers are refused: {flaw}" if flaw else ""
+
+
 def describe(database: Database) -> Iterator[str]:
     """Everything but the secrets."""
     for der in database.authorities:
-        subject = x509.load_der_x509_certificate(der).subject.rfc4514_string()
-        yield f"authority {subject!r}, {_until(der)}"
+        authority = x509.load_der_x509_certificate(der)
+        remark = _remark(usable.certificate_flaw(authority))
+        yield f"authority {authority.subject.rfc4514_string()!r}, {_until(der)}{remark}"
     for crl in map(x509.load_der_x509_crl, database.revocations):
         due = f", due {crl.next_update_utc:%Y-%m-%d}" if crl.next_update_utc else ""
-        yield f"revocation list of {crl.issuer.rfc4514_string()!r}, {len(crl)} revoked{due}"
+        issuer, remark = crl.issuer.rfc4514_string(), _remark(usable.list_flaw(crl))
+        yield f"revocation list of {issuer!r}, {len(crl)} revoked{due}{remark}"
     for sensor in database.sensors:
         suites = " ".join(SUITE_NAMES[suite] for suite in sensor.suites)
         yield (

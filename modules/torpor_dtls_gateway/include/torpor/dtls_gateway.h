@@ -155,6 +155,9 @@ typedef struct torpor_dtls_gateway {
 const char *torpor_dtls_gateway_load(torpor_dtls_gateway_t *gateway, uint64_t now_ms,
                                      const void *grant, size_t len);
 
+/** Which part of the grant in use is unusable, for a log; NULL if none */
+const char *torpor_dtls_gateway_caveat(const torpor_dtls_gateway_t *gateway);
+
 /** Cut off every session and refuse all DTLS until the next load. This frees all memory too. */
 void torpor_dtls_gateway_suspend(torpor_dtls_gateway_t *gateway, const char *cause);
 

@@ -55,9 +55,12 @@ typedef enum {
     TORPOR_DTLS_TLS_FAILED,  /**< see @ref torpor_dtls_tls_failure */
 } torpor_dtls_progress_t;
 
-/** Load a grant's authorities and revocation lists; on NULL, @p cause says why */
+/** Load the authorities and lists of a grant that outlasts them; on NULL, @p cause says why */
 torpor_dtls_trust_t *torpor_dtls_trust_new(const torpor_dtls_policy_t *grant, torpor_rng_t *rng,
                                            const char **cause);
+
+/** What had to be left out, at the cost of its issuer's peers; NULL if nothing */
+const char *torpor_dtls_trust_caveat(const torpor_dtls_trust_t *trust);
 
 /** Free what no handshake uses any more */
 void torpor_dtls_trust_free(torpor_dtls_trust_t *trust);
