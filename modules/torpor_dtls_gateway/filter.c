@@ -10,6 +10,7 @@
 #include "torpor/ip.h"
 
 #define COAPS_PORT            5684
+#define MULTICAST             0xff
 #define CLIENT_HELLO          1
 #define HANDSHAKE_HEADER_SIZE 12
 #define VERSION_SIZE          2
@@ -219,6 +220,9 @@ static bool _passes_unguarded(torpor_dtls_gateway_t *gateway, const arrival_t *i
 
 static bool _opaque_from_peer(torpor_dtls_gateway_t *gateway, const arrival_t *in, uint8_t protocol)
 {
+    if (in->route.sensor.address[0] == MULTICAST) {
+        return true;
+    }
     if (!gateway->trust) {
         return _drop(gateway, &in->route, "no policy");
     }

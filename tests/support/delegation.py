@@ -108,6 +108,8 @@ def start_gateway(spawn, router, *args, binary=None):
     devices = ["--outside", "dtls-out", "--inside", "dtls-in"]
     gateway = spawn(*router.prefix, binary or program("torpor-gateway"), "dtls", *devices, *args)
     gateway.expect("routing between")
+    # The kernel drops what is routed into a device until it has noticed the carrier.
+    eventually(lambda: router.run("ip", "link", "show", "type", "tun").count("state UP") >= 2)
     return gateway
 
 
