@@ -7,6 +7,9 @@
  *
  * A sleeper listens only right after its own request. So the request itself can lay the route for
  * the reply, and the sleeper need not renew a registration or send a DAO.
+ *
+ * A node that only listens sends nothing, and does not notice that the border router has rebooted.
+ * For it the router guesses a route, which the node's answer then replaces.
  */
 
 #include "auto_init_priorities.h"
@@ -17,6 +20,7 @@
 #include "net/gnrc/netif/internal.h"
 #include "net/gnrc/sixlowpan/ctx.h"
 #include "net/ndp.h"
+#include "ztimer.h"
 
 /* As long as the address registration that the route replaces */
 #ifndef CONFIG_TORPOR_MESH_ROUTE_LIFETIME
@@ -30,6 +34,12 @@
 
 #define PREFIX_BITS           64
 #define CONTEXT_RENEW_MINUTES 1440
+#define GUESS_LIFETIME_SEC    60
+#define GUESS_INTERVAL_MS     1000
+
+/* There is one guess at a time, so that a scan of the prefix fills neither the table nor the air. */
+static ipv6_addr_t _guessed;
+static uint32_t _guessed_at;
 
 /*
  * Only the mesh's own prefix, so that no radio node can draw an outside host's traffic.
@@ -87,6 +97,9 @@ static void _learn(const ipv6_hdr_t *header, gnrc_netif_hdr_t *link)
         _is_parent(netif, &neighbour)) {
         return;
     }
+    if (IS_ACTIVE(CONFIG_GNRC_IPV6_NIB_6LBR) && ipv6_addr_equal(&source, &_guessed)) {
+        ipv6_addr_set_unspecified(&_guessed);
+    }
     /* A neighbour entry outranks the route, and goes unreachable when a sleeper misses a probe. */
     gnrc_ipv6_nib_nc_del(&source, netif->pid);
     gnrc_ipv6_nib_ft_del(&source, IPV6_ADDR_BIT_LEN);
@@ -97,14 +110,57 @@ static void _learn(const ipv6_hdr_t *header, gnrc_netif_hdr_t *link)
     }
 }
 
+static bool _has_route(const gnrc_netif_t *radio, const ipv6_addr_t *node)
+{
+    gnrc_ipv6_nib_ft_t route;
+
+    return gnrc_ipv6_nib_ft_get(node, NULL, &route) == 0 && route.iface == radio->pid &&
+           !ipv6_addr_is_unspecified(&route.next_hop);
+}
+
+/* A node in range has the link-local address with the same interface identifier. */
+static void _guess(gnrc_netif_t *radio, const ipv6_addr_t *node)
+{
+    ipv6_addr_t neighbour = ipv6_addr_link_local_prefix;
+    uint32_t now = ztimer_now(ZTIMER_MSEC);
+    bool is_pending = !ipv6_addr_is_unspecified(&_guessed);
+
+    if ((is_pending && now - _guessed_at < GUESS_INTERVAL_MS) || !_in_mesh(radio, node) ||
+        _has_route(radio, node)) {
+        return;
+    }
+    if (is_pending) {
+        gnrc_ipv6_nib_ft_del(&_guessed, IPV6_ADDR_BIT_LEN);
+    }
+    _guessed = *node;
+    _guessed_at = now;
+    neighbour.u64[1] = node->u64[1];
+    gnrc_ipv6_nib_ft_add(node, IPV6_ADDR_BIT_LEN, &neighbour, radio->pid, GUESS_LIFETIME_SEC);
+}
+
+static void _on_uplink(const ipv6_hdr_t *header)
+{
+    ipv6_addr_t node = header->dst;
+
+    for (gnrc_netif_t *netif = NULL; (netif = gnrc_netif_iter(netif));) {
+        if (gnrc_netif_is_6lbr(netif) && gnrc_netif_is_6lo(netif)) {
+            _guess(netif, &node);
+        }
+    }
+}
+
 static void _overhear(uint16_t command, gnrc_pktsnip_t *packet, void *context)
 {
     (void)context;
     if (command == GNRC_NETAPI_MSG_TYPE_RCV && packet->size >= sizeof(ipv6_hdr_t) &&
         ipv6_hdr_is(packet->data)) {
         gnrc_pktsnip_t *link = gnrc_pktsnip_search_type(packet, GNRC_NETTYPE_NETIF);
-        if (link) {
+        gnrc_netif_t *netif = link ? gnrc_netif_hdr_get_netif(link->data) : NULL;
+        if (netif && gnrc_netif_is_6lo(netif)) {
             _learn(packet->data, link->data);
+        }
+        else if (netif && IS_ACTIVE(CONFIG_GNRC_IPV6_NIB_6LBR)) {
+            _on_uplink(packet->data);
         }
     }
     gnrc_pktbuf_release(packet);
