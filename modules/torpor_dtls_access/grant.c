@@ -18,22 +18,37 @@ static void _put_list(torpor_cbor_writer_t *writer, torpor_dtls_list_t list)
     torpor_cbor_put_raw(writer, list.next, list.left);
 }
 
-static void _put_pass(torpor_cbor_writer_t *writer, const torpor_dtls_entry_t *sensor,
-                      uint32_t gateway)
+/* A gateway that holds the long-term keys could make any ticket, so its own need not expire. */
+static uint32_t _expiry(const torpor_dtls_policy_t *database, const torpor_dtls_entry_t *sensor,
+                        uint32_t gateway, uint32_t hour)
 {
-    torpor_dtls_pass_t pass = { 0 };
+    uint32_t lifetime =
+        gateway == TORPOR_DTLS_LOCAL_GATEWAY ? 0 : torpor_dtls_ticket_lifetime(database, sensor);
+
+    return lifetime > 0 ? hour - hour % (lifetime / 2) + lifetime : 0;
+}
+
+static void _put_pass(torpor_cbor_writer_t *writer, const torpor_dtls_entry_t *sensor,
+                      uint32_t gateway, uint32_t expiry)
+{
+    struct {
+        torpor_dtls_pass_t pass;
+        uint8_t expiry[TORPOR_DTLS_EXPIRY_SIZE];
+    } timed = { 0 };
+    torpor_dtls_pass_t *pass = &timed.pass;
     torpor_dtls_ticket_secret_t secret;
 
-    torpor_be_put(pass.ticket.generation, 4, sensor->generation);
-    torpor_be_put(pass.ticket.gateway, 4, gateway);
-    writer->failed |=
-        !torpor_dtls_ticket_derive(torpor_dtls_cipher, &secret, sensor->secret, &pass.ticket);
-    memcpy(pass.ticket.tag, secret.tag, sizeof(secret.tag));
-    memcpy(pass.key, secret.key, sizeof(secret.key));
-    torpor_cbor_put_bytes(writer, &pass, sizeof(pass));
+    torpor_be_put(pass->ticket.generation, 4, sensor->generation);
+    torpor_be_put(pass->ticket.gateway, 4, gateway);
+    torpor_be_put(timed.expiry, sizeof(timed.expiry), expiry);
+    writer->failed |= !torpor_dtls_ticket_derive_until(torpor_dtls_cipher, &secret, sensor->secret,
+                                                       &pass->ticket, expiry);
+    memcpy(pass->ticket.tag, secret.tag, sizeof(secret.tag));
+    memcpy(pass->key, secret.key, sizeof(secret.key));
+    torpor_cbor_put_bytes(writer, &timed, expiry > 0 ? sizeof(timed) : sizeof(*pass));
 
     torpor_wipe(&secret, sizeof(secret));
-    torpor_wipe(&pass, sizeof(pass));
+    torpor_wipe(&timed, sizeof(timed));
 }
 
 /* The secret is a sensor's last field; all before it is copied. */
@@ -58,9 +73,10 @@ static bool _serves(uint32_t gateway, torpor_dtls_list_t patterns,
     return served;
 }
 
-static void _put_sensors(torpor_cbor_writer_t *writer, torpor_dtls_list_t sensors, uint32_t gateway,
-                         torpor_dtls_list_t patterns)
+static void _put_sensors(torpor_cbor_writer_t *writer, const torpor_dtls_policy_t *database,
+                         uint32_t gateway, torpor_dtls_list_t patterns, uint32_t hour)
 {
+    torpor_dtls_list_t sensors = database->sensors;
     torpor_dtls_entry_t sensor;
     size_t count = 0;
 
@@ -73,13 +89,13 @@ static void _put_sensors(torpor_cbor_writer_t *writer, torpor_dtls_list_t sensor
          at = sensors) {
         if (_serves(gateway, patterns, &sensor)) {
             _put_public_fields(writer, at);
-            _put_pass(writer, &sensor, gateway);
+            _put_pass(writer, &sensor, gateway, _expiry(database, &sensor, gateway, hour));
         }
     }
 }
 
-int torpor_dtls_grant(const torpor_dtls_policy_t *database, uint32_t gateway, void *out,
-                      size_t size)
+int torpor_dtls_grant_at(const torpor_dtls_policy_t *database, uint32_t gateway, uint32_t hour,
+                         void *out, size_t size)
 {
     torpor_dtls_list_t patterns = torpor_cbor_reader(NULL, 0);
     torpor_bytes_t name;
@@ -99,7 +115,13 @@ int torpor_dtls_grant(const torpor_dtls_policy_t *database, uint32_t gateway, vo
     _put_list(&writer, database->authorities);
     _put_list(&writer, database->revocations);
     _put_list(&writer, database->rules);
-    _put_sensors(&writer, database->sensors, gateway, patterns);
+    _put_sensors(&writer, database, gateway, patterns, hour);
     torpor_cbor_put_head(&writer, TORPOR_CBOR_ARRAY, 0);
     return torpor_cbor_written(&writer);
+}
+
+int torpor_dtls_grant(const torpor_dtls_policy_t *database, uint32_t gateway, void *out,
+                      size_t size)
+{
+    return torpor_dtls_grant_at(database, gateway, 0, out, size);
 }

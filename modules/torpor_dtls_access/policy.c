@@ -7,13 +7,18 @@
 
 #include "document.h"
 
-#define ADDRESS_BITS 128
-#define ASCII_DELETE 0x7f
+#define ADDRESS_BITS    128
+#define ASCII_DELETE    0x7f
+#define ALL_METHODS     0x7f
+#define LIFETIME_MIN    2 /* hours; a ticket is renewed halfway */
+#define TIMED_PASS_SIZE (sizeof(torpor_dtls_pass_t) + TORPOR_DTLS_EXPIRY_SIZE)
 
 enum {
     RULE_ENTER,
     RULE_CONNECT,
     RULE_BYPASS,
+    RULE_RESOURCE,
+    RULE_LIFETIME,
 };
 
 typedef struct {
@@ -22,6 +27,9 @@ typedef struct {
     torpor_bytes_t peer;
     torpor_dtls_endpoint_t where;
     unsigned prefix_bits;
+    uint8_t methods;
+    torpor_bytes_t path;
+    uint32_t hours;
 } rule_t;
 
 static torpor_dtls_list_t _get_list(torpor_cbor_reader_t *reader)
@@ -123,6 +131,10 @@ static size_t _next_sensor(torpor_dtls_list_t *sensors, torpor_dtls_entry_t *ent
     torpor_bytes_t secret = torpor_cbor_get_bytes(sensors);
     _require(sensors, secret.len > 0);
     entry->secret = secret.data;
+    if (secret.len == TIMED_PASS_SIZE) {
+        entry->expiry =
+            torpor_be_get(secret.data + sizeof(torpor_dtls_pass_t), TORPOR_DTLS_EXPIRY_SIZE);
+    }
     return sensors->failed ? 0 : secret.len;
 }
 
@@ -138,7 +150,7 @@ static bool _next_rule(torpor_dtls_list_t *rules, rule_t *rule)
     }
     memset(rule, 0, sizeof(*rule));
     uint64_t fields = torpor_cbor_get_head(rules, TORPOR_CBOR_ARRAY);
-    rule->kind = (unsigned)torpor_cbor_get_uint(rules, RULE_BYPASS);
+    rule->kind = (unsigned)torpor_cbor_get_uint(rules, RULE_LIFETIME);
     rule->sensor = _get_name(rules);
 
     if (rule->kind == RULE_ENTER) {
@@ -149,6 +161,16 @@ static bool _next_rule(torpor_dtls_list_t *rules, rule_t *rule)
         _require(rules, fields == 5);
         rule->peer = _get_name(rules);
         _get_endpoint(rules, &rule->where);
+    }
+    else if (rule->kind == RULE_RESOURCE) {
+        _require(rules, fields == 5);
+        rule->peer = _get_name(rules);
+        rule->methods = (uint8_t)torpor_cbor_get_uint(rules, ALL_METHODS);
+        rule->path = _get_name(rules);
+    }
+    else if (rule->kind == RULE_LIFETIME) {
+        rule->hours = (uint32_t)torpor_cbor_get_uint(rules, UINT16_MAX);
+        _require(rules, fields == 3 && rule->hours >= LIFETIME_MIN);
     }
     else {
         _require(rules, fields == 4);
@@ -198,7 +220,8 @@ static bool _lists_are_sound(torpor_dtls_policy_t walk)
     const size_t secret_size = walk.is_grant ? sizeof(torpor_dtls_pass_t) : TORPOR_DTLS_KEY_SIZE;
     torpor_dtls_entry_t entry;
     size_t len;
-    while ((len = _next_sensor(&walk.sensors, &entry)) == secret_size) {
+    while ((len = _next_sensor(&walk.sensors, &entry)) == secret_size ||
+           (walk.is_grant && len == TIMED_PASS_SIZE)) {
     }
 
     rule_t rule;
@@ -288,6 +311,37 @@ bool torpor_dtls_may_enter(const torpor_dtls_policy_t *policy, const torpor_dtls
         }
     }
     return false;
+}
+
+int torpor_dtls_rights(const torpor_dtls_policy_t *policy, const torpor_dtls_entry_t *sensor,
+                       torpor_bytes_t name, uint8_t rights[TORPOR_DTLS_RIGHTS_MAX])
+{
+    torpor_dtls_list_t rules = policy->rules;
+    rule_t rule;
+    size_t len = 0;
+
+    while (_is_name(name) && _next_rule_for(&rules, RULE_RESOURCE, sensor, &rule)) {
+        if (!torpor_dtls_name_matches(rule.peer, name)) {
+            continue;
+        }
+        if (len + 2 + rule.path.len > TORPOR_DTLS_RIGHTS_MAX) {
+            return -ENOBUFS;
+        }
+        rights[len++] = rule.methods;
+        rights[len++] = (uint8_t)rule.path.len;
+        memcpy(&rights[len], rule.path.data, rule.path.len);
+        len += rule.path.len;
+    }
+    return (int)len;
+}
+
+uint32_t torpor_dtls_ticket_lifetime(const torpor_dtls_policy_t *policy,
+                                     const torpor_dtls_entry_t *sensor)
+{
+    torpor_dtls_list_t rules = policy->rules;
+    rule_t rule;
+
+    return _next_rule_for(&rules, RULE_LIFETIME, sensor, &rule) ? rule.hours : 0;
 }
 
 bool torpor_dtls_may_connect(const torpor_dtls_policy_t *policy, const torpor_dtls_entry_t *sensor,

@@ -90,6 +90,12 @@ static bool _rules_allow(const torpor_dtls_policy_t *grant, const torpor_dtls_en
     torpor_bytes_t name = { (const uint8_t *)connection->name, strlen(connection->name) };
     torpor_bytes_t expected;
 
+    /* The sensor holds the rights as they were, so any change to them ends the session. */
+    if (connection->rights_len > 0) {
+        uint8_t rights[TORPOR_DTLS_RIGHTS_MAX];
+        return torpor_dtls_rights(grant, sensor, name, rights) == connection->rights_len &&
+               memcmp(rights, connection->rights, connection->rights_len) == 0;
+    }
     if (connection->action == TORPOR_DTLS_AS_SERVER) {
         return torpor_dtls_may_enter(grant, sensor, name);
     }

@@ -31,13 +31,41 @@ static void _to_sensor(torpor_dtls_job_t *job, const void *message, size_t len)
     torpor_dtls_emit(job->gateway, TORPOR_DTLS_INSIDE, &job->connection.route, message, len);
 }
 
+static bool _has_terms(const torpor_dtls_job_t *job)
+{
+    return job->connection.rights_len > 0 || _ward(job)->entry.expiry != 0;
+}
+
+/* Writes the peer's name and any rights after it; returns their length. */
+static size_t _describe_peer(char *out, const torpor_dtls_connection_t *connection)
+{
+    size_t len = strlen(connection->name);
+
+    memcpy(out, connection->name, len + 1);
+    memcpy(out + len + 1, connection->rights, connection->rights_len);
+    return connection->rights_len > 0 ? len + 1 + connection->rights_len : len;
+}
+
 static void _send_hello(torpor_dtls_job_t *job)
 {
     torpor_dtls_hello_t hello = { .type = TORPOR_DTLS_HELLO, .ticket = _pass(job)->ticket };
-    size_t name_len = strlen(job->connection.name);
+    torpor_dtls_terms_t terms = { .type = TORPOR_DTLS_TERMS, .ticket = hello.ticket };
+    size_t len = _describe_peer(terms.name, &job->connection);
 
-    memcpy(hello.name, job->connection.name, name_len);
-    _to_sensor(job, &hello, offsetof(torpor_dtls_hello_t, name) + name_len);
+    if (_has_terms(job)) {
+        torpor_be_put(terms.expiry, sizeof(terms.expiry), _ward(job)->entry.expiry);
+        _to_sensor(job, &terms, offsetof(torpor_dtls_terms_t, name) + len);
+    }
+    else {
+        memcpy(hello.name, terms.name, len);
+        _to_sensor(job, &hello, offsetof(torpor_dtls_hello_t, name) + len);
+    }
+}
+
+static void _prepare_ccm(torpor_dtls_ccm_t *ccm, torpor_dtls_job_t *job)
+{
+    torpor_dtls_install_ccm(ccm, &job->install, _pass(job)->key, &job->binding);
+    torpor_dtls_bind_rights(ccm, job->connection.rights_len);
 }
 
 static void _transmit(torpor_dtls_job_t *job)
@@ -120,11 +148,11 @@ static void _on_challenge(torpor_dtls_job_t *job, const torpor_dtls_answer_t *an
 
     memcpy(job->binding.challenge, answer->value, sizeof(job->binding.challenge));
     job->binding.peer = job->connection.route.peer;
-    memcpy(job->binding.name, job->connection.name, sizeof(job->binding.name));
+    _describe_peer(job->binding.name, &job->connection);
 
     install->type = TORPOR_DTLS_INSTALL;
     int drawn = torpor_rng_read(job->gateway->config.rng, install->fresh, sizeof(install->fresh));
-    torpor_dtls_install_ccm(&ccm, install, _pass(job)->key, &job->binding);
+    _prepare_ccm(&ccm, job);
     if (drawn < 0 || !torpor_dtls_cipher(&ccm, false)) {
         torpor_dtls_job_refuse(job, ALERT_INTERNAL_ERROR, "no entropy");
         return;
@@ -154,7 +182,7 @@ static void _on_verdict(torpor_dtls_job_t *job, torpor_dtls_answer_t *answer)
     torpor_dtls_ward_t *ward = _ward(job);
     torpor_dtls_ccm_t ccm;
 
-    torpor_dtls_install_ccm(&ccm, &job->install, _pass(job)->key, &job->binding);
+    _prepare_ccm(&ccm, job);
     torpor_dtls_answer(&ccm, answer);
     if (!torpor_dtls_cipher(&ccm, true)) {
         torpor_dtls_log_sparingly(job->gateway, "dropped", &job->connection.route,
@@ -193,6 +221,17 @@ void torpor_dtls_handover_receive(torpor_dtls_job_t *job, torpor_bytes_t message
     }
 }
 
+static const char *_silence(const torpor_dtls_job_t *job)
+{
+    if (job->stage != JOB_HELLO) {
+        return "the sensor did not acknowledge the install";
+    }
+    return _has_terms(job) ?
+               "no answer: no route to the sensor, or it is off, refuses the ticket, "
+               "or lacks the time or torpor_dtls_sensor_terms" :
+               "no answer: no route to the sensor, or it is off or refuses the ticket";
+}
+
 void torpor_dtls_handover_poll(torpor_dtls_job_t *job)
 {
     if (job->stage == JOB_QUEUED) {
@@ -205,9 +244,6 @@ void torpor_dtls_handover_poll(torpor_dtls_job_t *job)
         _transmit(job);
     }
     else {
-        torpor_dtls_job_refuse(job, ALERT_INTERNAL_ERROR,
-                               job->stage == JOB_HELLO ?
-                                   "the sensor is silent, or refuses the ticket" :
-                                   "the sensor did not acknowledge the install");
+        torpor_dtls_job_refuse(job, ALERT_INTERNAL_ERROR, _silence(job));
     }
 }

@@ -136,6 +136,23 @@ static bool _authorise(torpor_dtls_job_t *job, const torpor_dtls_ward_t *ward)
     return false;
 }
 
+/* Returns the length of the rights, as torpor_dtls_rights does. */
+static int _authorise_in_part(torpor_dtls_job_t *job, const torpor_dtls_ward_t *ward)
+{
+    torpor_dtls_connection_t *connection = &job->connection;
+    torpor_bytes_t name;
+    int len = 0;
+
+    for (size_t i = 0; len == 0 && torpor_dtls_tls_peer_name(job->tls, i, &name); i++) {
+        len = torpor_dtls_rights(&job->gateway->grant, &ward->entry, name, connection->rights);
+    }
+    if (len > 0) {
+        connection->rights_len = (uint8_t)len;
+        memcpy(connection->name, name.data, name.len);
+    }
+    return len;
+}
+
 static void _deny(torpor_dtls_job_t *job)
 {
     static const char lead[] = "certificate not authorised: ";
@@ -159,7 +176,13 @@ static void _finish(torpor_dtls_job_t *job)
         torpor_dtls_ward_find(job->gateway, connection->route.sensor.address);
 
     if (connection->action == TORPOR_DTLS_AS_SERVER) {
-        if (!_authorise(job, ward)) {
+        int allowed = _authorise(job, ward) ? 1 : _authorise_in_part(job, ward);
+        if (allowed < 0) {
+            torpor_dtls_job_refuse(job, ALERT_INTERNAL_ERROR,
+                                   "rules give this peer more resources than a hand-over holds");
+            return;
+        }
+        if (allowed == 0) {
             _deny(job);
             return;
         }

@@ -12,9 +12,10 @@ _Static_assert(sizeof(torpor_dtls_ticket_t) == 16 && sizeof(torpor_dtls_install_
 
 /* Sealing zeros gives two independent outputs of AES under the sensor's key: the key stream, which
  * stays secret, and the tag, which travels. The nonce of a ticket never seals anything else. */
-bool torpor_dtls_ticket_derive(torpor_dtls_cipher_t cipher, torpor_dtls_ticket_secret_t *secret,
-                               const uint8_t sensor_key[TORPOR_DTLS_KEY_SIZE],
-                               const torpor_dtls_ticket_t *ticket)
+bool torpor_dtls_ticket_derive_until(torpor_dtls_cipher_t cipher,
+                                     torpor_dtls_ticket_secret_t *secret,
+                                     const uint8_t sensor_key[TORPOR_DTLS_KEY_SIZE],
+                                     const torpor_dtls_ticket_t *ticket, uint32_t expiry)
 {
     torpor_dtls_ccm_t ccm = { .key = sensor_key,
                               .nonce = { TORPOR_DTLS_TICKET },
@@ -22,8 +23,17 @@ bool torpor_dtls_ticket_derive(torpor_dtls_cipher_t cipher, torpor_dtls_ticket_s
                               .len = sizeof(secret->key) };
 
     memcpy(&ccm.nonce[1], ticket, offsetof(torpor_dtls_ticket_t, tag));
+    torpor_be_put(&ccm.nonce[sizeof(ccm.nonce) - TORPOR_DTLS_EXPIRY_SIZE], TORPOR_DTLS_EXPIRY_SIZE,
+                  expiry);
     memset(secret, 0, sizeof(*secret));
     return cipher(&ccm, false);
+}
+
+bool torpor_dtls_ticket_derive(torpor_dtls_cipher_t cipher, torpor_dtls_ticket_secret_t *secret,
+                               const uint8_t sensor_key[TORPOR_DTLS_KEY_SIZE],
+                               const torpor_dtls_ticket_t *ticket)
+{
+    return torpor_dtls_ticket_derive_until(cipher, secret, sensor_key, ticket, 0);
 }
 
 void torpor_dtls_install_ccm(torpor_dtls_ccm_t *ccm, torpor_dtls_install_t *install,

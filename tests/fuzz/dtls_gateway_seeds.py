@@ -10,7 +10,8 @@ from scapy.layers.inet6 import IPv6
 from support.delegation import PEER, PORT, SENSOR, SENSOR_NAME, Site
 from support.delegation_wire import ACK, CHALLENGE, CONNECT
 
-PACKET_FROM_PEER, _, FROM_PEER, FROM_SENSOR = range(4)
+PACKET_FROM_PEER, PACKET_FROM_SENSOR, FROM_PEER, FROM_SENSOR = range(4)
+AH = 51
 VERSION = b"\xfe\xfd"
 
 
@@ -34,10 +35,18 @@ def seeds() -> Iterable[bytes]:
     client_hello = handshake(1, VERSION + bytes(32) + offer)
     server_hello = handshake(2, VERSION + bytes(32) + bytes.fromhex("00 c0ae 00"))
     packet = IPv6(src=PEER, dst=SENSOR) / UDP(sport=1, dport=PORT) / client_hello
+    own = IPv6(src=SENSOR, dst=PEER) / UDP(sport=1, dport=2)
     data = record(23, 1, bytes(20))
     for steps in (
         [FROM_PEER, client_hello, FROM_PEER, data],
         [PACKET_FROM_PEER, bytes(packet)],
+        [PACKET_FROM_PEER, bytes(IPv6(src=PEER, dst=SENSOR, nh=AH) / bytes(packet[UDP]))],
+        [
+            PACKET_FROM_SENSOR,
+            bytes(own / record(22, 1, bytes(40))),
+            PACKET_FROM_SENSOR,
+            bytes(own / data),
+        ],
         [FROM_SENSOR, bytes([CONNECT]), FROM_PEER, server_hello],
         [FROM_SENSOR, data, FROM_SENSOR, bytes([CHALLENGE] * 9), FROM_SENSOR, bytes([ACK] * 9)],
     ):

@@ -12,9 +12,11 @@ static void query(const torpor_dtls_policy_t *policy)
     torpor_dtls_list_t sensors = policy->sensors;
     torpor_dtls_entry_t sensor;
     torpor_bytes_t name;
+    uint8_t rights[TORPOR_DTLS_RIGHTS_MAX];
 
     while (torpor_dtls_next_sensor(&sensors, &sensor)) {
         torpor_dtls_may_enter(policy, &sensor, sensor.name);
+        CHECK(torpor_dtls_rights(policy, &sensor, sensor.name, rights) <= (int)sizeof(rights));
         torpor_dtls_may_connect(policy, &sensor, &sensor.endpoint, &name);
         torpor_dtls_may_bypass(policy, &sensor, sensor.endpoint.address);
     }

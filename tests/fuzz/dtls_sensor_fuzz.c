@@ -13,7 +13,10 @@ static void sends(software_sensor_t *sensor, const torpor_dtls_endpoint_t *peer,
 static void notices(software_sensor_t *sensor, const char *what, software_session_t *session,
                     torpor_bytes_t detail)
 {
-    (void)sensor, (void)what, (void)session, (void)detail;
+    (void)sensor, (void)what, (void)detail;
+    if (session) {
+        torpor_dtls_lease_permits(&session->lease, 1, "/leds/1");
+    }
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -24,6 +27,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     torpor_cbor_reader_t script = torpor_cbor_reader(data, size);
 
     software_sensor_boot(&sensor, zeros, zeros);
+    sensor.core.hour = 1;
     while (script.left > 0 && !script.failed) {
         torpor_bytes_t datagram = torpor_cbor_get_bytes(&script);
         software_sensor_receive(&sensor, &peer, datagram.data, datagram.len);

@@ -13,6 +13,7 @@ from support.riot import App
 
 APPLICATION_DATA = 23
 ATTEMPTS = 5
+YIELD_SEC = 1  # as the sensor's Makefile sets it
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +30,7 @@ def site(tmp_path):
 def net(firmware, site, network, tmp_path):
     host = network.host()
     zep.uplink(host)
-    with zep.Air(tmp_path, host=host) as air:
+    with zep.Air(tmp_path, host=host, lossless=True) as air:
         net = Network(air, *firmware)
         net.provision(site)
         net.load(site)
@@ -54,9 +55,11 @@ def ask_who(net, client):
     peer = request_who(net, client)
     for _ in range(ATTEMPTS):
         with contextlib.suppress(AssertionError):
-            return peer.expect("hello alice.example", timeout=5)
+            peer.expect("hello alice.example", timeout=5)
+            return peer
         send_request(peer)
-    return peer.expect("hello alice.example")
+    peer.expect("hello alice.example")
+    return peer
 
 
 def test_three_clients_and_the_same_records_on_the_air(net, site):
@@ -92,6 +95,44 @@ def test_sensor_reaches_libcoap_server_with_nanocoap_and_gcoap(net, site):
             net.sensor.expect("answers gcoap", timeout=10)
             break
     assert "cloud.example answers gcoap: 205" in net.sensor.output
+
+
+def test_vanished_clients_give_way_to_the_sensors_own_connections(net, site):
+    site.dtls("allow-server", SENSOR_NAME, "cloud.example", "--address", zep.HOST)
+    net.load(site)
+    net.air.spawn(*site.libcoap_server(site.issue("cloud.example"), zep.HOST))
+    await_server(net.air.host)
+
+    for line, answer in [
+        (f"get coaps://[{zep.HOST}]:{PORT}/", "cloud.example says: This is a test server"),
+        (f"ask [{zep.HOST}]:{PORT}", "cloud.example answers gcoap: 205"),
+    ]:
+        for _ in range(2):
+            time.sleep(YIELD_SEC)
+            ask_who(net, site.openssl(site.alice)).kill()
+        time.sleep(YIELD_SEC)
+        command(net.sensor, line, answer)
+
+
+def test_an_idle_sensor_is_reached_right_after_the_router_reboots(net, site):
+    net.reboot_router()
+    ask_who(net, site.openssl(site.alice))
+    assert "refused" not in net.router.output
+
+
+def test_a_peer_gets_only_the_resources_that_rules_give_it(net, site):
+    site.dtls("allow", "bob.example", SENSOR_NAME, "--resource", "/who")
+    net.load(site)
+    client = site.libcoap_client(site.issue("bob.example"))
+    net.air.spawn(*client).expect("hello bob.example")
+    for refused in (
+        [*client[:-1], client[-1].replace("who", ".well-known/core")],
+        [*client[:-1], "-m", "put", client[-1]],
+    ):
+        time.sleep(YIELD_SEC)
+        net.air.spawn(*refused).expect("4.03")
+    time.sleep(YIELD_SEC)
+    net.air.spawn(*site.libcoap_client(site.alice, ".well-known/core")).expect("</who>")
 
 
 def test_psk_works_beside_it(net, site):
@@ -152,7 +193,9 @@ def test_replays_and_a_reboot(net, site):
     ask_who(net, site.openssl(site.alice))
 
 
-def test_router_fetches_its_grant_and_the_sensor_takes_full_tags(net, site):
+def test_router_fetches_tickets_that_expire_and_the_sensor_takes_full_tags(net, site):
+    site.dtls("ticket-lifetime", SENSOR_NAME, "2days")
+    command(net.sensor, f"clock set {int(time.time())}", r"time: \d+")
     site.dtls("sensor", SENSOR_NAME, "--suite", "ccm")
     site.dtls("gateway", "attic", "--out", site.folder / "attic.key")
     access = ["dtls-access", "--state", site.state, "--listen", zep.HOST]
@@ -162,6 +205,10 @@ def test_router_fetches_its_grant_and_the_sensor_takes_full_tags(net, site):
     command(net.router, f"dtls_gateway server [{zep.HOST}]", "waiting for the access-control")
     net.router.expect("policy loaded")
     ask_who(net, site.openssl(site.alice, suite="ECDHE-ECDSA-AES128-CCM"))
+
+    command(net.sensor, f"clock set {int(time.time()) + 2 * 86400}", r"time: \d+")
+    net.air.spawn(*site.openssl(site.alice, suite="ECDHE-ECDSA-AES128-CCM"))
+    net.sensor.expect("refused: expired ticket")
 
 
 def test_linux_gateway_before_the_router(net, site, network, spawn, tmp_path):
@@ -176,6 +223,7 @@ def test_linux_gateway_before_the_router(net, site, network, spawn, tmp_path):
     internet.ip("route add default via 2001:db8:7::1")
     divert(host, "wan", "tap0", f"{zep.PREFIX}/64")
     gateway = start_gateway(spawn, host, "--state", site.state)
+    net.reboot_router()
 
     spawn(*internet.prefix, *site.libcoap_client(site.alice)).expect("hello alice.example")
     gateway.expect("established")

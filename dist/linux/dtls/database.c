@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "torpor/crypto.h"
 #include "torpor/linux/dtls.h"
@@ -106,7 +107,8 @@ torpor_linux_secret_t torpor_linux_database_grant(const torpor_linux_database_t 
                                                   uint32_t gateway)
 {
     torpor_linux_secret_t grant = _allocate(TORPOR_DTLS_GRANT_SIZE(database->bytes.len));
-    int len = torpor_dtls_grant(&database->policy, gateway, grant.data, grant.len);
+    uint32_t hour = (uint32_t)(time(NULL) / TORPOR_DTLS_HOUR_SEC);
+    int len = torpor_dtls_grant_at(&database->policy, gateway, hour, grant.data, grant.len);
 
     if (len < 0) {
         torpor_linux_secret_free(&grant);

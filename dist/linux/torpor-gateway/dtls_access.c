@@ -12,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "role.h"
@@ -31,7 +32,7 @@ static const char usage[] =
     "  --listen ADDR  default ::1\n"
     "  --port N       UDP, default 5690\n";
 
-/* A grant is made when its gateway first asks, and kept until the database changes. */
+/* A grant is made when its gateway first asks, and kept until the database or the hour changes. */
 typedef struct cached {
     uint32_t gateway;
     torpor_linux_secret_t grant;
@@ -42,6 +43,7 @@ typedef struct cached {
 typedef struct {
     torpor_linux_database_t database;
     cached_t *grants;
+    time_t hour;
     uint64_t quiet_until;
     int socket;
 } server_t;
@@ -129,6 +131,11 @@ static void _serve(server_t *server)
         if (torpor_linux_database_refresh(&server->database)) {
             _forget_grants(server);
             puts("database loaded");
+        }
+        time_t hour = time(NULL) / TORPOR_DTLS_HOUR_SEC;
+        if (hour != server->hour) {
+            server->hour = hour;
+            _forget_grants(server);
         }
         if (asked) {
             _serve_one(server);

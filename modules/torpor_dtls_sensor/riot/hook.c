@@ -7,7 +7,8 @@
 #include <string.h>
 
 #include "log.h"
-#include "mutex.h"
+#include "rmutex.h"
+#include "terms.h"
 #include "torpor/base/riot.h"
 #include "torpor/crypto/rng.h"
 #include "torpor/dtls_sensor/sock.h"
@@ -51,9 +52,11 @@ typedef struct {
 extern dtls_peer_t peer_storage_data[DTLS_PEER_MAX];
 
 static torpor_dtls_lease_t _leases[DTLS_PEER_MAX];
+static dtls_context_t *_owners[DTLS_PEER_MAX];
 static torpor_dtls_sensor_t _sensor;
 static bool (*_remember_generation)(uint32_t generation);
-static mutex_t _lock = MUTEX_INIT;
+/* Guards the sensor, and keeps a session from giving way to another thread as it is taken up. */
+static rmutex_t _lock = RMUTEX_INIT;
 
 static torpor_dtls_lease_t *_lease(const dtls_peer_t *peer)
 {
@@ -82,29 +85,32 @@ static void _close(dtls_context_t *ctx, dtls_peer_t *peer)
 
 dtls_peer_t *torpor_dtls_hook_get_peer(dtls_context_t *ctx, const session_t *session)
 {
+    rmutex_lock(&_lock);
     dtls_peer_t *peer = dtls_get_peer(ctx, session);
 
-    if (!peer) {
-        return NULL;
-    }
-    if (_quiet(peer) >= TORPOR_DTLS_IDLE_MS) {
+    if (peer && _quiet(peer) >= TORPOR_DTLS_IDLE_MS) {
         _close(ctx, peer);
-        return NULL;
+        peer = NULL;
     }
-    _lease(peer)->used_ms = ztimer_now(ZTIMER_MSEC);
+    if (peer) {
+        _lease(peer)->used_ms = ztimer_now(ZTIMER_MSEC);
+    }
+    rmutex_unlock(&_lock);
     return peer;
 }
 
-/* Only this socket's sessions give way: the others belong to other threads. */
+/* All sockets share the table, so any socket's session gives way. Its thread is not using it:
+ * each use starts by renewing the lease under the lock. */
 static dtls_peer_t *_add_peer(dtls_context_t *ctx, const session_t *session)
 {
     dtls_peer_t *peer;
 
     while (!(peer = dtls_new_peer(session))) {
         uint32_t longest = TORPOR_DTLS_YIELD_MS;
-        for (dtls_peer_t *other = ctx->peers; other; other = other->next) {
+        for (unsigned i = 0; i < DTLS_PEER_MAX; i++) {
+            dtls_peer_t *other = &peer_storage_data[i];
             uint32_t quiet = _quiet(other);
-            if (quiet >= longest) {
+            if (quiet >= longest && dtls_get_peer(_owners[i], &other->session) == other) {
                 longest = quiet;
                 peer = other;
             }
@@ -112,7 +118,7 @@ static dtls_peer_t *_add_peer(dtls_context_t *ctx, const session_t *session)
         if (!peer) {
             return NULL;
         }
-        _close(ctx, peer);
+        _close(_owners[peer - peer_storage_data], peer);
     }
     peer->next = ctx->peers;
     ctx->peers = peer;
@@ -152,6 +158,10 @@ static uint8_t _install(void *context, const torpor_dtls_session_t *keys)
     peer->state = DTLS_STATE_CONNECTED;
     MARK(peer) = DELEGATED;
     torpor_dtls_lease_start(_lease(peer), &_sensor, ztimer_now(ZTIMER_MSEC));
+    _owners[peer - peer_storage_data] = arrival->ctx;
+    if (IS_USED(MODULE_TORPOR_DTLS_SENSOR_TERMS)) {
+        torpor_dtls_terms_enforce(arrival->ctx);
+    }
     arrival->installed = peer;
     return TORPOR_DTLS_ACK;
 }
@@ -182,10 +192,13 @@ static void _on_handover(dtls_context_t *ctx, session_t *session, const uint8_t 
     memcpy(source.address, &session->addr.ipv6, sizeof(source.address));
     torpor_be_put(source.port, 2, session->addr.port);
 
-    mutex_lock(&_lock);
+    rmutex_lock(&_lock);
+#if IS_USED(MODULE_TORPOR_DTLS_SENSOR_TERMS)
+    _sensor.hour = torpor_dtls_terms_hour();
+#endif
     torpor_dtls_outcome_t outcome =
         torpor_dtls_sensor_receive(&_sensor, &ops, &arrival, &source, data, len, &answer);
-    mutex_unlock(&_lock);
+    rmutex_unlock(&_lock);
 
     if (outcome != TORPOR_DTLS_ANSWERED) {
         LOG_WARNING("dtls: refused: %s\n", torpor_dtls_outcome_name(outcome));
@@ -234,7 +247,10 @@ int torpor_dtls_hook_connect(dtls_context_t *ctx, const session_t *session)
     if (!torpor_dtls_delegates(ctx->app, &remote)) {
         return dtls_connect(ctx, session);
     }
-    if (!peer && !(peer = _add_peer(ctx, session))) {
+    rmutex_lock(&_lock);
+    peer = peer ? peer : _add_peer(ctx, session);
+    rmutex_unlock(&_lock);
+    if (!peer) {
         return -1;
     }
     /* In this state, giving up sends the server no alert. */
@@ -243,14 +259,22 @@ int torpor_dtls_hook_connect(dtls_context_t *ctx, const session_t *session)
     return ctx->h->write(ctx, &peer->session, &request, sizeof(request));
 }
 
+const torpor_dtls_lease_t *torpor_dtls_hook_lease(dtls_context_t *ctx, const session_t *session)
+{
+    const dtls_peer_t *peer = dtls_get_peer(ctx, session);
+
+    return peer && MARK(peer) == DELEGATED ? _lease(peer) : NULL;
+}
+
 const char *torpor_dtls_peer_name(sock_dtls_t *sock, const sock_udp_ep_t *remote)
 {
     TORPOR_ASSERT_THREAD();
     sock_dtls_session_t session;
 
     sock_dtls_session_set_udp_ep(&session, remote);
-    const dtls_peer_t *peer = dtls_get_peer(sock->dtls_ctx, &session.dtls_session);
-    return peer && MARK(peer) == DELEGATED ? _lease(peer)->name : NULL;
+    const torpor_dtls_lease_t *lease =
+        torpor_dtls_hook_lease(sock->dtls_ctx, &session.dtls_session);
+    return lease ? lease->name : NULL;
 }
 
 int torpor_dtls_start(const uint8_t key[TORPOR_DTLS_KEY_SIZE], uint32_t generation,
@@ -261,14 +285,14 @@ int torpor_dtls_start(const uint8_t key[TORPOR_DTLS_KEY_SIZE], uint32_t generati
     int result = torpor_rng_read(torpor_rng_system(), seed, sizeof(seed));
 
     if (result == 0) {
-        mutex_lock(&_lock);
+        rmutex_lock(&_lock);
         /* With ztimer_ondemand the clock stops while nobody holds it, and no session would age. */
         if (!_sensor.has_key) {
             ztimer_acquire(ZTIMER_MSEC);
         }
         torpor_dtls_sensor_init(&_sensor, key, generation, seed);
         _remember_generation = remember;
-        mutex_unlock(&_lock);
+        rmutex_unlock(&_lock);
     }
     return result;
 }

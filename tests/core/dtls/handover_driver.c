@@ -2,6 +2,7 @@
  * The software sensor, a line at a time. Each is answered with what it did: `what=detail;` for each event.
  *
  *   boot KEY SEED | receive PEER DATAGRAM | write PEER | connect PEER | wait MS | break-store
+ *   hour HOUR | request PEER CODE PATH
  */
 
 #include <stdio.h>
@@ -53,6 +54,10 @@ static void obey(software_sensor_t *sensor, const char *command)
         sensor->now_ms += (uint32_t)strtoul(strtok(NULL, " \n"), NULL, 10);
         return;
     }
+    if (strcmp(command, "hour") == 0) {
+        sensor->core.hour = (uint32_t)strtoul(strtok(NULL, " \n"), NULL, 10);
+        return;
+    }
     if (strcmp(command, "break-store") == 0) {
         sensor->store_broken = true;
         return;
@@ -60,6 +65,11 @@ static void obey(software_sensor_t *sensor, const char *command)
     CHECK_EQ(next_hex(&peer, sizeof(peer)), sizeof(peer));
     if (strcmp(command, "receive") == 0) {
         software_sensor_receive(sensor, &peer, data, next_hex(data, sizeof(data)));
+    }
+    else if (strcmp(command, "request") == 0) {
+        const torpor_dtls_lease_t *lease = &software_sensor_find(sensor, &peer)->lease;
+        unsigned code = (unsigned)strtoul(strtok(NULL, " "), NULL, 10);
+        printf("permitted=%d;", torpor_dtls_lease_permits(lease, code, strtok(NULL, " \n")));
     }
     else if (strcmp(command, "connect") == 0) {
         software_sensor_connect(sensor, &peer);

@@ -6,9 +6,10 @@
 #include "support/check.h"
 #include "torpor/dtls_access/link.h"
 
-#define NORTH       7
-#define REFRESH_SEC 30
-#define LEASE_SEC   100
+#define NORTH          7
+#define REFRESH_SEC    30
+#define LEASE_SEC      100
+#define LIFETIME_HOURS 49
 
 static uint8_t document[4096], grant[TORPOR_DTLS_GRANT_SIZE(sizeof(document))],
     fetched[sizeof(grant)];
@@ -55,7 +56,11 @@ static void put_sensor(torpor_cbor_writer_t *out, const char *name, uint32_t gen
 
 static void put_rules(torpor_cbor_writer_t *out)
 {
-    put_array(out, 2);
+    put_array(out, 3);
+    put_array(out, 3);
+    torpor_cbor_put_int(out, 4);
+    put_text(out, "kitchen");
+    torpor_cbor_put_int(out, LIFETIME_HOURS);
     put_array(out, 3);
     torpor_cbor_put_int(out, 0);
     put_text(out, "KITCHEN");
@@ -131,6 +136,27 @@ TEST(a_cut_database_or_another_version_is_refused)
     }
     document[2 + strlen("torpor-dtls-access")] = 2;
     CHECK_EQ(torpor_dtls_policy_parse(&database, document, document_len), -ENOTSUP);
+}
+
+static uint32_t expiry_granted(uint32_t gateway, uint32_t hour)
+{
+    torpor_dtls_policy_t parsed;
+    torpor_dtls_entry_t entry;
+    int len = torpor_dtls_grant_at(&database, gateway, hour, grant, sizeof(grant));
+
+    CHECK(len > 0 && torpor_dtls_policy_parse(&parsed, grant, (size_t)len) == 0);
+    CHECK(torpor_dtls_next_sensor(&parsed.sensors, &entry));
+    return entry.expiry;
+}
+
+TEST(a_granted_ticket_has_between_half_and_all_of_its_lifetime_left)
+{
+    make_database(0);
+    for (uint32_t hour = 500000; hour < 500000 + 2 * LIFETIME_HOURS; hour++) {
+        uint32_t left = expiry_granted(NORTH, hour) - hour;
+        CHECK(left > LIFETIME_HOURS / 2 && left <= LIFETIME_HOURS);
+        CHECK_EQ(expiry_granted(TORPOR_DTLS_LOCAL_GATEWAY, hour), 0);
+    }
 }
 
 TEST(a_grant_has_only_its_gateways_sensors_and_no_long_term_key)

@@ -169,3 +169,60 @@ def test_a_client_session_must_have_been_asked_for(sensor):
 )
 def test_malformed(sensor, message):
     assert sensor.receive(message) == {"refused": "malformed"}
+
+
+GET, POST, PUT = 1, 2, 3
+RIGHTS = b"\x01\x05/temp" + b"\x05\x07/leds/*"
+LIMITED = replace(HANDOVER, rights=RIGHTS)
+
+
+def permitted(sensor, code, path, peer=ALICE):
+    return sensor.do("request", peer, code, path) == {"permitted": "1"}
+
+
+def test_rights_limit_their_session_and_no_other(sensor):
+    sensor.take(LIMITED)
+    sensor.take(replace(HANDOVER, peer=BOB))
+    for code, path in [(GET, "/temp"), (GET, "/leds/1"), (PUT, "/leds/a/b")]:
+        assert permitted(sensor, code, path)
+    for code, path in [
+        *((code, "/temp") for code in (0, POST, PUT, 33, 69)),
+        *((GET, path) for path in ("/", "/tem", "/temp/", "/TEMP", "/leds", "/leds/../key")),
+    ]:
+        assert not permitted(sensor, code, path)
+        assert permitted(sensor, code, path, BOB)
+
+
+def test_rights_cannot_be_stripped_or_changed_on_the_radio(sensor):
+    install = LIMITED.install(sensor.challenge(LIMITED))
+    as_name = replace(HANDOVER, name=HANDOVER.name + b"\0" + RIGHTS)
+    for forged in (HANDOVER, as_name, replace(HANDOVER, rights=b"\x7f" + RIGHTS[1:])):
+        sensor.challenge(forged)
+        assert sensor.receive(install) == STALE
+    sensor.challenge(LIMITED)
+    assert "connected" in sensor.receive(install)
+
+
+def test_the_largest_terms_fit_and_larger_ones_are_refused(sensor):
+    largest = replace(HANDOVER, name=b"n" * 64, rights=b"\x01\x3e" + b"/" * 62)
+    sensor.take(largest)
+    assert permitted(sensor, GET, "/" * 62)
+    for hello in (
+        largest.hello() + b"/",
+        replace(LIMITED, name=b"n" * 65).hello(),
+        LIMITED.hello().removesuffix(RIGHTS),
+    ):
+        assert sensor.receive(hello) == {"refused": "malformed"}
+
+
+def test_a_ticket_with_a_lifetime_needs_the_time_and_cannot_be_prolonged(sensor):
+    expired = {"refused": "expired ticket, or the clock is not set"}
+    timed = replace(HANDOVER, expiry=500_000)
+    assert sensor.receive(timed.hello()) == expired
+    sensor.do("hour", 499_999)
+    assert "connected" in sensor.take(timed)
+    sensor.do("hour", 500_000)
+    assert sensor.receive(timed.hello()) == expired
+    for other in (HANDOVER, replace(timed, expiry=500_001)):
+        hello = other.hello().replace(other.ticket, timed.ticket)
+        assert sensor.receive(hello) == {"refused": "forged ticket"}

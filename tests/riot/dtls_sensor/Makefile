@@ -16,6 +16,7 @@ USEMODULE += shell
 
 USEMODULE += torpor_dtls_sensor
 USEMODULE += shell_cmd_torpor_dtls_sensor
+USEMODULE += torpor_dtls_sensor_terms torpor_fresh_clock shell_cmd_torpor_clock
 
 USEMODULE += gcoap_dtls
 USEMODULE += nanocoap_dtls nanocoap_sock

@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "core/dtls/software_sensor.h"
 #include "support/hex.h"
@@ -149,6 +150,8 @@ int main(int argc, char **argv)
     struct pollfd watched[] = { { .fd = udp, .events = POLLIN }, { .fd = 0, .events = POLLIN } };
     while (poll(watched, 2, -1) > 0) {
         sensor.now_ms = (uint32_t)torpor_linux_now_ms() + skipped_ms;
+        sensor.core.hour =
+            (uint32_t)((time(NULL) + skipped_ms / TORPOR_MS_PER_SECOND) / TORPOR_DTLS_HOUR_SEC);
         if (watched[0].revents) {
             receive(&sensor);
         }

@@ -85,3 +85,18 @@ def test_unusable_command_lines(tmp_path, words, message):
     result = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
     assert result.returncode == 2
     assert message in result.stderr
+
+
+def test_a_gateway_that_is_given_no_new_ticket_loses_the_sensor(
+    site, net, spawn, server, sensor, greeted
+):
+    site.dtls("ticket-lifetime", SENSOR_NAME, "4h")
+    assert f"tickets for {SENSOR_NAME} last 4 hours" in site.dtls("show")
+    gateway = remote_gateway(spawn, net, site.folder / "north.key")
+    gateway.expect("the sensor refuses earlier tickets now")
+    greeted(site.openssl(site.alice))
+
+    sensor.send(f"skip {4 * 3_600_000}")
+    sensor.expect("skipped")
+    net.peer(site.openssl(site.alice))
+    sensor.expect("refused: expired ticket")

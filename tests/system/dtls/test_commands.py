@@ -114,6 +114,12 @@ def test_mistakes_are_named_and_change_nothing(site):
         (("allow", "two\nlines", "*"), "is no name"),
         (("allow", "n" * 65, "*"), "is no name"),
         (("allow", "bob", "*", "--remove"), "there is no rule"),
+        (("allow", "bob", "*", "--method", "PUT"), "--method needs --resource"),
+        (("allow", "bob", "*", "--resource", "temp"), "is no path"),
+        (("allow", "bob", "*", "--resource", "/te*"), "is no path"),
+        (("allow", "bob", "*", "--resource", "/" * 63), "exceed 64 bytes"),
+        (("ticket-lifetime", SENSOR_NAME), "either a duration or --remove"),
+        (("ticket-lifetime", SENSOR_NAME, "1h"), "is not between"),
         (("revoke-tickets", SENSOR_NAME, "kitchn"), "no sensor named"),
         (("gateway", "north", "--out", key), "exists already"),
     ]:

@@ -3,8 +3,8 @@
 import socket
 
 from support.delegation import PEER, PORT, SENSOR, SENSOR_NAME, inside, start_gateway
+from support.delegation_wire import HELLO, INSTALL, TERMS
 
-HELLO, INSTALL = 0xD2, 0xD4
 SAME_PORT = ("-bind", f"[{PEER}]:40000")
 
 
@@ -90,3 +90,27 @@ def test_a_damaged_database_leaves_the_policy_in_force(site, gateway, sensor, gr
     (site.state / "access.cbor").write_bytes(b"oops")
     gateway.expect("damaged.*the policy stays as it was")
     greeted(site.openssl(site.alice))
+
+
+def test_rights_travel_to_the_sensor_and_a_change_ends_the_session(
+    site, net, gateway, sensor, radio, greeted
+):
+    def allow(peer, *words):
+        site.dtls("allow", peer, SENSOR_NAME, "--resource", *words)
+        gateway.expect("policy loaded")
+
+    allow("bob.example", "/leds/*", "--method", "get", "--method", "PUT")
+    allow("*.example", "/temp")
+    bob = site.openssl(site.issue("bob.example"))
+    greeted(bob, "bob.example")
+    assert first(radio, TERMS).endswith(b"bob.example\0" + b"\x05\x07/leds/*" + b"\x01\x05/temp")
+    greeted(site.openssl(site.alice))
+    assert first(radio, HELLO).endswith(b"alice.example")
+
+    site.dtls("allow", "*.example", SENSOR_NAME, "--resource", "/temp", "--remove")
+    gateway.expect("closed .*: no longer authorised")
+    gateway.expect("policy loaded")
+    allow("*", "/" + "x" * 60)
+    net.peer(bob)
+    gateway.expect("refused .*: rules give this peer more resources than a hand-over holds")
+    assert gateway.output.count("closed") == 1

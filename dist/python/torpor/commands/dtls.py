@@ -6,15 +6,17 @@ from pathlib import Path
 
 import click
 
-from torpor.cost.quantity import TIME, Quantity
+from torpor.cost.quantity import HOUR, TIME, YEAR, Quantity
 from torpor.delegation import edits, files, issuers, listing
 from torpor.delegation.database import (
     COAPS_PORT,
+    METHODS,
     SUITES,
     Bypass,
     Connect,
     Database,
     Enter,
+    Resource,
     Rule,
     editing,
 )
@@ -111,6 +113,23 @@ def key(state: Path, name: str, renew: bool) -> None:
     click.echo(Database.load(state).sensor(name).key.hex())
 
 
+@command.command("ticket-lifetime")
+@state_option
+@click.argument("name")
+@click.argument("duration", type=Quantity(TIME, 2 * HOUR, YEAR), required=False)
+@remove_option
+def ticket_lifetime(state: Path, name: str, duration: float | None, remove: bool) -> None:
+    """Let the tickets for the sensor NAME expire after DURATION, such as 2days, in whole hours.
+
+    The access-control server renews them halfway. The sensor needs the time and the module
+    torpor_dtls_sensor_terms. A change revokes its tickets so far and ends its sessions.
+    """
+    if remove == (duration is not None):
+        raise Unusable("give either a duration or --remove")
+    with editing(state) as database:
+        edits.set_ticket_lifetime(database, database.sensor(name), int((duration or 0) // HOUR))
+
+
 @command.command("revoke-tickets")
 @state_option
 @click.argument("names", nargs=-1, required=True)
@@ -130,13 +149,29 @@ def _change(state: Path, rule: Rule, remove: bool) -> None:
 @state_option
 @click.argument("peer")
 @click.argument("sensor")
+@click.option("--resource", metavar="PATH", help="Only this CoAP resource; /a/* is all below /a.")
+@click.option(
+    "--method",
+    type=click.Choice(METHODS, case_sensitive=False),
+    multiple=True,
+    help="What the peer may do with that resource.  [default: GET]",
+)
 @remove_option
-def allow(state: Path, peer: str, sensor: str, remove: bool) -> None:
+def allow(
+    state: Path, peer: str, sensor: str, resource: str | None, method: tuple[str, ...], remove: bool
+) -> None:
     """Let holders of a certificate for PEER connect to SENSOR.
 
-    Either may be a name, '*', or '*.' and a suffix.
+    Either may be a name, '*', or '*.' and a suffix. Rules add up, so one without --resource allows
+    everything. With --resource, the sensor needs the module torpor_dtls_sensor_terms.
     """
-    _change(state, Enter(sensor, peer), remove)
+    if resource is not None:
+        methods = sum(1 << METHODS.index(each) for each in set(method or ["GET"]))
+        _change(state, Resource(sensor, peer, methods, resource), remove)
+    elif method:
+        raise Unusable("--method needs --resource")
+    else:
+        _change(state, Enter(sensor, peer), remove)
 
 
 @command.command("allow-server")

@@ -22,7 +22,9 @@ KEY_SIZE = 16
 LINK_KEY_SIZE = 32
 COAPS_PORT = 5684
 SUITES = {"ccm8": 0xC0AE, "ccm": 0xC0AC}
-ENTER, CONNECT, BYPASS = range(3)
+ENTER, CONNECT, BYPASS, RESOURCE, LIFETIME = range(5)
+METHODS = ("GET", "POST", "PUT", "DELETE", "FETCH", "PATCH", "iPATCH")
+RIGHTS_MAX = 64
 
 
 def check_name(name: str) -> str:
@@ -111,7 +113,38 @@ class Bypass:
         return f"{self.sensor} does its own PSK handshakes with {self.network}"
 
 
-Rule = Enter | Connect | Bypass
+@dataclass(frozen=True)
+class Resource:
+    """Holders of a certificate for `peer` may connect, and use these methods on this path."""
+
+    sensor: str
+    peer: str
+    methods: int  # a bit for each of METHODS
+    path: str
+
+    def encode(self) -> list[Any]:
+        return [RESOURCE, self.sensor, self.peer, self.methods, self.path]
+
+    def __str__(self) -> str:
+        methods = ", ".join(name for bit, name in enumerate(METHODS) if self.methods >> bit & 1)
+        return f"{self.peer} may {methods} {self.path} on {self.sensor}"
+
+
+@dataclass(frozen=True)
+class Lifetime:
+    """The tickets that the access-control server gives out for the sensor expire."""
+
+    sensor: str
+    hours: int
+
+    def encode(self) -> list[Any]:
+        return [LIFETIME, self.sensor, self.hours]
+
+    def __str__(self) -> str:
+        return f"tickets for {self.sensor} last {self.hours} hours"
+
+
+Rule = Enter | Connect | Bypass | Resource | Lifetime
 
 
 def _decode_rule(item: list[Any]) -> Rule:
@@ -121,6 +154,10 @@ def _decode_rule(item: list[Any]) -> Rule:
     if kind == CONNECT:
         server, address, port = rest
         return Connect(sensor, server, IPv6Address(address), port)
+    if kind == RESOURCE:
+        return Resource(sensor, *rest)
+    if kind == LIFETIME:
+        return Lifetime(sensor, *rest)
     address, bits = rest
     return Bypass(sensor, IPv6Network((address, bits)))
 

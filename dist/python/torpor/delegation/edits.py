@@ -11,15 +11,19 @@ from torpor.delegation import files, issuers
 from torpor.delegation.database import (
     KEY_SIZE,
     LINK_KEY_SIZE,
+    RIGHTS_MAX,
     Connect,
     Database,
     Enter,
     Gateway,
+    Lifetime,
+    Resource,
     Rule,
     Sensor,
     check_name,
     fold,
     is_pattern,
+    matches,
 )
 from torpor.errors import Unusable
 
@@ -91,7 +95,38 @@ def _check_sensors(database: Database, pattern: str) -> None:
         database.sensor(pattern)
 
 
+def set_ticket_lifetime(database: Database, sensor: Sensor, hours: int) -> None:
+    """0 is for ever. A change revokes the tickets so far, which would outlast it."""
+    wanted = [Lifetime(sensor.name, hours)] if hours else []
+    held = [r for r in database.rules if isinstance(r, Lifetime) and r.sensor == sensor.name]
+    if held != wanted:
+        database.rules = [*(rule for rule in database.rules if rule not in held), *wanted]
+        sensor.generation += 1
+
+
+def _check_resource(database: Database, rule: Resource) -> None:
+    _check_pattern(rule.peer)
+    path = rule.path
+    if not path.startswith("/") or "*" in path.removesuffix("/*") or set(path) & set("?#%"):
+        raise Unusable(f"{path!r} is no path: write /a/b, or /a/* for all below /a, unescaped")
+    # If a wider rule overfills them later, the gateway refuses that peer and says so.
+    paths = [
+        held.path
+        for held in [*database.rules, rule]
+        if isinstance(held, Resource)
+        and matches(held.peer, rule.peer)
+        and matches(held.sensor, rule.sensor)
+    ]
+    if sum(2 + len(check_name(each).encode()) for each in paths) > RIGHTS_MAX:
+        raise Unusable(
+            f"the paths for {rule.peer} on {rule.sensor} exceed {RIGHTS_MAX} bytes, counting two "
+            "more for each; cover several with /a/*"
+        )
+
+
 def _same(one: Rule, other: Rule) -> bool:
+    if isinstance(one, Resource) and isinstance(other, Resource) and one.path != other.path:
+        return False
     return type(one) is type(other) and fold(str(one)) == fold(str(other))
 
 
@@ -101,6 +136,8 @@ def add_rule(database: Database, rule: Rule) -> None:
         return
     if isinstance(rule, Enter):
         _check_pattern(rule.peer)
+    if isinstance(rule, Resource):
+        _check_resource(database, rule)
     if isinstance(rule, Connect):
         if "*" in check_name(rule.server):
             raise Unusable("a server needs its exact name")

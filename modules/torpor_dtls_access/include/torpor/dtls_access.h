@@ -57,6 +57,7 @@ typedef struct {
     torpor_bytes_t private_key;              /**< DER, of that certificate */
     uint32_t generation;                     /**< of its tickets */
     const uint8_t *secret;                   /**< its long-term key, or a torpor_dtls_pass_t */
+    uint32_t expiry;                         /**< of that pass, in hours since 1970; 0 for never */
 } torpor_dtls_entry_t;
 
 /** What a grant holds in place of a long-term key */
@@ -84,9 +85,18 @@ bool torpor_dtls_next_der(torpor_dtls_list_t *list, torpor_bytes_t *der);
 const uint8_t *torpor_dtls_find_gateway(const torpor_dtls_policy_t *database, uint32_t number,
                                         torpor_bytes_t *name, torpor_dtls_list_t *sensors);
 
-/** Whether the holder of a certificate for @p name may connect to @p sensor */
+/** Whether the holder of a certificate for @p name may connect to @p sensor and use all of it */
 bool torpor_dtls_may_enter(const torpor_dtls_policy_t *policy, const torpor_dtls_entry_t *sensor,
                            torpor_bytes_t name);
+
+/**
+ * @brief   The CoAP resources of @p sensor that rules give to @p name, as a hand-over carries them
+ *
+ * @return  the length of @p rights; 0 if there are none
+ * @retval  -ENOBUFS    they do not fit
+ */
+int torpor_dtls_rights(const torpor_dtls_policy_t *policy, const torpor_dtls_entry_t *sensor,
+                       torpor_bytes_t name, uint8_t rights[TORPOR_DTLS_RIGHTS_MAX]);
 
 /** Whether @p sensor may connect to @p server; its certificate must then bear @p name */
 bool torpor_dtls_may_connect(const torpor_dtls_policy_t *policy, const torpor_dtls_entry_t *sensor,
@@ -97,13 +107,19 @@ bool torpor_dtls_may_bypass(const torpor_dtls_policy_t *policy, const torpor_dtl
                             const uint8_t address[16]);
 
 /**
- * @brief   Make a gateway's grant; the same database always gives the same bytes
+ * @brief   Make a gateway's grant; the same database gives the same bytes within an @p hour
+ *
+ * Tickets with a lifetime are valid for at least half of it from @p hour, which counts from 1970.
  *
  * @return  its length
  * @retval  -ENOENT     there is no gateway of this number
  * @retval  -EINVAL     @p database is a grant
  * @retval  -ENOBUFS    see @ref TORPOR_DTLS_GRANT_SIZE
  */
+int torpor_dtls_grant_at(const torpor_dtls_policy_t *database, uint32_t gateway, uint32_t hour,
+                         void *out, size_t size);
+
+/** The same without a clock: tickets with a lifetime have expired, except for the local gateway */
 int torpor_dtls_grant(const torpor_dtls_policy_t *database, uint32_t gateway, void *out,
                       size_t size);
 

@@ -87,6 +87,8 @@ typedef struct {
     uint8_t flight[TORPOR_DTLS_FLIGHT_MAX];  /**< as a server: the last flight, as first sent */
     uint8_t random[TORPOR_DTLS_RANDOM_SIZE]; /**< tells a repeated ClientHello from a new one */
     char name[TORPOR_DTLS_NAME_MAX + 1];     /**< the peer's name that a rule allowed */
+    uint8_t rights_len;                      /**< 0 if it may use every resource */
+    uint8_t rights[TORPOR_DTLS_RIGHTS_MAX];  /**< otherwise, those that it may */
     torpor_dtls_chain_t *chain;              /**< checked again when the grant changes */
 } torpor_dtls_connection_t;
 

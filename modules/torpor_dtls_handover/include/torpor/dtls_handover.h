@@ -24,13 +24,21 @@
 extern "C" {
 #endif
 
-#define TORPOR_DTLS_KEY_SIZE       16 /**< a long-term key or a ticket key */
-#define TORPOR_DTLS_TAG_SIZE       8  /**< CCM tag of a ticket or a message */
-#define TORPOR_DTLS_NONCE_SIZE     12 /**< CCM nonce */
-#define TORPOR_DTLS_FRESH_SIZE     9  /**< the part of a nonce that the gateway draws */
-#define TORPOR_DTLS_CHALLENGE_SIZE 8  /**< the sensor's challenge */
-#define TORPOR_DTLS_KEY_BLOCK_SIZE 40 /**< two write keys and two IVs (RFC 5246, 6.3) */
-#define TORPOR_DTLS_NAME_MAX       64 /**< longest name of a peer, a sensor or a gateway */
+#define TORPOR_DTLS_KEY_SIZE       16   /**< a long-term key or a ticket key */
+#define TORPOR_DTLS_TAG_SIZE       8    /**< CCM tag of a ticket or a message */
+#define TORPOR_DTLS_NONCE_SIZE     12   /**< CCM nonce */
+#define TORPOR_DTLS_FRESH_SIZE     9    /**< the part of a nonce that the gateway draws */
+#define TORPOR_DTLS_CHALLENGE_SIZE 8    /**< the sensor's challenge */
+#define TORPOR_DTLS_KEY_BLOCK_SIZE 40   /**< two write keys and two IVs (RFC 5246, 6.3) */
+#define TORPOR_DTLS_NAME_MAX       64   /**< longest name of a peer, a sensor or a gateway */
+#define TORPOR_DTLS_EXPIRY_SIZE    3    /**< when a ticket ends, in hours since 1970; 0 for never */
+#define TORPOR_DTLS_RIGHTS_MAX     64   /**< the resources that one session may use, encoded */
+#define TORPOR_DTLS_HOUR_SEC       3600 /**< seconds in an hour */
+
+/** Room for rights after a name, in firmware that knows of them */
+#define TORPOR_DTLS_RIGHTS_ROOM                                                                    \
+    (TORPOR_DTLS_RIGHTS_MAX *                                                                      \
+     (TORPOR_HAS(MODULE_TORPOR_DTLS_ACCESS) || TORPOR_HAS(MODULE_TORPOR_DTLS_SENSOR_TERMS)))
 
 /** First byte of a message. No DTLS record starts with one of these. */
 enum {
@@ -42,6 +50,7 @@ enum {
     TORPOR_DTLS_ACK,           /**< sensor: done */
     TORPOR_DTLS_FULL,          /**< sensor: no room for a session */
     TORPOR_DTLS_UNWANTED,      /**< sensor: nobody waits for this client session */
+    TORPOR_DTLS_TERMS,         /**< gateway: a hello with an expiry or with rights */
 };
 
 /** What an install asks for */
@@ -79,6 +88,15 @@ typedef struct {
     char name[TORPOR_DTLS_NAME_MAX]; /**< who the peer is */
 } torpor_dtls_hello_t;
 
+/** The first message if there are terms; it ends after the name, or after the rights */
+typedef struct {
+    uint8_t type;                            /**< TORPOR_DTLS_TERMS */
+    torpor_dtls_ticket_t ticket;             /**< the gateway's ticket */
+    uint8_t expiry[TORPOR_DTLS_EXPIRY_SIZE]; /**< of that ticket */
+    char name[TORPOR_DTLS_NAME_MAX + 1 +
+              TORPOR_DTLS_RIGHTS_MAX]; /**< then a NUL and rights, if any */
+} torpor_dtls_terms_t;
+
 /** The message that carries a session */
 typedef struct {
     uint8_t type;                          /**< TORPOR_DTLS_INSTALL */
@@ -97,7 +115,8 @@ typedef struct {
 typedef struct {
     uint8_t challenge[TORPOR_DTLS_CHALLENGE_SIZE]; /**< the sensor's */
     torpor_dtls_endpoint_t peer;                   /**< where the peer is */
-    char name[TORPOR_DTLS_NAME_MAX + 1];           /**< who it is; counts up to its NUL */
+    /** Who it is; counts up to its NUL. Rights may follow: see @ref torpor_dtls_bind_rights */
+    char name[TORPOR_DTLS_NAME_MAX + 1 + TORPOR_DTLS_RIGHTS_ROOM];
 } torpor_dtls_binding_t;
 
 /** One use of AES-128-CCM with a tag of 8 bytes */
@@ -125,7 +144,13 @@ typedef struct {
 /** The cipher of @ref torpor_crypto */
 bool torpor_dtls_cipher(const torpor_dtls_ccm_t *ccm, bool open);
 
-/** Derive the key and the tag for the generation and gateway in @p ticket */
+/** Derive the key and the tag for the generation and gateway in @p ticket, and an @p expiry */
+bool torpor_dtls_ticket_derive_until(torpor_dtls_cipher_t cipher,
+                                     torpor_dtls_ticket_secret_t *secret,
+                                     const uint8_t sensor_key[TORPOR_DTLS_KEY_SIZE],
+                                     const torpor_dtls_ticket_t *ticket, uint32_t expiry);
+
+/** The same for a ticket that does not expire */
 bool torpor_dtls_ticket_derive(torpor_dtls_cipher_t cipher, torpor_dtls_ticket_secret_t *secret,
                                const uint8_t sensor_key[TORPOR_DTLS_KEY_SIZE],
                                const torpor_dtls_ticket_t *ticket);
@@ -134,6 +159,12 @@ bool torpor_dtls_ticket_derive(torpor_dtls_cipher_t cipher, torpor_dtls_ticket_s
 void torpor_dtls_install_ccm(torpor_dtls_ccm_t *ccm, torpor_dtls_install_t *install,
                              const uint8_t ticket_key[TORPOR_DTLS_KEY_SIZE],
                              const torpor_dtls_binding_t *binding);
+
+/** Make the @p ccm of an install cover the name's NUL and the rights after it, if there are any */
+static inline void torpor_dtls_bind_rights(torpor_dtls_ccm_t *ccm, size_t rights_len)
+{
+    ccm->aad_len += rights_len > 0 ? 1 + rights_len : 0;
+}
 
 /** Turn the @p ccm of an install into that of its @p answer, whose type is set */
 static inline void torpor_dtls_answer(torpor_dtls_ccm_t *ccm, torpor_dtls_answer_t *answer)

@@ -11,8 +11,8 @@
  *
  * This is the portable core. A RIOT application needs only torpor/dtls_sensor/sock.h.
  *
- * A sensor's `has_key` and `generation` and a lease's `name` may be read; the other members are
- * private. One thread at a time may use a sensor.
+ * A sensor's `has_key` and `generation` and a lease's `name` may be read, and the platform
+ * keeps `hour` up to date; the other members are private. One thread at a time may use a sensor.
  * @{
  *
  * @file
@@ -42,6 +42,7 @@ typedef enum {
     TORPOR_DTLS_FORGED_TICKET,  /**< refused: not made with this sensor's key */
     TORPOR_DTLS_REVOKED_TICKET, /**< refused: a ticket of a later generation was seen */
     TORPOR_DTLS_STALE_INSTALL,  /**< refused: not sealed for the open challenge and this peer */
+    TORPOR_DTLS_EXPIRED_TICKET, /**< refused: its lifetime is over, or the time is unknown */
 } torpor_dtls_outcome_t;
 
 /** What the platform supplies */
@@ -63,6 +64,10 @@ typedef struct {
     uint8_t ticket_key[TORPOR_DTLS_KEY_SIZE]; /**< from the last valid hello */
     torpor_dtls_binding_t binding;            /**< the challenge, and that hello's name */
     torpor_dtls_install_t last_install;       /**< the last valid install, still sealed */
+#if TORPOR_HAS(MODULE_TORPOR_DTLS_SENSOR_TERMS)
+    uint8_t rights_len; /**< bytes after the name in binding */
+    uint32_t hour;      /**< hours since 1970; 0 while unknown */
+#endif
 } torpor_dtls_sensor_t;
 
 /** What a sensor keeps beside a session's keys */
@@ -70,6 +75,10 @@ typedef struct {
     uint32_t used_ms;                    /**< when a record last passed */
     uint32_t generation;                 /**< of the ticket that installed it */
     char name[TORPOR_DTLS_NAME_MAX + 1]; /**< who the peer is */
+#if TORPOR_HAS(MODULE_TORPOR_DTLS_SENSOR_TERMS)
+    uint8_t rights_len;                     /**< 0 if it may use every resource */
+    uint8_t rights[TORPOR_DTLS_RIGHTS_MAX]; /**< otherwise, those that it may */
+#endif
 } torpor_dtls_lease_t;
 
 /**
@@ -106,6 +115,9 @@ const char *torpor_dtls_outcome_name(torpor_dtls_outcome_t outcome);
 /** From within `install`: start the lease of the new session */
 void torpor_dtls_lease_start(torpor_dtls_lease_t *lease, const torpor_dtls_sensor_t *sensor,
                              uint32_t now_ms);
+
+/** Whether a session may use the CoAP method of this @p code on @p path, such as "/a/b" */
+bool torpor_dtls_lease_permits(const torpor_dtls_lease_t *lease, unsigned code, const char *path);
 
 /** For how many milliseconds a session has been quiet; for ever, once its ticket is revoked */
 static inline uint32_t torpor_dtls_lease_quiet(const torpor_dtls_lease_t *lease,

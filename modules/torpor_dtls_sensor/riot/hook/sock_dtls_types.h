@@ -12,6 +12,13 @@
 #pragma GCC system_header
 #include_next "sock_dtls_types.h"
 
+/* A gcoap that keeps no place free would give up on a full table before it reached the hooks. */
+#if defined(CONFIG_GCOAP_DTLS_MINIMUM_AVAILABLE_SESSIONS) && !defined(CONFIG_DSM_PEER_MAX)
+#  if CONFIG_GCOAP_DTLS_MINIMUM_AVAILABLE_SESSIONS == 0
+#    define CONFIG_DSM_PEER_MAX (DTLS_PEER_MAX + 1)
+#  endif
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif

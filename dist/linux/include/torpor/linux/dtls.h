@@ -44,7 +44,7 @@ void torpor_linux_database_open(torpor_linux_database_t *database, const char *f
 /** Read it again if it was replaced; true if it changed. A bad file is reported and not used. */
 bool torpor_linux_database_refresh(torpor_linux_database_t *database);
 
-/** The grant of @p gateway; empty if there is no such gateway */
+/** The grant of @p gateway for this hour; empty if there is no such gateway */
 torpor_linux_secret_t torpor_linux_database_grant(const torpor_linux_database_t *database,
                                                   uint32_t gateway);
 
