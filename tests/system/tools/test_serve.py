@@ -8,10 +8,11 @@ import urllib.request
 from pathlib import Path
 from urllib.error import HTTPError
 
+import cbor2
 import cwt
 import pytest
 
-from support.mock_broker import Key, Signer
+from support.mock_broker import COUNTER, TOPIC, TYPE, Key, Signer
 from support.paths import TORPOR
 from support.process import eventually
 from support.tools import certificate, chromium
@@ -28,6 +29,20 @@ def browser():
 def rows(browser):
     script = "return [...document.querySelectorAll('#rows tr')].map(row => row.innerText)"
     return [" ".join(text.split()) for text in browser.execute_script(script)]
+
+
+def test_booleans_text_and_bytes_on_the_page(mock, spawn, browser):
+    sensor = Signer()
+    records = [{0: "note", 3: f"é{MARKUP}", -2: f"{sensor.identity}:"}, {0: "tag", 8: b"\0\xff"}]
+    records.append({0: "open", 4: False})
+    header = {TYPE: 1, COUNTER: 1, TOPIC: "temp"}
+    mock.publish(sensor, sensor.key.sign1(header, cbor2.dumps(records)))
+    browser.get(spawn(TORPOR, "serve", mock.uri, "--listen", 0).expect(r"http://\S+/")[0])
+    eventually(lambda: "open false" in "".join(rows(browser)))
+    assert f"note \"é{MARKUP}\"tag h'00ff'" in rows(browser)[0].replace('" tag', '"tag')
+    eventually(lambda: browser.execute_script("return document.images[0].naturalWidth"))
+    assert "/temp/open?" in browser.find_element("tag name", "img").get_attribute("src")
+    browser.get("about:blank")
 
 
 def test_the_page(mock, spawn, torpor, browser):
@@ -112,7 +127,8 @@ def test_signed_objects_and_json(mock, spawn, tls):
         except HTTPError as error:
             return error.code
 
-    eventually(lambda: b'"refused": 1' in get("api/sensors"))
+    # The topic's state says "refused" before its history has been read.
+    eventually(lambda: all(text in get("api/sensors") for text in (b'"refused": 1', b"22.00")))
     readings = json.loads(get(f"api/sensors/{sensor.identity}/temp"), parse_float=str)
     assert [reading["values"][0]["value"] for reading in readings] == ["21.50", "22.00"]
     assert get(f"signed/{sensor.identity}/temp") == original

@@ -188,3 +188,21 @@ def test_a_receipt_keeps_the_application_apart(result, code, shown, members, moc
     command = ["receipt", mock.uri, signer.identity, 5]
     assert shown in torpor(*command, code=code).stdout
     assert members.items() <= objects(torpor(*command, "--json", code=code))[0].items()
+
+
+def test_a_device_is_handed_to_the_next_controller(broker, torpor, tmp_path):
+    sensor = Sensor(tmp_path / "sensor")
+    sensor.run("--controller", torpor("controller").stdout.strip())
+    Path("next.pub").write_text(torpor("controller", "--key", "next.pem", "--alg", "es256").stdout)
+    sensor.publish(broker, "temp 1")
+    device = [broker.uri, sensor.identity]
+
+    def obeys(*command):
+        counter = torpor("send", *device, *command, "--no-wait").stdout.strip()
+        sensor.publish(broker, "temp 2")
+        return ": done  verified" in torpor("receipt", *device, counter).stdout
+
+    assert "only argument" in torpor("send", *device, "x", "--new-key", "next.pub", code=2).stderr
+    assert obeys("controller", "--new-key", "next.pub")
+    assert "refuses" in torpor("send", *device, "interval", 60, code=1).stderr
+    assert obeys("interval", 60, "--key", "next.pem")
