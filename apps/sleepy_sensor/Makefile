@@ -4,12 +4,15 @@ APPLICATION = torpor_sleepy_sensor
 EXTRAS := $(filter-out torpor_power% $(addprefix torpor_sensor_,\
                          backlog change commands events jws rotation seal time),$(USEMODULE))
 
+OTHER_STACK := $(filter lwip host,$(NETWORK))
+WIRED := $(OTHER_STACK)$(filter netdev_tap,$(USEMODULE))
+
 include ../Makefile.apps_common
 
 ALGORITHM ?= ed25519
 USEMODULE += $(ALGORITHM:%=torpor_sign_%)
 
-USEMODULE += $(ZEP)
+USEMODULE += $(if $(WIRED),,$(ZEP))
 USEMODULE += torpor_flash
 USEMODULE += torpor_power
 USEMODULE += torpor_sensor
@@ -19,7 +22,7 @@ USEMODULE += torpor_sensor_saul
 TORPOR_SENSORS := $(if $(filter torpor_sensor_commands,$(USEMODULE)),,$(TORPOR_SENSORS))
 USEMODULE += $(if $(TORPOR_SENSORS),auto_init_saul saul_init_devs $(TORPOR_SENSORS),saul_default)
 
-SLEEPY ?= 1
+SLEEPY ?= $(if $(OTHER_STACK),0,1)
 ifeq (1,$(SLEEPY))
   USEMODULE += torpor_sensor_sleepy
 endif
@@ -37,8 +40,17 @@ ifeq (onehop,$(NETWORK))
 else ifeq (gnrc,$(NETWORK))
   CFLAGS += -DCONFIG_GNRC_SIXLOWPAN_FRAG_RBUF_SIZE=2
   CFLAGS += -DCONFIG_GNRC_IPV6_NIB_OFFL_NUMOF=2
+else ifeq (lwip,$(NETWORK))
+  ifeq (,$(NATIVE)$(FAR_BROKER)$(BROKER))
+    $(error NETWORK=lwip needs the address of a BROKER)
+  endif
+  USEMODULE += netdev_default
+  USEMODULE += lwip_arp lwip_dhcp_auto lwip_ipv4 lwip_ipv6_autoconfig lwip_ipv6_mld
+else ifeq (host,$(NETWORK))
+  BROKER ?= ::1
+  USEMODULE += torpor_native_sock
 else
-  $(error NETWORK is `$(NETWORK)`: use `onehop` or `gnrc`)
+  $(error NETWORK is `$(NETWORK)`: use `onehop`, `gnrc`, `lwip` or, on native, `host`)
 endif
 
 # RIOT calls LTO experimental, so it is on only where the tests run the result.

@@ -15,7 +15,7 @@ lint-format: build/setup/lint
 lint-python: build/setup/lint
 	$(VENV)/bin/ruff check --quiet .
 	$(VENV)/bin/ruff format --quiet --check .
-	$(VENV)/bin/mypy --strict dist/python/torpor dist/demo/linux.py
+	$(VENV)/bin/mypy --strict dist/python/torpor dist/demo/linux.py dist/demo/native.py
 
 lint-shell: build/setup/lint
 	shellcheck .ci/run tests/support/emulator/socat $(call sources,*.sh)

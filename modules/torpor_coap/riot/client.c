@@ -9,6 +9,7 @@
 
 #include <errno.h>
 
+#include "time_units.h"
 #include "torpor/base/riot.h"
 #include "torpor/coap/udp.h"
 #include "ztimer.h"

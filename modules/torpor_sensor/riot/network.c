@@ -121,7 +121,9 @@ static int _rename(const uint8_t address[TORPOR_LINK_ADDRESS_SIZE])
 
 static int _open(const char *broker)
 {
-    _netif = gnrc_netif_iter(NULL);
+    _netif = CONFIG_TORPOR_SENSOR_INTERFACE ?
+                 gnrc_netif_get_by_pid(CONFIG_TORPOR_SENSOR_INTERFACE) :
+                 gnrc_netif_iter(NULL);
     if (!_netif) {
         return -ENETDOWN;
     }

@@ -337,13 +337,15 @@ const char *torpor_node_result_text(int result)
 {
     switch (result) {
     case -EDESTADDRREQ:
-        return "the broker is no IPv6 address";
+        return IS_USED(MODULE_TORPOR_SENSOR_SOCK) ? "the broker is no address of this stack" :
+                                                    "the broker is no IPv6 address";
     case -ENETDOWN:
         return "there is no network interface";
     case -ENOLINK:
         return "the radio hung, and the device has restarted";
     case -ENETUNREACH:
-        return "no router answered";
+        return IS_USED(MODULE_TORPOR_SENSOR_SOCK) ? "there is no route to the broker" :
+                                                    "no router answered";
     case -EHOSTUNREACH:
         return "torpor_onehop reaches only a link-local broker";
     case -ECONNREFUSED:

@@ -7,7 +7,7 @@
 /**
  * @defgroup    torpor_sensor_node The sensor on RIOT
  * @ingroup     torpor_sensor
- * @brief       The device's one sensor, on the system store and the first network interface
+ * @brief       The device's one sensor, on the system store and one network interface
  *
  * It has no thread: each call does its work on the caller's stack, which the module enlarges for
  * `main`. Any thread may call, but an interrupt only where that is said. One
@@ -32,9 +32,22 @@
 extern "C" {
 #endif
 
-/** The broker's IPv6 address. If it is empty, the broker is the router that the sensor hears. */
+/**
+ * The broker's IPv6 address. If it is empty, the broker is the router that the sensor hears.
+ * `torpor_sensor_sock` needs an address, and also takes `192.0.2.1:5683` or `[2001:db8::1]:5683`.
+ */
 #ifndef CONFIG_TORPOR_SENSOR_BROKER
 #  define CONFIG_TORPOR_SENSOR_BROKER ""
+#endif
+
+/** The interface's number, as `sock` counts them. With 0 it is the first, or the stack's choice. */
+#ifndef CONFIG_TORPOR_SENSOR_INTERFACE
+#  define CONFIG_TORPOR_SENSOR_INTERFACE 0
+#endif
+
+/** Seconds that `torpor_sensor_sock` waits for the stack to get an address and a route */
+#ifndef CONFIG_TORPOR_SENSOR_ROUTE_PATIENCE
+#  define CONFIG_TORPOR_SENSOR_ROUTE_PATIENCE 20
 #endif
 
 /** The broker's port */
@@ -115,7 +128,7 @@ typedef struct {
  * What @p config points to must stay. If the key cannot be loaded or made yet, as before a seed is
  * provisioned, each @ref torpor_node_publish tries again.
  *
- * @retval  -EDESTADDRREQ   the broker is no IPv6 address
+ * @retval  -EDESTADDRREQ   the broker is no address that the link takes
  * @retval  -ENETDOWN       there is no network interface
  * @return  otherwise as @ref torpor_sensor_open
  */

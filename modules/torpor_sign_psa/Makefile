@@ -1,0 +1,3 @@
+SRC := $(wildcard riot/*.c)
+
+include $(RIOTBASE)/Makefile.base
