@@ -78,7 +78,7 @@ def follow(watch, doors):
         line = watch.expect(r"^\{.*", 10 * SETTLE_SECONDS)[0]
         reading = json.loads(line)
         assert reading["status"] != "refused", line
-        door = doors[reading["sensor"]]
+        door = doors[reading["identity"]]
         door.repeats += reading["counter"] in door.shown
         door.shown.setdefault(reading["counter"], (time.monotonic(), reading["values"][0]["value"]))
 

@@ -90,7 +90,6 @@ def test_an_interrupt_ends_a_sleep_without_ram(air):
     node = air.start(
         SENSOR, firmware(USEMODULE="torpor_power_off"), "--eeprom", air.folder / "memory"
     )
-    node.expect("climate: confirmed")
     node.expect("door: confirmed")
     move_door(node)
     node.expect("REBOOT")

@@ -370,7 +370,9 @@ int torpor_node_identity(uint8_t identity[TORPOR_IDENTITY_SIZE])
     if (!_enter()) {
         return -EDEADLK;
     }
-    int result = _load();
+    /* An installer must hear of a backlog that cannot be used. */
+    int result = _open_stores(false);
+    result = result < 0 ? result : _load();
     memcpy(identity, _sensor.identity, TORPOR_IDENTITY_SIZE);
     return _leave(result);
 }
