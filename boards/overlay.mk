@@ -19,7 +19,7 @@ ifneq (,$(and $(_TORPOR_KNOWN),$(call _torpor_has,periph_rtt)))
   TORPOR_WAKE_SOURCE ?= ztimer_periph_rtt
 endif
 
-ifneq (,$(_TORPOR_KNOWN))
+ifneq (,$(and $(_TORPOR_KNOWN),$(wildcard $(call _torpor_chip,folder)/include/gpio_params.h)))
   TORPOR_SENSORS ?= saul_gpio
 endif
 

@@ -12,7 +12,8 @@ ifneq (,$(and $(BOARDDIR),$(filter-out native%,$(BOARD))))
   include $(RIOTMAKE)/utils/strings.mk
   include $(RIOTMAKE)/utils/variables.mk
   include $(RIOTBASE)/Makefile.features
-  $(info cpu=$(CPU) model=$(or $(CPU_MODEL),$(CPU)) $(addprefix feature=,$(sort $(FEATURES_PROVIDED))))
+  $(info folder=$(BOARDDIR) cpu=$(CPU) model=$(or $(CPU_MODEL),$(CPU)))
+  $(info $(addprefix feature=,$(sort $(FEATURES_PROVIDED))))
 endif
 
 all: ;@:
