@@ -1,4 +1,4 @@
-"""Delegated DTLS beside tinydtls's own handshakes. doc/dtls.md gives the method."""
+"""Delegated DTLS beside tinydtls's own handshakes. doc/figures.md gives the method."""
 
 import tempfile
 import time
@@ -16,6 +16,7 @@ from support.riot import RIOTBASE, App
 
 SCHEDULES = 1000
 SOURCES = ("psk", "ecc", "handover")
+BUILDS = ("equal_psk", *SOURCES)
 SERVER, CLIENT = range(2)
 SENSOR_KEY = bytes(16)
 RECORD = bytes(32)
@@ -86,13 +87,13 @@ class Steps:
 
 def instructions():
     figures = {}
-    for source in SOURCES:
+    for source in BUILDS:
         steps = Steps(source)
         (steps.hand_over if source == "handover" else steps.shake_hands)()
         figures[f"{source}_instructions_m0"] = steps.instructions
     run, records = steps.call(SERVER, "steps_write", RECORD, len(RECORD))
     assert len(records) == 1
-    ratio = figures["handover_instructions_m0"] / figures["psk_instructions_m0"]
+    ratio = figures["handover_instructions_m0"] / figures["equal_psk_instructions_m0"]
     return {
         **figures,
         "record_instructions_m0": run.instructions,
@@ -105,14 +106,14 @@ def sensor_app(source, board, **settings):
 
 
 def sizes():
-    figures = {}
-    for source in SOURCES:
-        figures[f"{source}_flash"], figures[f"{source}_ram"] = sensor_app(source, M0).size()
-    over_psk = figures["handover_flash"] - figures["psk_flash"]
+    apps = {source: sensor_app(source, M0) for source in BUILDS}
     # This board has no source of entropy, so only the firmware with the store works on it.
-    whole = sensor_app("handover", M0, USEMODULE=WHOLE_SENSOR).size()
-    figures["handover_flash"], figures["handover_ram"] = whole
-    return {**figures, "flash_over_psk": over_psk}
+    apps["handover"] = sensor_app("handover", M0, USEMODULE=WHOLE_SENSOR)
+    figures = {}
+    for source, app in apps.items():
+        figures[f"{source}_flash"], figures[f"{source}_ram"] = app.size()
+    over_psk = figures["handover_flash"] - figures["equal_psk_flash"]
+    return {**figures, "flash_over_psk_same_aes": over_psk}
 
 
 def tally(source, frames):

@@ -7,7 +7,6 @@ using TinyOS and BLIP".
 import bisect
 import ipaddress
 import itertools
-import math
 import os
 import tempfile
 from pathlib import Path
@@ -24,31 +23,28 @@ from support.strongswan import NODE_SETTINGS, StrongSwan
 # The paper's Table V, in bytes
 FRAME = 102
 ADDRESSING = {"link": 7, "mesh": 23, "outside": 31}
-HEADERS = {"AH": math.ceil(37 / 8), "ESP": 96 // 8}
-FIRST_FRAGMENT, LATER_FRAGMENT, MESH_HEADER = 4, 5, 17
+FRAGMENT, MESH_HEADER = 5, 17
 CODES = (8, 12, 16)
-BOTH = tuple(itertools.product(HEADERS, CODES))
+BOTH = tuple(itertools.product(["AH", "ESP"], CODES))
 AH_ONLY = tuple(itertools.product(["AH"], CODES))
 
-# Section: whether it has a fragment header, and a mesh header
-SECTIONS = {"5.1.1": (0, 0), "5.1.2": (1, 0), "5.1.3": (0, 1), "5.1.4": (1, 1)}
-# Section, mode, scopes, headers with their codes, and the range that the text gives
-CLAIMS = [
-    ("5.1.1", "transport", "link mesh", BOTH, (51, 82)),
-    ("5.1.1", "transport", "outside", BOTH, (43, 58)),
-    ("5.1.1", "tunnel", "mesh", BOTH, (28, 43)),
-    ("5.1.1", "tunnel", "outside", BOTH, (12, 27)),
-    ("5.1.2", "transport", "link mesh outside", BOTH, (38, 77)),
-    ("5.1.2", "tunnel", "mesh", BOTH, (23, 38)),
-    ("5.1.2", "tunnel", "outside", BOTH, (7, 22)),
-    ("5.1.3", "transport", "link mesh outside", BOTH, (26, 65)),
-    ("5.1.3", "tunnel", "mesh", BOTH, (11, 26)),
-    ("5.1.3", "tunnel", "outside", [("AH", 8)], (10, 10)),
-    ("5.1.4", "transport", "link mesh outside", BOTH, (21, 60)),
-    ("5.1.4", "tunnel", "mesh", BOTH, (6, 21)),
-    ("5.1.4", "tunnel", "mesh", AH_ONLY, (13, 21)),
-    ("5.1.4", "tunnel", "outside", [("AH", 8)], (5, 5)),
-]
+# For each range in sections 5.1.1 to 5.1.4: further headers' bytes, mode, scopes, and suites
+RANGES = {
+    "plain_transport_mesh": (0, "transport", "link mesh", BOTH),
+    "plain_transport_outside": (0, "transport", "outside", BOTH),
+    "plain_tunnel_mesh": (0, "tunnel", "mesh", BOTH),
+    "plain_tunnel_outside": (0, "tunnel", "outside", BOTH),
+    "fragment_transport": (FRAGMENT, "transport", "link mesh outside", BOTH),
+    "fragment_tunnel_mesh": (FRAGMENT, "tunnel", "mesh", BOTH),
+    "fragment_tunnel_outside": (FRAGMENT, "tunnel", "outside", BOTH),
+    "meshed_transport": (MESH_HEADER, "transport", "link mesh outside", BOTH),
+    "meshed_tunnel_mesh": (MESH_HEADER, "tunnel", "mesh", BOTH),
+    "meshed_tunnel_outside_ah": (MESH_HEADER, "tunnel", "outside", [("AH", 8)]),
+    "both_transport": (FRAGMENT + MESH_HEADER, "transport", "link mesh outside", BOTH),
+    "both_tunnel_mesh": (FRAGMENT + MESH_HEADER, "tunnel", "mesh", BOTH),
+    "both_tunnel_mesh_ah": (FRAGMENT + MESH_HEADER, "tunnel", "mesh", AH_ONLY),
+    "both_tunnel_outside_ah": (FRAGMENT + MESH_HEADER, "tunnel", "outside", [("AH", 8)]),
+}
 # No standard AH has an 8-byte code, so the shortest stands in.
 OUR_SUITES = {("ESP", code): f"ccm{code}" for code in CODES} | {
     ("AH", 8): "ah-sha1",
@@ -86,35 +82,15 @@ def payload_ranges():
         key: sealed_sizes(*key)
         for key in itertools.product(set(OUR_SUITES.values()), ["transport", "tunnel"])
     }
-    wrong = contradicting = 0
-    print("\nsection mode      scopes             paper   model   Table V ours")
-    for section, mode, scopes, headers, claimed in CLAIMS:
-        fragment, mesh = SECTIONS[section]
-        model, ours = [], []
-        for scope, (header, code) in itertools.product(scopes.split(), headers):
-            room = FRAME - fragment * LATER_FRAGMENT - mesh * MESH_HEADER - ADDRESSING[scope]
-            model.append(room - (mode == "tunnel") * ADDRESSING[scope] - HEADERS[header] - code)
-            fitting = bisect.bisect_right(
-                sizes[OUR_SUITES[header, code], mode], room - OUTER_HEADER_CHANGE
-            )
-            ours.append(max(fitting - 1, 0))
-        # The frame that holds these headers is a first fragment, but the text charges a later one.
-        by_table = [size + fragment * (LATER_FRAGMENT - FIRST_FRAGMENT) for size in model]
-        wrong += (min(model), max(model)) != claimed
-        contradicts = (min(by_table), max(by_table)) != claimed
-        contradicting += contradicts
-        shown = "".join(
-            f"{min(each)}-{max(each)}".ljust(8) for each in (claimed, model, by_table, ours)
-        )
-        print(f"{section:8}{mode:10}{scopes:19}{shown}{'contradicts Table V' * contradicts}")
-
     esp = sizes["ccm8", "transport"]
-    return {
-        "esp_overhead_bytes": min(sealed - 8 - size for size, sealed in enumerate(esp)),
-        "paper_ranges": len(CLAIMS),
-        "paper_ranges_wrong": wrong,
-        "paper_ranges_against_table_v": contradicting,
-    }
+    figures = {"esp_overhead_bytes": min(sealed - 8 - size for size, sealed in enumerate(esp))}
+    for name, (further, mode, scopes, suites) in RANGES.items():
+        payloads = []
+        for scope, suite in itertools.product(scopes.split(), suites):
+            room = FRAME - further - ADDRESSING[scope] - OUTER_HEADER_CHANGE
+            payloads.append(max(bisect.bisect_right(sizes[OUR_SUITES[suite], mode], room) - 1, 0))
+        figures |= {f"{name}_least": min(payloads), f"{name}_most": max(payloads)}
+    return figures
 
 
 def handshake(folder):
@@ -196,7 +172,7 @@ def firmware(family, modules, **settings):
 def footprints():
     base_flash, base_ram = riot.App(FIRMWARE, M0, USEMODULE="").size()
     flash, ram = firmware(STATIC_FAMILY, SMALLEST, DISABLE_MODULE=LEFT_OUT).size()
-    figures = {"flash": flash - base_flash, "ram": ram - base_ram}
+    figures = {"flash_reduced": flash - base_flash, "ram_reduced": ram - base_ram}
     flash, ram = firmware(STATIC_FAMILY, STATIC).size()
     figures |= {"flash_default": flash - base_flash, "ram_default": ram - base_ram}
     figures["flash_beside_store"] = (

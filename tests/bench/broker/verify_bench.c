@@ -1,4 +1,5 @@
-/* Prints the CPU seconds that libsodium takes to verify one signature over a reading's bytes. */
+/* For each line of input, prints the CPU seconds that libsodium takes to verify one signature over
+ * a reading's bytes, as the mean of a short run. */
 
 #include <sodium.h>
 #include <stdio.h>
@@ -7,7 +8,7 @@
 #include "support/check.h"
 
 #define KEYS         1000
-#define ROUNDS       10
+#define RUN          40
 #define SIGNED_BYTES 120
 
 int main(void)
@@ -22,12 +23,14 @@ int main(void)
         crypto_sign_keypair(public_keys[i], secret);
         crypto_sign_detached(signatures[i], NULL, message, sizeof(message), secret);
     }
-    clock_t start = clock();
-    for (int i = 0; i < KEYS * ROUNDS; i++) {
-        CHECK_EQ(crypto_sign_verify_detached(signatures[i % KEYS], message, sizeof(message),
-                                             public_keys[i % KEYS]),
-                 0);
+    for (int key = 0; getchar() == '\n';) {
+        clock_t start = clock();
+        for (int i = 0; i < RUN; i++, key = (key + 1) % KEYS) {
+            CHECK_EQ(crypto_sign_verify_detached(signatures[key], message, sizeof(message),
+                                                 public_keys[key]),
+                     0);
+        }
+        printf("%g\n", (double)(clock() - start) / CLOCKS_PER_SEC / RUN);
     }
-    printf("%g\n", (double)(clock() - start) / CLOCKS_PER_SEC / (KEYS * ROUNDS));
     return 0;
 }

@@ -12,6 +12,14 @@
 #  include "torpor/dtls_sensor/sock.h"
 #endif
 
+#ifdef EQUAL_PSK
+#  include "../../../../modules/torpor_dtls_sensor/riot/aes.c"
+#  include "random.h"
+#  include "torpor/crypto/rng.h"
+#  include "torpor/store/keys.h"
+#  include "torpor/store/riot.h"
+#endif
+
 #define TAG 1
 
 static uint8_t secret[32];
@@ -83,6 +91,14 @@ int main(void)
     static sock_dtls_t sock;
     sock_dtls_session_t session;
 
+#ifdef EQUAL_PSK
+    uint32_t seed[8];
+    if (torpor_rng_read(torpor_rng_system(), seed, sizeof(seed)) < 0 ||
+        torpor_store_get(torpor_store_system(), TORPOR_KEYS_APPLICATION, secret, 16) < 0) {
+        return 1;
+    }
+    random_init_by_array(seed, ARRAY_SIZE(seed));
+#endif
 #if KEY_FROM_MAIN
     torpor_dtls_start(secret, 0, remember);
 #endif
