@@ -1,11 +1,13 @@
 """Collects the C test cases, and accounts for the RIOT tests when RIOTBASE is not set."""
 
+import functools
 import subprocess
 
 import pytest
 
 from support import board_report, netns, process, remote, riot
 from support.paths import ROOT, built
+from support.pubsub import Broker
 
 NO_RIOT = "RIOTBASE is not set"
 
@@ -81,3 +83,14 @@ def far(network):
     """Two hosts, `far.server` and `far.client`, that are 100 ms apart and lose some packets."""
     with remote.Path(network.host(), network.host()) as path:
         yield path
+
+
+@pytest.fixture(params=["loopback", "far"])
+def start_broker(request, spawn, tmp_path):
+    """Runs a test twice: beside the broker that it starts, and at the other end of `far`."""
+    if request.param == "loopback":
+        yield functools.partial(Broker, spawn, tmp_path / "broker")
+        return
+    path = request.getfixturevalue("far")
+    with remote.living_on(path.client):
+        yield functools.partial(remote.DistantBroker, path, spawn, tmp_path / "broker")

@@ -1,6 +1,7 @@
 """A slow, lossy path between two namespaces. A relay makes it, since not every kernel has netem."""
 
 import collections
+import contextlib
 import ctypes
 import fcntl
 import os
@@ -9,12 +10,12 @@ import select
 import struct
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import aiocoap
 
 from support.paths import program
 from support.process import PATIENCE
+from support.pubsub import Broker
 from support.wire import Client
 
 SERVER, CLIENT = "2001:db8:f::1", "2001:db8:f::2"
@@ -23,16 +24,28 @@ URI = f"coap://[{SERVER}]"
 TUNSETIFF, IFF_TUN, IFF_NO_PI, CLONE_NEWNET = 0x400454CA, 0x1, 0x1000, 0x40000000
 
 
+def _enter(namespace):
+    assert ctypes.CDLL(None).setns(namespace.fileno(), CLONE_NEWNET) == 0
+
+
+@contextlib.contextmanager
+def living_on(host):
+    """Moves this thread into the host's network, with all that it opens and starts meanwhile."""
+    with (
+        pathlib.Path("/proc/thread-self/ns/net").open() as home,
+        (pathlib.Path("/run/netns") / host.name).open() as namespace,
+    ):
+        _enter(namespace)
+        try:
+            yield
+        finally:
+            _enter(home)
+
+
 def inside(host, make):
     """Calls `make` in the host's network. Sockets that it opens stay there."""
-
-    def enter_and_make():
-        with (pathlib.Path("/run/netns") / host.name).open() as namespace:
-            assert ctypes.CDLL(None).setns(namespace.fileno(), CLONE_NEWNET) == 0
+    with living_on(host):
         return make()
-
-    with ThreadPoolExecutor(1) as thread:
-        return thread.submit(enter_and_make).result()
 
 
 def _open_tun():
@@ -97,6 +110,22 @@ class Path:
         self._relay.join()
         for descriptor in [*self._ends, self._stop, self._stopper]:
             os.close(descriptor)
+
+
+class DistantBroker(Broker):
+    """A Broker on the path's server, for a test that lives on its client. It admits any sensor."""
+
+    def __init__(self, path, spawn, state, *flags):
+        def spawn_there(*args):
+            return spawn(*path.server.prefix, *args)
+
+        state.mkdir(mode=0o700)
+        (state / "allow").write_text(f"open {int(time.time()) + 3600} 100\n")
+        super().__init__(spawn_there, state, "--listen", SERVER, *flags, port=5683)
+        self.uri = URI
+
+    def client(self):
+        return OrdinaryClient(self.port, SERVER)
 
 
 class OrdinaryClient(Client):

@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 from decimal import Decimal
+from urllib.parse import urlsplit
 
 import aiocoap
 import cbor2
@@ -13,6 +14,7 @@ import pytest
 from joserfc import jwk, jws
 
 from support.paths import TORPOR, program
+from support.process import free_port
 from support.pubsub import Sensor, run
 from support.wire import COUNTER, TIME, TOPIC, parts
 
@@ -27,7 +29,8 @@ def verified_by_cwt(signed, public_jwk):
 
 
 @ALGORITHMS
-def test_aiocoap_discovers_reads_and_observes(broker, tmp_path, alg):
+def test_aiocoap_discovers_reads_and_observes(start_broker, tmp_path, alg):
+    broker = start_broker()
     sensor = Sensor(tmp_path / "sensor", "--alg", alg)
     sensor.publish(broker, "temp 21.50 Cel")
 
@@ -42,7 +45,8 @@ def test_aiocoap_discovers_reads_and_observes(broker, tmp_path, alg):
         links = (await get("/ps?rt=core.ps.data").response).payload.decode()
         request = get(links[1 : links.index(">")], observe=0)
         first = await request.response
-        await asyncio.to_thread(sensor.publish, broker, "temp -3 Cel")
+        # Twice, since the path may lose one notification.
+        await asyncio.to_thread(sensor.publish, broker, "temp -3 Cel", "temp -3 Cel")
         second = await anext(aiter(request.observation))
         await context.shutdown()
         return first, second
@@ -74,8 +78,19 @@ def test_libcoap_reads_and_observes(broker, sensor, spawn, tmp_path):
     assert verified_by_cwt(got.read_bytes()[len(first) :], sensor.jwk)[0][2] == 2
 
 
+def test_libcoap_reads_over_dtls(start_broker, sensor, tmp_path):
+    secret, port, got = "0123456789abcdef", free_port(), tmp_path / "got"
+    (tmp_path / "psk").write_text(f"bob:{secret}\n")
+    broker = start_broker("--psk", tmp_path / "psk", "--coaps-port", port)
+    sensor.publish(broker, "temp 1 Cel")
+    uri = f"coaps://[{urlsplit(broker.uri).hostname}]:{port}/ps/data/{sensor.identity}/temp"
+    subprocess.run(["coap-client-gnutls", "-u", "bob", "-k", secret, "-o", got, uri], check=True)
+    assert verified_by_cwt(got.read_bytes(), sensor.jwk)[0][2] == 1
+
+
 @ALGORITHMS
-def test_watch_verifies_the_load_average(broker, spawn, tmp_path, alg):
+def test_watch_verifies_the_load_average(start_broker, spawn, tmp_path, alg):
+    broker = start_broker()
     flags = ["--state", tmp_path / "sensor", "--alg", alg, "--interval", 0.05]
     spawn(program("torpor-sensor"), "--broker", broker.uri, *flags)
     lines = subprocess.check_output(
@@ -105,7 +120,9 @@ def test_jws_passes_joserfc(broker, client, tmp_path, alg):
     ]
 
 
-def test_readings_resume_after_either_end_is_killed(broker, client, sensor, spawn):
+def test_readings_resume_after_either_end_is_killed(start_broker, sensor, spawn):
+    broker = start_broker()
+    client = broker.client()
     path = f"/ps/data/{sensor.identity}/temp"
     counters = []
     for value in range(4):

@@ -110,8 +110,13 @@ def test_the_page_has_the_present_before_the_past(mock, spawn):
     eventually(loaded)
 
 
-@pytest.mark.parametrize("flags", [[], ["--backlog", 16]])
-def test_restarts_and_registrations_are_no_losses(broker, torpor, tmp_path, flags):
+@pytest.mark.parametrize(
+    ("start_broker", "flags"),
+    [("loopback", []), ("loopback", ["--backlog", 16]), ("far", ["--backlog", 16])],
+    indirect=["start_broker"],
+)
+def test_restarts_and_registrations_are_no_losses(start_broker, torpor, tmp_path, flags):
+    broker = start_broker()
     sensor = Sensor(tmp_path / "sensor", *flags)
     for _ in range(2):
         sensor.publish(broker, "temp 1", "battery 2", "temp 3")

@@ -114,8 +114,8 @@ def test_kits_and_the_window(torpor, spawn, tmp_path):
     }
 
 
-def test_watch_follows_every_form_across_a_crash(torpor, spawn, tmp_path):
-    broker = Broker(spawn, tmp_path / "broker", "--tcp")
+def test_watch_follows_every_form_across_a_crash(torpor, start_broker, spawn, tmp_path):
+    broker = start_broker("--tcp")
     watch = spawn(TORPOR, "watch", broker.uri)
     jws = Sensor(tmp_path / "jws", "--jws", "--alg", "es256")
     jws.publish(broker, "temp -0.50 °C")
@@ -161,7 +161,16 @@ def test_watch_answers_the_real_broker_s_echo_challenge(network, spawn, tmp_path
     assert shown.count("verified") == len(shown.splitlines()) == 12
 
 
-def test_send_waits_for_the_receipt(torpor, spawn, tmp_path):
+def test_send_waits_for_the_receipt(torpor, start_broker, spawn, tmp_path):
+    broker = start_broker()
+    sensor = Sensor(tmp_path / "sensor", "--alg", "es256")
+    sensor.run("--controller", torpor("controller", "--alg", "es256").stdout.strip())
+    flags = ["--broker", broker.uri, "--interval", 0.1, "--confirm-every", 1]
+    spawn(program("torpor-sensor"), "--state", sensor.state, *flags).expect("confirmed")
+    assert ": done  verified" in torpor("send", broker.uri, sensor.identity, "interval", 600).stdout
+
+
+def test_send_says_why_a_command_fails(torpor, spawn, tmp_path):
     broker = Broker(spawn, tmp_path / "broker")
     sensor = Sensor(tmp_path / "sensor", "--alg", "es256")
     sensor.run("--controller", torpor("controller", "--alg", "es256").stdout.strip())
