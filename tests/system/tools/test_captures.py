@@ -157,6 +157,7 @@ def obstacles(message):
     packet, frame = bytes(V6 / TO_BROKER / message), MAC + IPHC + NHC_UDP + message
     damaged = with_fcs(frame)[:30] + b"?" + with_fcs(frame)[31:]
     query = DNS(id=0x4001, qd=DNSQR(qname="example.org"))
+    by_chance = bytes.fromhex("6081046a 40 d01a")  # an ETag, then the unassigned critical option 43
     return [
         ("bad 802.15.4 checksum", (RADIO, damaged)),
         ("bad 802.15.4 checksum", (RADIO_TAP, tap(1, damaged))),
@@ -174,6 +175,7 @@ def obstacles(message):
         ("ESP", (RAW_IP, bytes(V6 / ESP(data=bytes(40))))),
         ("DTLS", (RAW_IP, bytes(V6 / UDP(sport=9, dport=5684) / (b"\x17\xfe\xfd" + bytes(10))))),
         ("UDP that is not CoAP", (RAW_IP, bytes(V4 / UDP(sport=4000, dport=53) / query))),
+        ("UDP that is not CoAP", (RAW_IP, bytes(V4 / UDP(sport=4000, dport=4001) / by_chance))),
         # From here on tshark shows the start of a message, and marks it.
         ("ICMP", (RAW_IP, bytes(V6 / ICMPv6DestUnreach() / packet))),
         ("bad UDP checksum", (RAW_IP, packet[:-1] + bytes([packet[-1] ^ 1]))),

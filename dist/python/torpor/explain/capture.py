@@ -31,9 +31,10 @@ class Packet:
 
 
 def _is_plausible(data: bytes, message: Any) -> bool:
-    """Much of DNS and QUIC decodes as CoAP, but hardly with a known code and first option."""
-    numbers = [message.code, *(option.number for option in message.opt.option_list())]
-    known = all(getattr(number, "name", "(unknown)") != "(unknown)" for number in numbers[:2])
+    """Some DNS, QUIC and RTP decodes as CoAP, but not as a message that a server would take."""
+    options = [option.number for option in message.opt.option_list()]
+    needed = [message.code, *options[:1], *(number for number in options if number.is_critical())]
+    known = all(getattr(number, "name", "(unknown)") != "(unknown)" for number in needed)
     return known and data[0] & 0xF <= TOKEN_MAX
 
 
