@@ -9,7 +9,7 @@ USEMODULE += fmt ipv6_addr posix_inet stdin
 USEMODULE += torpor_sign_ed25519 torpor_sign_es256 torpor_crypto_25519 torpor_crypto_p256
 
 DIRS += cases
-USEMODULE += cases torpor_reading_typed
+USEMODULE += cases
 
 # 1 builds every test, for QEMU's micro:bit with its memories enlarged.
 export ENLARGED ?= 0
