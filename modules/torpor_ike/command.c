@@ -12,6 +12,7 @@ static const char _usage[] =
     "ike\n"
     "ike [key HEX|none] [id NAME|none] [peer-id NAME|none] [curve x25519|p256]\n"
     "    [lifetime SECONDS] [packets N] [liveness SECONDS] [retransmit MILLISECONDS]\n"
+    "    [peer-rekey SECONDS]\n"
     "ike restart\n";
 
 static const char *_shown(const char *name)
@@ -28,9 +29,10 @@ static void _print(const torpor_ike_t *ike, const torpor_console_t *console)
     console->print("id %s peer-id %s curve %s\n", _shown(settings->name),
                    _shown(settings->peer_name),
                    settings->curve == TORPOR_CURVE_P256 ? "p256" : "x25519");
-    console->print("lifetime %lu packets %lu liveness %lu retransmit %u\n",
+    console->print("lifetime %lu packets %lu liveness %lu retransmit %u peer-rekey %lu\n",
                    (unsigned long)settings->lifetime_s, (unsigned long)settings->packets,
-                   (unsigned long)settings->liveness_s, settings->retransmit_ms);
+                   (unsigned long)settings->liveness_s, settings->retransmit_ms,
+                   (unsigned long)ike->peer_rekey_s);
 }
 
 static void _read_name(torpor_words_t *words, char name[TORPOR_IKE_NAME_MAX + 1])
@@ -99,13 +101,19 @@ static void _read_setting(torpor_words_t *words, torpor_ike_settings_t *settings
 static int _configure(torpor_ike_t *ike, torpor_words_t *words)
 {
     torpor_ike_settings_t settings = ike->settings;
+    uint32_t peer_rekey_s = ike->peer_rekey_s;
 
     while (torpor_words_more(words)) {
-        _read_setting(words, &settings);
+        if (torpor_words_take(words, "peer-rekey")) {
+            peer_rekey_s = torpor_words_number(words, "peer-rekey", 0, TORPOR_IKE_LIFETIME_MAX);
+        }
+        else {
+            _read_setting(words, &settings);
+        }
     }
     int result = words->failed ? 0 : torpor_ike_configure(ike, &settings);
     torpor_wipe(&settings, sizeof(settings));
-    return result;
+    return words->failed || result != 0 ? result : torpor_ike_set_peer_rekey(ike, peer_rekey_s);
 }
 
 int torpor_ike_command(torpor_ike_t *ike, const torpor_console_t *console, int argc, char **argv)

@@ -21,11 +21,9 @@ enum {
 #define PRF_SIZE              TORPOR_SHA256_SIZE
 #define COUNT(array)          (sizeof(array) / sizeof((array)[0]))
 
-/* In the order of RFC 7296, section 2.14; CCM needs no integrity keys. */
+/* The keys that only the handshake needs: SK_d, SK_pi and SK_pr */
 typedef struct {
     uint8_t derive[PRF_SIZE];
-    uint8_t out[TORPOR_IPSEC_CCM_KEY_SIZE];
-    uint8_t in[TORPOR_IPSEC_CCM_KEY_SIZE];
     uint8_t our_proof[PRF_SIZE];
     uint8_t peer_proof[PRF_SIZE];
 } session_keys_t;
@@ -116,14 +114,15 @@ static bool _offers_encapsulation(const torpor_ike_t *ike)
 static void _write_init(torpor_ike_t *ike, torpor_bytes_t cookie)
 {
     torpor_curve_t curve = ike->settings.curve;
-    ike_proposal_t proposal = torpor_ike_session_proposal(curve);
+    const ike_proposal_t proposals[] = { torpor_ike_session_proposal(curve, false),
+                                         torpor_ike_session_proposal(curve, true) };
     ike_writer_t out;
 
     torpor_ike_begin(&out, ike->request, sizeof(ike->request), &ike->other, IKE_SA_INIT, false, 0);
     if (cookie.len) {
         torpor_ike_put_notify(&out, NOTIFY_COOKIE, cookie.data, cookie.len);
     }
-    torpor_ike_put_proposal(&out, &proposal, 0);
+    torpor_ike_put_proposals(&out, proposals, ike->offers_cbc ? 2 : 1, 0);
     torpor_ike_put_payload(&out, PAYLOAD_KE);
     torpor_ike_put_number(&out, IKE_LEAD_SIZE, (uint32_t)torpor_ike_group(curve) << 16);
     torpor_ike_put_bytes(&out, ike->handshake.public_key, torpor_curve_public_size(curve));
@@ -230,22 +229,42 @@ static bool _needs_encapsulation(const torpor_ike_t *ike, const ike_message_t *r
            !_sees_address(response, NOTIFY_NAT_DESTINATION, ike->target.path.local);
 }
 
+static const uint8_t *_cut_key(uint8_t *key, size_t size, const uint8_t *material)
+{
+    memcpy(key, material, size);
+    return material + size;
+}
+
+/* In the order of RFC 7296, section 2.14; CCM needs no integrity keys. */
+static void _cut_keys(torpor_ike_session_t *session, session_keys_t *keys, const uint8_t *material)
+{
+    size_t mac_size = session->cbc ? TORPOR_SHA256_SIZE : 0;
+    size_t cipher_size = session->cbc ? TORPOR_AES_KEY_SIZE : TORPOR_IPSEC_CCM_KEY_SIZE;
+
+    material = _cut_key(keys->derive, PRF_SIZE, material);
+    material = _cut_key(session->key_out + cipher_size, mac_size, material);
+    material = _cut_key(session->key_in + cipher_size, mac_size, material);
+    material = _cut_key(session->key_out, cipher_size, material);
+    material = _cut_key(session->key_in, cipher_size, material);
+    material = _cut_key(keys->our_proof, PRF_SIZE, material);
+    _cut_key(keys->peer_proof, PRF_SIZE, material);
+}
+
 static void _derive(torpor_ike_t *ike, session_keys_t *keys,
                     const uint8_t shared[TORPOR_SECRET_SIZE], torpor_bytes_t peer_nonce)
 {
     uint8_t both[TORPOR_IKE_NONCE_SIZE + NONCE_MAX];
     torpor_bytes_t nonces = { both, TORPOR_IKE_NONCE_SIZE + peer_nonce.len };
     uint8_t seed[PRF_SIZE];
-    uint8_t material[2 * TORPOR_IPSEC_KEY_MAX];
+    uint8_t material[sizeof(*keys) + 2 * (size_t)TORPOR_IPSEC_KEY_MAX];
     size_t key_size = torpor_ipsec_key_size(ike->target.suite);
 
     memcpy(both, ike->handshake.nonce, TORPOR_IKE_NONCE_SIZE);
     memcpy(both + TORPOR_IKE_NONCE_SIZE, peer_nonce.data, peer_nonce.len);
     torpor_hmac_sha256(seed, nonces.data, nonces.len, shared, TORPOR_SECRET_SIZE);
-    _prf_plus((uint8_t *)keys, sizeof(*keys), seed, nonces,
+    _prf_plus(material, sizeof(material), seed, nonces,
               (torpor_bytes_t){ ike->other.spis, IKE_SPIS_SIZE });
-    memcpy(ike->other.key_out, keys->out, sizeof(keys->out));
-    memcpy(ike->other.key_in, keys->in, sizeof(keys->in));
+    _cut_keys(&ike->other, keys, material);
 
     _prf_plus(material, 2 * key_size, keys->derive, nonces, (torpor_bytes_t){ NULL, 0 });
     memcpy(ike->handshake.child.key_out, material, key_size);
@@ -272,7 +291,7 @@ static void _write_auth(torpor_ike_t *ike, const identity_t *identity, const uin
     if (!(ike->target.flags & TORPOR_IPSEC_TUNNEL)) {
         torpor_ike_put_notify(&out, NOTIFY_USE_TRANSPORT_MODE, NULL, 0);
     }
-    torpor_ike_put_proposal(&out, &proposal, ike->handshake.child.spi_in);
+    torpor_ike_put_proposals(&out, &proposal, 1, ike->handshake.child.spi_in);
     torpor_ike_put_selectors(&out, &ike->target.selector);
     ike->request_len = torpor_ike_end(&out, &ike->other);
 }
@@ -307,32 +326,56 @@ static ike_init_result_t _take_cookie(torpor_ike_t *ike, torpor_bytes_t cookie)
     }
     ike->handshake.cookies++;
     _write_init(ike, cookie);
-    return INIT_COOKIE;
+    return INIT_AGAIN;
+}
+
+/* The second proposal costs 44 bytes, so it is sent only to a peer that refused the first. Anyone
+ * can forge that refusal, but the peer still chooses from both. The SPI is new, so that an answer
+ * to the earlier request is not taken for one to this. */
+static ike_init_result_t _offer_cbc(torpor_ike_t *ike)
+{
+    if (torpor_rng_read(ike->ipsec->rng, ike->other.spis, TORPOR_IKE_SPI_SIZE)) {
+        return INIT_REFUSED;
+    }
+    ike->offers_cbc = true;
+    ike->handshake.cookies = 0;
+    _write_init(ike, (torpor_bytes_t){ NULL, 0 });
+    return INIT_AGAIN;
+}
+
+static bool _has_chosen(const torpor_ike_t *ike, const ike_message_t *response, bool cbc)
+{
+    ike_proposal_t proposal = torpor_ike_session_proposal(ike->settings.curve, cbc);
+    uint32_t no_spi;
+
+    return torpor_ike_is_chosen(&proposal, torpor_ike_find(response, PAYLOAD_SA), &no_spi);
 }
 
 ike_init_result_t torpor_ike_take_init(torpor_ike_t *ike, const ike_message_t *response)
 {
     torpor_curve_t curve = ike->settings.curve;
-    ike_proposal_t proposal = torpor_ike_session_proposal(curve);
+    bool cbc = ike->offers_cbc && _has_chosen(ike, response, true);
     torpor_bytes_t cookie = _find_notify(response, NOTIFY_COOKIE);
     torpor_bytes_t exchange = torpor_ike_find(response, PAYLOAD_KE);
     torpor_bytes_t nonce = torpor_ike_find(response, PAYLOAD_NONCE);
     uint8_t shared[TORPOR_SECRET_SIZE];
     session_keys_t keys;
-    uint32_t no_spi;
 
     if (cookie.data) {
         return _take_cookie(ike, cookie);
     }
-    if (!torpor_ike_is_chosen(&proposal, torpor_ike_find(response, PAYLOAD_SA), &no_spi) ||
-        nonce.len < NONCE_MIN || nonce.len > NONCE_MAX ||
-        exchange.len != IKE_LEAD_SIZE + torpor_curve_public_size(curve) ||
+    if (!ike->offers_cbc && _find_notify(response, NOTIFY_NO_PROPOSAL_CHOSEN).data) {
+        return _offer_cbc(ike);
+    }
+    if (!(cbc || _has_chosen(ike, response, false)) || nonce.len < NONCE_MIN ||
+        nonce.len > NONCE_MAX || exchange.len != IKE_LEAD_SIZE + torpor_curve_public_size(curve) ||
         torpor_be_get(exchange.data, 2) != torpor_ike_group(curve) ||
         torpor_ecdh(curve, shared, ike->handshake.secret, exchange.data + IKE_LEAD_SIZE)) {
         return INIT_REFUSED;
     }
     torpor_wipe(ike->handshake.secret, sizeof(ike->handshake.secret));
     memcpy(ike->other.spis, response->data, IKE_SPIS_SIZE);
+    ike->other.cbc = cbc;
     ike->other.encapsulated = _needs_encapsulation(ike, response);
     _derive(ike, &keys, shared, nonce);
     _authenticate(ike, response, &keys, nonce);

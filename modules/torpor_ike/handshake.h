@@ -11,7 +11,7 @@
 typedef enum {
     INIT_IGNORED,
     INIT_REFUSED, /* anyone can send a refusal, so it is only a hint */
-    INIT_COOKIE,  /* the request now holds the cookie */
+    INIT_AGAIN,   /* the request now holds a cookie, or more proposals */
     INIT_DONE,    /* the request is now IKE_AUTH */
 } ike_init_result_t;
 

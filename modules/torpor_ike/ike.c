@@ -18,14 +18,19 @@ enum {
     DELETE
 };
 
-#define FIRST_PAUSE     4u /* after a failed handshake, in retransmission intervals */
-#define PAUSE_DOUBLINGS 7u
+#define FIRST_PAUSE   4u /* after a failed handshake, in retransmission intervals */
+#define LONGEST_PAUSE 512u
+
+/* Shares of the peer's rekey time, in thousandths. strongSwan starts up to a tenth early. */
+#define RENEW_FROM   800u
+#define DORMANT_FROM 900u
 
 /* What IPsec says of our peer */
 typedef struct {
     uint32_t spi_in;
     uint32_t sent;
     uint32_t received;
+    uint32_t unsent;
     uint64_t highest;
 } traffic_t;
 
@@ -63,6 +68,11 @@ static torpor_ike_session_t *_asking(torpor_ike_t *ike)
     return ike->waiting_for == PROBE ? &ike->live : &ike->other;
 }
 
+static bool _is_negotiating(const torpor_ike_t *ike)
+{
+    return ike->waiting_for == INIT || ike->waiting_for == AUTH;
+}
+
 /* The next poll sends the request, with a clock reading taken after the slow arithmetic. */
 static void _await(torpor_ike_t *ike, uint8_t what)
 {
@@ -98,6 +108,7 @@ static void _end_other(torpor_ike_t *ike)
 static void _end_live(torpor_ike_t *ike)
 {
     torpor_wipe(&ike->live, sizeof(ike->live));
+    ike->dormant = false;
     if (ike->waiting_for == PROBE) {
         ike->waiting_for = NOTHING;
     }
@@ -110,12 +121,17 @@ void torpor_ike_restart(torpor_ike_t *ike)
 {
     _end_live(ike);
     _end_other(ike);
-    ike->failures = 0;
+    ike->pause_ms = 0;
+    ike->offers_cbc = false;
 }
 
 static void _pause(torpor_ike_t *ike, uint32_t now)
 {
-    ike->failures = _min(ike->failures + 1u, PAUSE_DOUBLINGS + 1);
+    uint32_t unit = ike->settings.retransmit_ms;
+
+    ike->pause_ms = torpor_backoff(ike->pause_ms, FIRST_PAUSE * unit, LONGEST_PAUSE * unit);
+    ike->unheard = false;
+    ike->packet_waits = false;
     ike->failed_at = now;
 }
 
@@ -123,6 +139,11 @@ static void _fail(torpor_ike_t *ike, uint32_t now, torpor_ike_event_t event)
 {
     _end_other(ike);
     _pause(ike, now);
+    if (event == TORPOR_IKE_NO_ANSWER) {
+        ike->unheard = true;
+        /* A peer need not say that it dislikes a proposal. */
+        ike->offers_cbc = true;
+    }
     _report(ike, event);
 }
 
@@ -137,7 +158,7 @@ static bool _find_peer(const torpor_ike_t *ike, torpor_ike_target_t *target, tra
             target->flags = peer->settings.flags;
             memcpy(target->path.local, peer->settings.local, TORPOR_ADDRESS_SIZE);
             memcpy(target->path.remote, peer->settings.address, TORPOR_ADDRESS_SIZE);
-            *traffic = (traffic_t){ peer->in.spi, peer->sent, peer->received,
+            *traffic = (traffic_t){ peer->in.spi, peer->sent, peer->received, peer->unsent,
                                     peer->in.sequence > peer->out.sequence ? peer->in.sequence :
                                                                              peer->out.sequence };
             return true;
@@ -195,8 +216,40 @@ static void _watch(torpor_ike_t *ike, uint32_t now, const traffic_t *traffic)
         ike->unanswered = true;
         ike->unanswered_at = now;
     }
+    if (traffic->sent != ike->sent && ike->peer_rekey_s &&
+        !_left(now, ike->established_at, ike->peer_rekey_s * RENEW_FROM)) {
+        ike->renewal_asked = true;
+    }
+    if (traffic->unsent > ike->unsent && !ike->packet_waits) {
+        ike->packet_waits = true;
+        /* The transmissions so far may have met a radio that was off. */
+        if (_is_negotiating(ike) && ike->transmissions > 1) {
+            ike->transmissions = 0;
+        }
+    }
     ike->sent = traffic->sent;
     ike->received = traffic->received;
+    ike->unsent = traffic->unsent;
+}
+
+/* A peer whose request to rekey goes unheard drops the session, and then our packets. So from the
+ * time when it may ask we only receive, and the next packet to send waits for a new session. */
+static uint32_t _until_dormant(torpor_ike_t *ike, uint32_t now)
+{
+    if (ike->dormant && ike->packet_waits && !_is_negotiating(ike)) {
+        _end_live(ike);
+    }
+    if (!ike->live.authentic || ike->dormant || !ike->peer_rekey_s) {
+        return TORPOR_IKE_NEVER;
+    }
+    uint32_t left = _left(now, ike->established_at, ike->peer_rekey_s * DORMANT_FROM);
+    if (left == 0) {
+        ike->dormant = true;
+        _lock(ike, true);
+        torpor_ipsec_suspend(ike->ipsec, ike->target.peer);
+        _lock(ike, false);
+    }
+    return left;
 }
 
 static void _give_up(torpor_ike_t *ike, uint32_t now)
@@ -233,9 +286,11 @@ static uint32_t _transmit(torpor_ike_t *ike, uint32_t now)
 
 static uint32_t _until_handshake(const torpor_ike_t *ike, uint32_t now, const traffic_t *traffic)
 {
-    if (ike->failures) {
+    if (ike->pause_ms) {
+        /* A node that slept through its handshakes is awake now. */
+        bool woke = ike->unheard && ike->packet_waits;
         return _left(now, ike->failed_at,
-                     FIRST_PAUSE * ike->settings.retransmit_ms << (ike->failures - 1));
+                     woke ? FIRST_PAUSE * ike->settings.retransmit_ms : ike->pause_ms);
     }
     if (!ike->live.authentic || ike->renewal_asked || traffic->highest >= ike->settings.packets) {
         return 0;
@@ -274,6 +329,7 @@ uint32_t torpor_ike_poll(torpor_ike_t *ike, uint32_t now)
         return search == TARGET_NO_ADDRESS ? ike->settings.retransmit_ms : TORPOR_IKE_NEVER;
     }
     _watch(ike, now, &traffic);
+    uint32_t until_dormant = _until_dormant(ike, now);
     if (ike->live.authentic) {
         until_expiry =
             _left(now, ike->established_at, 2 * ike->settings.lifetime_s * TORPOR_MS_PER_SECOND);
@@ -283,7 +339,7 @@ uint32_t torpor_ike_poll(torpor_ike_t *ike, uint32_t now)
         _report(ike, TORPOR_IKE_EXPIRED);
         return 0;
     }
-    return _min(until_expiry,
+    return _min(_min(until_dormant, until_expiry),
                 ike->waiting_for ? _transmit(ike, now) : _start_next(ike, now, &traffic));
 }
 
@@ -298,6 +354,8 @@ static bool _install(torpor_ike_t *ike)
                 memcmp(settings->address, target->path.remote, TORPOR_ADDRESS_SIZE) == 0;
     if (same) {
         torpor_ipsec_install(ike->ipsec, target->peer, &ike->handshake.child);
+        /* What waited until now is about to be sent. */
+        ike->unsent = ike->ipsec->peers[target->peer].unsent;
     }
     _lock(ike, false);
     return same;
@@ -330,7 +388,10 @@ static void _take_auth(torpor_ike_t *ike, uint32_t now, const ike_message_t *res
         _inform(ike, DELETE);
     }
     ike->established_at = now;
-    ike->failures = 0;
+    ike->pause_ms = 0;
+    ike->offers_cbc = ike->live.cbc;
+    ike->dormant = false;
+    ike->packet_waits = false;
     ike->renewal_asked = false;
     ike->unanswered = false;
     ike->handshakes++;
@@ -345,7 +406,7 @@ static void _take_init(torpor_ike_t *ike, const ike_message_t *response)
     case INIT_DONE:
         _await(ike, AUTH);
         break;
-    case INIT_COOKIE:
+    case INIT_AGAIN:
         _await(ike, INIT);
         break;
     case INIT_REFUSED:
@@ -453,9 +514,14 @@ void torpor_ike_receive(torpor_ike_t *ike, uint32_t now, const uint8_t source[TO
     }
 }
 
+bool torpor_ike_is_ready(const torpor_ike_t *ike)
+{
+    return ike->live.authentic && !ike->dormant && !_is_negotiating(ike);
+}
+
 const char *torpor_ike_status(const torpor_ike_t *ike)
 {
-    bool negotiating = ike->waiting_for == INIT || ike->waiting_for == AUTH;
+    bool negotiating = _is_negotiating(ike);
 
     if (!ike->settings.secret_len) {
         return "no pre-shared key";
@@ -463,8 +529,11 @@ const char *torpor_ike_status(const torpor_ike_t *ike)
     if (!ike->target.flags) {
         return "needs a peer marked ike, a rule that protects with it, and an address";
     }
+    if (torpor_ike_is_ready(ike)) {
+        return "established";
+    }
     if (ike->live.authentic) {
-        return negotiating ? "renewing" : "established";
+        return negotiating ? "renewing" : "dormant until the next packet";
     }
     return negotiating ? "negotiating" : "waiting to try again";
 }

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "message.h"
+#include "torpor/ipsec/cbc.h"
 
 enum {
     HEADER_NEXT = 16,
@@ -31,11 +32,14 @@ enum {
 #define FLAG_INITIATOR     0x08
 #define FLAG_RESPONSE      0x20
 #define FLAG_CRITICAL      0x80
-#define IV_SIZE            8
-#define TAG_SIZE           8
+#define CCM_IV_SIZE        8
+#define CCM_TAG_SIZE       8
+#define CBC_TAG_SIZE       16
+#define BLOCK              TORPOR_AES_BLOCK_SIZE
 #define SALT_SIZE          (TORPOR_IPSEC_CCM_KEY_SIZE - TORPOR_AES_KEY_SIZE)
 #define IV_AT              (IKE_HEADER_SIZE + PAYLOAD_HEADER_SIZE)
-#define TEXT_AT            (IV_AT + IV_SIZE)
+
+static const uint8_t _zeros[BLOCK];
 
 /* Returns the type of the payload passed, or 0 at the end or a fault. */
 static uint8_t _step(ike_chain_t *chain, torpor_bytes_t *body)
@@ -85,35 +89,78 @@ bool torpor_ike_parse(ike_message_t *message, uint8_t *data, size_t len)
     return _is_well_formed(message->payloads);
 }
 
-static bool _crypt(const uint8_t key[TORPOR_IPSEC_CCM_KEY_SIZE], uint8_t *header, size_t text_len,
-                   bool seal)
+static size_t _text_at(const torpor_ike_session_t *session)
 {
-    uint8_t nonce[SALT_SIZE + IV_SIZE];
+    return IV_AT + (session->cbc ? BLOCK : CCM_IV_SIZE);
+}
+
+static size_t _tag_size(const torpor_ike_session_t *session)
+{
+    return session->cbc ? CBC_TAG_SIZE : CCM_TAG_SIZE;
+}
+
+static bool _ccm(const torpor_aes_t *aes, const uint8_t salt[SALT_SIZE], uint8_t *header,
+                 size_t len, bool seal)
+{
+    uint8_t nonce[SALT_SIZE + CCM_IV_SIZE];
     torpor_ccm_t ccm = { .nonce = nonce,
                          .nonce_len = sizeof(nonce),
                          .aad = header,
                          .aad_len = IV_AT,
-                         .tag_len = TAG_SIZE };
-    uint8_t *text = header + TEXT_AT;
+                         .tag_len = CCM_TAG_SIZE };
+    uint8_t *text = header + IV_AT + CCM_IV_SIZE;
+
+    memcpy(nonce, salt, SALT_SIZE);
+    memcpy(nonce + SALT_SIZE, header + IV_AT, CCM_IV_SIZE);
+    return (seal ? torpor_ccm_seal(aes, &ccm, text, text, len, text + len) :
+                   torpor_ccm_open(aes, &ccm, text, text, len, text + len)) == 0;
+}
+
+static bool _cbc(const torpor_aes_t *aes, const uint8_t mac_key[TORPOR_SHA256_SIZE],
+                 uint8_t *header, size_t len, bool seal)
+{
+    uint8_t *text = header + IV_AT + BLOCK;
+    uint8_t mac[TORPOR_SHA256_SIZE];
+
+    if (seal) {
+        /* CBC needs an IV that nobody can predict; an encrypted nonce is one (NIST SP 800-38A). */
+        torpor_aes_encrypt(aes, header + IV_AT, header + IV_AT);
+        torpor_cbc_encrypt(aes, text, len);
+    }
+    torpor_hmac_sha256(mac, mac_key, TORPOR_SHA256_SIZE, header, IV_AT + BLOCK + len);
+    if (seal) {
+        memcpy(text + len, mac, CBC_TAG_SIZE);
+    }
+    bool authentic = len % BLOCK == 0 && torpor_equal(mac, text + len, CBC_TAG_SIZE);
+    if (authentic && !seal) {
+        torpor_cbc_decrypt(aes, text, len);
+    }
+    torpor_wipe(mac, sizeof(mac));
+    return authentic;
+}
+
+static bool _crypt(const torpor_ike_session_t *session, uint8_t *header, size_t text_len, bool seal)
+{
+    const uint8_t *key = seal ? session->key_out : session->key_in;
     torpor_aes_t aes;
 
-    memcpy(nonce, key + TORPOR_AES_KEY_SIZE, SALT_SIZE);
-    memcpy(nonce + SALT_SIZE, header + IV_AT, IV_SIZE);
     torpor_aes_init(&aes, key);
-    int result = seal ? torpor_ccm_seal(&aes, &ccm, text, text, text_len, text + text_len) :
-                        torpor_ccm_open(&aes, &ccm, text, text, text_len, text + text_len);
+    bool done =
+        (session->cbc ? _cbc : _ccm)(&aes, key + TORPOR_AES_KEY_SIZE, header, text_len, seal);
     torpor_wipe(&aes, sizeof(aes));
-    return result == 0;
+    return done;
 }
 
 bool torpor_ike_decrypt(ike_message_t *message, const torpor_ike_session_t *session)
 {
-    if (message->payloads.type != PAYLOAD_ENCRYPTED || message->len <= TEXT_AT + TAG_SIZE) {
+    size_t overhead = _text_at(session) + _tag_size(session);
+
+    if (message->payloads.type != PAYLOAD_ENCRYPTED || message->len <= overhead) {
         return false;
     }
-    const uint8_t *text = message->data + TEXT_AT;
-    size_t len = message->len - TEXT_AT - TAG_SIZE;
-    if (!_crypt(session->key_in, message->data, len, false) || text[len - 1] >= len) {
+    const uint8_t *text = message->data + _text_at(session);
+    size_t len = message->len - overhead;
+    if (!_crypt(session, message->data, len, false) || text[len - 1] >= len) {
         return false;
     }
     message->payloads =
@@ -212,22 +259,26 @@ void torpor_ike_begin(ike_writer_t *out, uint8_t *buffer, size_t size,
         torpor_ike_put_payload(out, PAYLOAD_ENCRYPTED);
         torpor_ike_put_bytes(out, kind, sizeof(kind));
         torpor_ike_put_number(out, 4, id);
+        torpor_ike_put_bytes(out, _zeros, _text_at(session) - IV_AT - CCM_IV_SIZE);
     }
 }
 
 size_t torpor_ike_end(ike_writer_t *out, const torpor_ike_session_t *session)
 {
-    static const uint8_t no_padding_and_tag[1 + TAG_SIZE];
     bool encrypted = out->header[HEADER_EXCHANGE] != IKE_SA_INIT;
 
     if (encrypted) {
+        size_t text_len = out->at - out->header - _text_at(session) + 1;
+        size_t padding = session->cbc ? -text_len % BLOCK : 0;
         out->payload = out->header + IKE_HEADER_SIZE;
-        torpor_ike_put_bytes(out, no_padding_and_tag, sizeof(no_padding_and_tag));
+        torpor_ike_put_bytes(out, _zeros, padding);
+        torpor_ike_put_number(out, 1, padding);
+        torpor_ike_put_bytes(out, _zeros, _tag_size(session));
     }
     size_t len = out->at - out->header;
     torpor_be_put(out->header + HEADER_LENGTH, 4, len);
     if (encrypted) {
-        _crypt(session->key_out, out->header, len - TEXT_AT - TAG_SIZE, true);
+        _crypt(session, out->header, len - _text_at(session) - _tag_size(session), true);
     }
     return out->at - out->start;
 }

@@ -12,7 +12,7 @@
 #define IKE_HEADER_SIZE        28
 #define IKE_SPIS_SIZE          (2 * (size_t)TORPOR_IKE_SPI_SIZE)
 #define IKE_LEAD_SIZE          4 /* the type or group that leads an ID, AUTH, KE or TS payload */
-#define IKE_EMPTY_RESPONSE_MAX 72
+#define IKE_EMPTY_RESPONSE_MAX 84
 
 enum {
     IKE_SA_INIT = 34,

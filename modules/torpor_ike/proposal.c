@@ -41,6 +41,7 @@ enum {
 };
 
 #define PRF_SHA256      5
+#define MORE_PROPOSALS  2
 #define MORE_TRANSFORMS 3
 #define KEY_OF_128_BITS 0x800e0080u
 #define ATTRIBUTE_SIZE  4
@@ -60,12 +61,15 @@ static void _add(ike_proposal_t *proposal, uint8_t type, uint8_t id)
     proposal->transforms[proposal->count++].id = id;
 }
 
-ike_proposal_t torpor_ike_session_proposal(torpor_curve_t curve)
+ike_proposal_t torpor_ike_session_proposal(torpor_curve_t curve, bool cbc)
 {
-    ike_proposal_t proposal = { .protocol = PROTOCOL_IKE };
+    ike_proposal_t proposal = { .number = cbc ? 2 : 1, .protocol = PROTOCOL_IKE };
 
-    _add(&proposal, TYPE_CIPHER, CIPHER_CCM_8);
+    _add(&proposal, TYPE_CIPHER, cbc ? CIPHER_CBC : CIPHER_CCM_8);
     _add(&proposal, TYPE_PRF, PRF_SHA256);
+    if (cbc) {
+        _add(&proposal, TYPE_INTEGRITY, INTEGRITY_SHA256);
+    }
     _add(&proposal, TYPE_GROUP, torpor_ike_group(curve));
     return proposal;
 }
@@ -86,7 +90,7 @@ ike_proposal_t torpor_ike_child_proposal(const torpor_ike_target_t *target)
         [TORPOR_IPSEC_AH_XCBC] = { 0, INTEGRITY_XCBC },
         [TORPOR_IPSEC_AH_SHA256] = { 0, INTEGRITY_SHA256 },
     };
-    ike_proposal_t proposal = { .protocol = PROTOCOL_AH };
+    ike_proposal_t proposal = { .number = 1, .protocol = PROTOCOL_AH };
 
     if (ids[target->suite].cipher) {
         proposal.protocol = PROTOCOL_ESP;
@@ -121,14 +125,15 @@ static size_t _size(const ike_proposal_t *proposal)
 /* The proposal's number, protocol, SPI size and count of transforms */
 static uint32_t _summary(const ike_proposal_t *proposal)
 {
-    return (uint32_t)1 << 24 | (uint32_t)proposal->protocol << 16 | _spi_size(proposal) << 8 |
-           proposal->count;
+    return (uint32_t)proposal->number << 24 | (uint32_t)proposal->protocol << 16 |
+           _spi_size(proposal) << 8 | proposal->count;
 }
 
-void torpor_ike_put_proposal(ike_writer_t *out, const ike_proposal_t *proposal, uint32_t spi)
+static void _put_proposal(ike_writer_t *out, const ike_proposal_t *proposal, uint32_t spi,
+                          bool last)
 {
-    torpor_ike_put_payload(out, PAYLOAD_SA);
-    torpor_ike_put_number(out, 4, _size(proposal));
+    torpor_ike_put_number(out, 1, last ? 0 : MORE_PROPOSALS);
+    torpor_ike_put_number(out, 3, _size(proposal));
     torpor_ike_put_number(out, 4, _summary(proposal));
     torpor_ike_put_number(out, _spi_size(proposal), spi);
     for (unsigned i = 0; i < proposal->count; i++) {
@@ -138,6 +143,15 @@ void torpor_ike_put_proposal(ike_writer_t *out, const ike_proposal_t *proposal, 
         torpor_ike_put_number(out, 1, type);
         torpor_ike_put_number(out, 3, proposal->transforms[i].id);
         torpor_ike_put_number(out, _transform_size(type) - TRANSFORM_SIZE, KEY_OF_128_BITS);
+    }
+}
+
+void torpor_ike_put_proposals(ike_writer_t *out, const ike_proposal_t *proposals, size_t count,
+                              uint32_t spi)
+{
+    torpor_ike_put_payload(out, PAYLOAD_SA);
+    for (size_t i = 0; i < count; i++) {
+        _put_proposal(out, &proposals[i], spi, i + 1 == count);
     }
 }
 

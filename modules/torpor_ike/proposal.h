@@ -4,13 +4,14 @@
 
 #pragma once
 
-/* What we ask the peer for: one proposal of algorithms, and one selector for each side. */
+/* What we ask the peer for: proposals of algorithms, and one selector for each side. */
 
 #include "message.h"
 
-#define IKE_TRANSFORMS_MAX 3
+#define IKE_TRANSFORMS_MAX 4
 
 typedef struct {
+    uint8_t number;
     uint8_t protocol;
     uint8_t count;
     struct {
@@ -20,11 +21,12 @@ typedef struct {
 } ike_proposal_t;
 
 uint8_t torpor_ike_group(torpor_curve_t curve);
-ike_proposal_t torpor_ike_session_proposal(torpor_curve_t curve);
+ike_proposal_t torpor_ike_session_proposal(torpor_curve_t curve, bool cbc);
 ike_proposal_t torpor_ike_child_proposal(const torpor_ike_target_t *target);
 
-/* `spi` is ignored in a proposal for IKE itself. */
-void torpor_ike_put_proposal(ike_writer_t *out, const ike_proposal_t *proposal, uint32_t spi);
+/* Writes an SA payload. `spi` is ignored in proposals for IKE itself. */
+void torpor_ike_put_proposals(ike_writer_t *out, const ike_proposal_t *proposals, size_t count,
+                              uint32_t spi);
 
 /* Whether an SA payload chooses exactly our proposal; gives the peer's SPI, or 0 for IKE. */
 bool torpor_ike_is_chosen(const ike_proposal_t *proposal, torpor_bytes_t sa, uint32_t *spi);

@@ -12,6 +12,7 @@
 #define DEFAULT_PACKETS       65000 /* renews before numbers outgrow the short form */
 #define DEFAULT_LIVENESS_S    300
 #define DEFAULT_RETRANSMIT_MS 2000
+#define DEFAULT_PEER_REKEY_S  3600 /* strongSwan's */
 
 _Static_assert(sizeof(torpor_ike_settings_t) == TORPOR_IPSEC_RECORD_MAX, "this layout is stored");
 _Static_assert(sizeof(torpor_ike_target_t) ==
@@ -56,14 +57,20 @@ int torpor_ike_open(torpor_ike_t *ike, torpor_ipsec_t *ipsec, const torpor_ike_h
     ike->ipsec = ipsec;
     ike->host = host;
     ike->settings = torpor_ike_defaults();
+    ike->peer_rekey_s = DEFAULT_PEER_REKEY_S;
 
     int result = torpor_ipsec_load(ipsec->store, TORPOR_IPSEC_RECORD_IKE, &ike->settings,
                                    sizeof(ike->settings));
     if (result == 0) {
-        result = _check(&ike->settings);
+        result = torpor_ipsec_load(ipsec->store, TORPOR_IPSEC_RECORD_PEER_REKEY, &ike->peer_rekey_s,
+                                   sizeof(ike->peer_rekey_s));
+    }
+    if (result == 0) {
+        result = ike->peer_rekey_s <= TORPOR_IKE_LIFETIME_MAX ? _check(&ike->settings) : -EINVAL;
     }
     if (result != 0) {
         ike->settings = torpor_ike_defaults();
+        ike->peer_rekey_s = DEFAULT_PEER_REKEY_S;
     }
     return result;
 }
@@ -86,6 +93,22 @@ int torpor_ike_configure(torpor_ike_t *ike, const torpor_ike_settings_t *setting
     ike->settings = *settings;
     torpor_ike_restart(ike);
     return replaces_secret ? torpor_store_purge(store) : 0;
+}
+
+int torpor_ike_set_peer_rekey(torpor_ike_t *ike, uint32_t seconds)
+{
+    if (seconds > TORPOR_IKE_LIFETIME_MAX) {
+        return -EINVAL;
+    }
+    if (seconds == ike->peer_rekey_s) {
+        return 0;
+    }
+    int result = torpor_ipsec_save(ike->ipsec->store, TORPOR_IPSEC_RECORD_PEER_REKEY, &seconds,
+                                   sizeof(seconds));
+    if (result == 0) {
+        ike->peer_rekey_s = seconds;
+    }
+    return result;
 }
 
 const char *torpor_ike_event_text(torpor_ike_event_t event)

@@ -13,7 +13,7 @@ static const char _usage[] =
     "ipsec list\n"
     "ipsec drops\n"
     "ipsec peer N ADDRESS SUITE [ike] [tunnel] [udp] [esn] [standard] [torpor-only]\n"
-    "           [local ADDRESS]\n"
+    "           [no-replay-check] [local ADDRESS]\n"
     "ipsec key N in|out SPI HEX\n"
     "ipsec key N out SPI new\n"
     "ipsec rule N protect PEER|bypass|discard [remote PREFIX] [local PREFIX]\n"
@@ -47,7 +47,8 @@ static const char *_peer_error(int result)
     case -ENOTSUP:
         return "that suite, flag or IKE is not built in";
     case -EINVAL:
-        return "the address must be unicast, and AH cannot go in UDP";
+        return "the address must be unicast, AH cannot go in UDP, and no-replay-check cannot go "
+               "with CCM, ike or esn";
     case -EBUSY:
         return "IKE already serves another peer";
     default:
@@ -76,7 +77,8 @@ static int _peer(torpor_ipsec_t *ipsec, torpor_words_t *words)
             torpor_words_address(words, settings.local);
         }
         else {
-            torpor_words_expected(words, "ike, tunnel, udp, esn, standard, torpor-only or local");
+            torpor_words_expected(
+                words, "ike, tunnel, udp, esn, standard, torpor-only, no-replay-check or local");
         }
     }
     int result = words->failed ? 0 : torpor_ipsec_set_peer(ipsec, index, &settings);

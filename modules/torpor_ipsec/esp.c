@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "suite.h"
+#include "torpor/ipsec/cbc.h"
 
 #define WORD         4
 #define TRAILER_SIZE 2 /* pad length and next header */
@@ -58,15 +59,6 @@ static bool _ccm(const job_t *job, uint8_t *esp, size_t len, bool seal)
                    torpor_ccm_open(&job->sa->aes, &ccm, text, text, len, text + len)) == 0;
 }
 
-/* The block before `block` is the previous ciphertext, or the IV. */
-static void _chain(uint8_t *block)
-{
-    const uint8_t *previous = block - BLOCK;
-    for (size_t i = 0; i < BLOCK; i++) {
-        block[i] ^= previous[i];
-    }
-}
-
 static void _mac(const job_t *job, const uint8_t *esp, size_t len, uint8_t *icv)
 {
     mac_t mac;
@@ -83,10 +75,7 @@ static bool _cbc_seal(const job_t *job, uint8_t *esp, size_t len, torpor_rng_t *
     if (!rng || torpor_rng_read(rng, text - BLOCK, BLOCK) != 0) {
         return false;
     }
-    for (size_t at = 0; at < len; at += BLOCK) {
-        _chain(text + at);
-        torpor_aes_encrypt(&job->sa->aes, text + at, text + at);
-    }
+    torpor_cbc_encrypt(&job->sa->aes, text, len);
     _mac(job, esp, len, text + len);
     return true;
 }
@@ -100,11 +89,7 @@ static bool _cbc_open(const job_t *job, uint8_t *esp, size_t len)
     if (len % BLOCK != 0 || !torpor_equal(icv, text + len, job->suite->icv_size)) {
         return false;
     }
-    while (len) {
-        len -= BLOCK;
-        torpor_aes_decrypt(&job->sa->aes, text + len, text + len);
-        _chain(text + len);
-    }
+    torpor_cbc_decrypt(&job->sa->aes, text, len);
     return true;
 }
 

@@ -14,8 +14,9 @@ const char *const torpor_ipsec_suite_names[TORPOR_IPSEC_SUITES] = {
     [TORPOR_IPSEC_AH_SHA256] = "ah-sha256",
 };
 
-const char *const torpor_ipsec_flag_names[FLAG_COUNT] = { "tunnel",   "udp", "esn",
-                                                          "standard", "ike", "torpor-only" };
+const char *const torpor_ipsec_flag_names[FLAG_COUNT] = { "tunnel",         "udp", "esn",
+                                                          "standard",       "ike", "torpor-only",
+                                                          "no-replay-check" };
 
 const char *const torpor_ipsec_action_names[TORPOR_IPSEC_DISCARD + 1] = {
     [TORPOR_IPSEC_PROTECT] = "protect",
@@ -103,6 +104,9 @@ static void _print_peer(const torpor_console_t *console, unsigned index,
     _print_sa(console, "in ", &peer->in);
     console->print("  sent %lu received %lu%s\n", (unsigned long)peer->sent,
                    (unsigned long)peer->received, peer->encapsulated ? " in UDP" : "");
+    if (peer->behind) {
+        console->print("  sends old sequence numbers: restarted, or replayed\n");
+    }
 }
 
 static void _print_protocol(const torpor_console_t *console, uint8_t protocol)

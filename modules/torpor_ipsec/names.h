@@ -8,7 +8,7 @@
 
 #include "torpor/ipsec/command.h"
 
-#define FLAG_COUNT          6
+#define FLAG_COUNT          7
 #define PROTOCOL_NAME_COUNT 3
 
 typedef struct {

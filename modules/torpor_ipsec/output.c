@@ -57,6 +57,9 @@ static torpor_ipsec_outcome_t _seal(torpor_ipsec_t *ipsec, torpor_ipsec_peer_t *
                   .esn = has_flag(&peer->settings, TORPOR_IPSEC_ESN) };
 
     if (!peer->out.spi) {
+#if WITH_IKE
+        peer->unsent++;
+#endif
         return TORPOR_IPSEC_NO_KEYS;
     }
     if (!_suits(&peer->settings, flow, torpor_packet_payload(packet, &job.place), own)) {
@@ -119,6 +122,16 @@ static bool _quotes_protected(const torpor_ipsec_t *ipsec, const flow_t *flow, b
     return rule && rule->action == TORPOR_IPSEC_PROTECT && !is_ipsec(quoted.protocol);
 }
 
+/* Whether a packet of our own passes whatever the rules say */
+static bool _is_exempt(const torpor_ipsec_t *ipsec, const flow_t *flow)
+{
+    if (WITH_GATEWAY && ipsec->has_inner_side) {
+        return torpor_ipsec_is_link_control(ipsec, flow);
+    }
+    /* A packet that waited for address resolution comes by again, already sealed. */
+    return is_ipsec(flow->protocol) || torpor_ipsec_is_control(ipsec, flow);
+}
+
 static torpor_ipsec_outcome_t _output(torpor_ipsec_t *ipsec, torpor_packet_t *packet, bool own)
 {
     flow_t flow;
@@ -126,8 +139,7 @@ static torpor_ipsec_outcome_t _output(torpor_ipsec_t *ipsec, torpor_packet_t *pa
     if (!torpor_ipsec_read_flow(&flow, packet, TORPOR_IPSEC_OUT)) {
         return TORPOR_IPSEC_MALFORMED;
     }
-    /* A packet that waited for address resolution comes by again, already sealed. */
-    if (own && (is_ipsec(flow.protocol) || torpor_ipsec_is_control(ipsec, &flow))) {
+    if (own && _is_exempt(ipsec, &flow)) {
         return TORPOR_IPSEC_BYPASSED;
     }
     const torpor_ipsec_rule_t *rule = torpor_ipsec_find_rule(ipsec, &flow, own);
@@ -143,6 +155,9 @@ static torpor_ipsec_outcome_t _output(torpor_ipsec_t *ipsec, torpor_packet_t *pa
     }
     if (flow.protocol == TORPOR_PROTO_FRAGMENT && rule->selector.protocol) {
         return TORPOR_IPSEC_FRAGMENT;
+    }
+    if (torpor_ipsec_may_conceal(&flow, rule)) {
+        return TORPOR_IPSEC_MISMATCH;
     }
     return _seal(ipsec, &ipsec->peers[rule->peer], packet, &flow, own);
 }

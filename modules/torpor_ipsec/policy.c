@@ -13,7 +13,8 @@ enum {
     ICMP_RPL = 155,
 };
 
-#define PORTS_SIZE 4
+#define PORTS_SIZE    4
+#define COMPRESSED_AH 0x80 /* in the first byte of the compressed form */
 
 bool torpor_ipsec_is_address(const uint8_t address[TORPOR_ADDRESS_SIZE])
 {
@@ -74,6 +75,16 @@ bool torpor_ipsec_read_flow(flow_t *flow, torpor_packet_t *packet,
     return true;
 }
 
+bool torpor_ipsec_may_conceal(const flow_t *flow, const torpor_ipsec_rule_t *rule)
+{
+    bool is_ah = flow->protocol == TORPOR_PROTO_AH ||
+                 (flow->protocol == CONFIG_TORPOR_SIXLOWPAN_SEC_PROTOCOL && flow->transport_len &&
+                  flow->transport[0] & COMPRESSED_AH);
+
+    return WITH_GATEWAY && is_ah && rule->selector.protocol &&
+           rule->selector.protocol != flow->protocol;
+}
+
 static bool _matches(const torpor_ipsec_rule_t *rule, const flow_t *flow, bool own)
 {
     const torpor_ipsec_selector_t *selector = &rule->selector;
@@ -84,6 +95,9 @@ static bool _matches(const torpor_ipsec_rule_t *rule, const flow_t *flow, bool o
     }
     if (flow->protocol == TORPOR_PROTO_FRAGMENT) {
         return rule->action != TORPOR_IPSEC_BYPASS || !selector->protocol;
+    }
+    if (torpor_ipsec_may_conceal(flow, rule)) {
+        return rule->action != TORPOR_IPSEC_BYPASS;
     }
     return (!selector->protocol || selector->protocol == flow->protocol) &&
            (!selector->local_port || selector->local_port == flow->local_port) &&
@@ -134,4 +148,10 @@ bool torpor_ipsec_is_control(const torpor_ipsec_t *ipsec, const flow_t *flow)
         }
     }
     return false;
+}
+
+bool torpor_ipsec_is_link_control(const torpor_ipsec_t *ipsec, const flow_t *flow)
+{
+    return flow->protocol == TORPOR_PROTO_ICMPV6 && _is_on_link(flow->remote) &&
+           torpor_ipsec_is_control(ipsec, flow);
 }

@@ -189,6 +189,12 @@ static int _check_peer(const torpor_ipsec_t *ipsec, unsigned index,
         (is_ah(&torpor_ipsec_suites[settings->suite]) && settings->flags & TORPOR_IPSEC_UDP)) {
         return -EINVAL;
     }
+    /* A sender that counts from 1 again repeats CCM's nonces, and ESN needs the window. */
+    if (has_flag(settings, TORPOR_IPSEC_NO_REPLAY_CHECK) &&
+        (torpor_ipsec_suites[settings->suite].cipher == CIPHER_CCM ||
+         has_flag(settings, TORPOR_IPSEC_IKE | TORPOR_IPSEC_ESN))) {
+        return -EINVAL;
+    }
     for (unsigned i = 0; i < ipsec->peer_count; i++) {
         if (i != index && settings->flags & ipsec->peers[i].settings.flags & TORPOR_IPSEC_IKE) {
             return -EBUSY;
@@ -335,6 +341,15 @@ void torpor_ipsec_install(torpor_ipsec_t *ipsec, unsigned index, const torpor_ip
 void torpor_ipsec_retire(torpor_ipsec_t *ipsec, unsigned index)
 {
     torpor_wipe(&ipsec->peers[index].previous, sizeof(torpor_ipsec_sa_t));
+}
+
+void torpor_ipsec_suspend(torpor_ipsec_t *ipsec, unsigned index)
+{
+    torpor_ipsec_peer_t *peer = &ipsec->peers[index];
+
+    if (peer->settings.flags & TORPOR_IPSEC_IKE) {
+        torpor_wipe(&peer->out, sizeof(peer->out));
+    }
 }
 
 void torpor_ipsec_withdraw(torpor_ipsec_t *ipsec, unsigned index)

@@ -1,7 +1,7 @@
 /*
  * The first byte picks what the rest is: a datagram, the payloads of the IKE_SA_INIT response, or
  * those of the IKE_AUTH response or of a request, which are then sealed with the right key.
- * Payloads start with the type of the first.
+ * Payloads start with the type of the first. The first byte also picks the cipher.
  */
 
 #include <stdlib.h>
@@ -9,6 +9,7 @@
 
 #include "../../modules/torpor_ike/handshake.h"
 #include "support/check.h"
+#include "torpor/ipsec/cbc.h"
 
 enum {
     DATAGRAM,
@@ -22,8 +23,8 @@ enum {
     FLAGS = 19,
     LENGTH = 24,
     IV = 32,
-    TEXT = 40,
-    TAG_SIZE = 8,
+    CCM_SIZE = 8, /* of the IV, and of the tag */
+    CBC_SIZE = 16,
     RESPONSE = 0x20
 };
 
@@ -43,11 +44,11 @@ static void check_event(void *context, torpor_ike_event_t event)
 }
 
 /* The session's keys are all zero. */
-static void seal(uint8_t *message, size_t len)
+static void seal(uint8_t *message, size_t len, bool cbc)
 {
-    static const uint8_t zeros[TORPOR_AES_KEY_SIZE];
+    static const uint8_t zeros[TORPOR_SHA256_SIZE];
     torpor_ccm_t ccm = {
-        .nonce = zeros, .nonce_len = 11, .aad = message, .aad_len = IV, .tag_len = TAG_SIZE
+        .nonce = zeros, .nonce_len = 11, .aad = message, .aad_len = IV, .tag_len = CCM_SIZE
     };
     torpor_aes_t aes;
 
@@ -55,14 +56,25 @@ static void seal(uint8_t *message, size_t len)
     message[NEXT] = PAYLOAD_ENCRYPTED;
     torpor_be_put(message + IKE_HEADER_SIZE + 2, 2, len - IKE_HEADER_SIZE);
     torpor_aes_init(&aes, zeros);
-    torpor_ccm_seal(&aes, &ccm, message + TEXT, message + TEXT, len - TEXT - TAG_SIZE,
-                    message + len - TAG_SIZE);
+    size_t unit = cbc ? CBC_SIZE : CCM_SIZE;
+    size_t text_len = len - IV - 2 * unit;
+    uint8_t *text = message + IV + unit;
+    if (cbc) {
+        uint8_t mac[TORPOR_SHA256_SIZE];
+        torpor_cbc_encrypt(&aes, text, text_len - text_len % CBC_SIZE);
+        torpor_hmac_sha256(mac, zeros, sizeof(zeros), message, len - CBC_SIZE);
+        memcpy(text + text_len, mac, CBC_SIZE);
+    }
+    else {
+        torpor_ccm_seal(&aes, &ccm, text, text, text_len, text + text_len);
+    }
 }
 
 static void deliver(torpor_ike_t *ike, unsigned kind, const uint8_t *payloads, size_t size)
 {
-    size_t start = kind == INIT_RESPONSE ? IKE_HEADER_SIZE : TEXT;
-    size_t len = start + size - 1 + (kind == INIT_RESPONSE ? 0 : TAG_SIZE);
+    size_t unit = ike->offers_cbc ? CBC_SIZE : CCM_SIZE;
+    size_t start = kind == INIT_RESPONSE ? IKE_HEADER_SIZE : IV + unit;
+    size_t len = start + size - 1 + (kind == INIT_RESPONSE ? 0 : unit);
     uint8_t *message = calloc(1, len);
     ike_message_t parsed;
 
@@ -74,7 +86,8 @@ static void deliver(torpor_ike_t *ike, unsigned kind, const uint8_t *payloads, s
     torpor_be_put(message + LENGTH, 4, len);
     if (kind != INIT_RESPONSE) {
         message[FLAGS - 1] = kind == REQUEST ? IKE_INFORMATIONAL : IKE_AUTH;
-        seal(message, len);
+        ike->other.cbc = ike->offers_cbc;
+        seal(message, len, ike->other.cbc);
     }
     if (kind == REQUEST) {
         ike->live = ike->other;
@@ -110,6 +123,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     strcpy(ike.settings.peer_name, "host");
     while (torpor_ike_poll(&ike, 0) == 0) {
     }
+    ike.offers_cbc = data[0] / KINDS % 2;
     if (data[0] % KINDS == DATAGRAM) {
         uint8_t *message = malloc(size - 1);
         CHECK(message);

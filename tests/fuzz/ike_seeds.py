@@ -4,6 +4,11 @@ from support import ike
 from support.ike import notify
 
 IKE_SA = "00000024 01010003 0300000c 0100000e 800e0080 03000008 02000005 00000008 0400001f"
+CBC_SA = (
+    "0000002c 02010004 0300000c 0100000c 800e0080 03000008 02000005 03000008 0300000c"
+    "00000008 0400001f"
+)
+WITH_CBC = 4
 CHILD_SA = "00000020 01030402 00001234 0300000c 0100000e 800e0080 00000008 05000000"
 
 
@@ -29,6 +34,10 @@ def seeds() -> Iterable[bytes]:
     ]
     yield bytes(5) + ike.plain(bytes(16), init)
     yield chain(1, init)
+    yield chain(1 | WITH_CBC, [(ike.SA, bytes.fromhex(CBC_SA)), *init[1:]])
+    padding = -(len(ike.pack(auth)[1]) + 1) % 16
+    yield chain(2 | WITH_CBC, auth, bytes(padding) + bytes([padding]))
+    yield chain(3 | WITH_CBC, [(ike.DELETE, b"\x01\0\0\0")], bytes(7) + b"\x07")
     yield chain(1, [notify(ike.COOKIE, bytes(64))])
     yield chain(1, [notify(14)])
     yield chain(2, auth, b"\0")

@@ -16,4 +16,6 @@ def seeds() -> Iterable[bytes]:
             record, suite, flags=f"tunnel esn local {NODE}", rule="local ::/3 udp remote-port 7"
         )
         yield "\n".join([*lines, "ipsec list", "ipsec delete peer 0"]).encode()
+    yield f"ipsec peer 0 {NODE} ah-sha1 no-replay-check\nipsec list".encode()
     yield f"{NODE_SETTINGS} curve p256 lifetime 60 packets 0x10\nike\nike restart".encode()
+    yield b"ike peer-rekey 60\nike"

@@ -13,6 +13,7 @@ from support.ipsec import (
     association,
     counts,
     datagram,
+    in_udp,
     provision,
     repack,
     seal,
@@ -164,6 +165,19 @@ def test_numbers_and_keys_survive_a_power_cut(mesh):
     assert drops(node) == {"replayed": 1} and "heard" not in node.output
 
 
+def test_a_host_with_static_keys_reboots_or_lies_behind_a_nat(mesh):
+    node, wire = mesh.node(2), Tap(mesh.host, "tap0")
+    to_node = association("cbc-sha1", SPI_IN, provision(node.run, "cbc-sha1", rule="udp")[1])
+    before, after = (seal(to_node, datagram(HOST, NODE), seq_num=number) for number in (500, 1))
+    deliver(wire, before, node, "heard")
+    deliver(wire, after, node, "peer 0 sends old sequence numbers")
+
+    provision(node.run, "cbc-sha1", flags="no-replay-check udp", rule="udp")
+    for number in (500, 1):
+        sent = seal(to_node, datagram(HOST, "2001:db8:ffff::1", b"n%d" % number), seq_num=number)
+        deliver(wire, in_udp(repack(before, 50, sent[40:])), node, f"bytes: n{number}")
+
+
 def pair_up(suite, *ends):
     keys = []
     for node, peer, rule in ends:
@@ -239,6 +253,18 @@ def test_ike_with_strongswan(mesh, spawn, tmp_path):
     check("host-rebooted")
 
 
+def test_ike_with_cbc_after_the_host_forgot_a_dormant_node(mesh, spawn, tmp_path):
+    node, server = mesh.node(2), udp(mesh.host, HOST)
+    swan = StrongSwan(mesh.host, spawn, tmp_path, ike="aes128-sha256-x25519")
+    protect_by_ike(node)
+    node.run(f"{NODE_SETTINGS} peer-rekey 2")
+    eventually(lambda: "status: dormant" in node.run("ike"))
+    swan.daemon.kill()
+    swan.start()
+    node.run(f"say {HOST} once")
+    assert server.recv(100) == b"once"
+
+
 def test_ike_where_gnrc_reports_on_every_packet(reporting, mesh, spawn, tmp_path):
     node, server = mesh.node(2, program=reporting), udp(mesh.host, HOST)
     StrongSwan(mesh.host, spawn, tmp_path)
@@ -246,6 +272,14 @@ def test_ike_where_gnrc_reports_on_every_packet(reporting, mesh, spawn, tmp_path
     node.run(NODE_SETTINGS)
     until_heard(lambda: node.run(f"say {HOST} reading"), server, b"reading")
     assert counts(node.run("ipsec drops"))["sealed"] > 0
+
+
+def test_a_gateway_does_not_forward_ah_around_its_rules(mesh):
+    gateway, far = mesh.node(3), mesh.node(4)
+    provision(far.run, "ah-sha1", rule="udp")
+    gateway.run(f"ipsec rule 0 discard local {HOST} udp")
+    far.run(f"say {HOST} forbidden")
+    eventually(lambda: drops(gateway) == {"discarded": 1})
 
 
 def test_the_smallest_build_protects_and_checks(small, mesh):

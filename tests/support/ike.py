@@ -8,6 +8,7 @@ import struct
 from dataclasses import dataclass
 
 from cryptography.hazmat.primitives.asymmetric import ec, x25519
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.ciphers.aead import AESCCM
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
@@ -30,6 +31,7 @@ SA, KE, ID_I, ID_R, AUTH, NONCE, NOTIFY, DELETE, TS_I, TS_R, SK = (
 )
 INITIAL_CONTACT, NAT_SOURCE, NAT_DESTINATION, COOKIE, TRANSPORT = 16384, 16388, 16389, 16390, 16391
 RESPONSE = 0x20
+CBC, CCM_8 = 12, 14
 
 
 def prf(key, data):
@@ -83,6 +85,16 @@ def nat_hash(spis, address, port=500):
     return hashlib.sha1(spis + ipaddress.ip_address(address).packed + port.to_bytes(2)).digest()
 
 
+def proposals(body):
+    """Those of an IKE_SA_INIT request by their first transform, each marked as the last."""
+    found = {}
+    while body:
+        length = int.from_bytes(body[2:4])
+        assert body[0] == (2 if body[length:] else 0) and body[4] == len(found) + 1
+        found[body[15]], body = b"\0" + body[1:length], body[length:]
+    return found
+
+
 @dataclass
 class Session:
     spis: bytes
@@ -97,23 +109,37 @@ class Session:
 
     def seal(self, exchange, flags, number, payloads, padding=b"\0"):
         first, chain = pack(payloads)
-        size = 4 + 8 + len(chain) + len(padding) + 8
+        if cbc := self.keys["ar"]:
+            padding = b"p" * (-(len(chain) + 1) % 16)
+            padding += bytes([len(padding)])
+        size = 4 + len(chain) + len(padding) + (32 if cbc else 16)
         aad = header(self.spis, SK, exchange, flags, number, size) + struct.pack(
             "!BBH", first, 0, size
         )
-        iv = hashlib.sha256(aad + chain).digest()[:8]
+        iv = hashlib.sha256(aad + chain).digest()[: 16 if cbc else 8]
         key = self.keys["er"]
+        if cbc:
+            cipher = Cipher(algorithms.AES(key), modes.CBC(iv))
+            message = aad + iv + cipher.encryptor().update(chain + padding)
+            return message + prf(self.keys["ar"], message)[:16]
         return aad + iv + AESCCM(key[:16], 8).encrypt(key[16:] + iv, chain + padding, aad)
 
     def open(self, message):
         key = self.keys["ei"]
-        text = AESCCM(key[:16], 8).decrypt(key[16:] + message[32:40], message[40:], message[:32])
+        if self.keys["ai"]:
+            assert prf(self.keys["ai"], message[:-16])[:16] == message[-16:]
+            cipher = Cipher(algorithms.AES(key), modes.CBC(message[32:48])).decryptor()
+            text = cipher.update(message[48:-16]) + cipher.finalize()
+        else:
+            nonce = key[16:] + message[32:40]
+            text = AESCCM(key[:16], 8).decrypt(nonce, message[40:], message[:32])
         return unpack(message[28], text[: -1 - text[-1]])
 
 
 class Responder:
     def __init__(self, suite="ccm8"):
         self.suite = suite
+        self.ciphers = [CCM_8]
         self.secret = SECRET
         self.identity = b"\x05\0\0\0" + ipaddress.ip_address(HOST).packed
         self.cookie = None
@@ -144,16 +170,20 @@ class Responder:
         asked = unpack(message[16], message[28:])
         if self.cookie and (message[16] != NOTIFY or asked.get(COOKIE) != self.cookie):
             return plain(message[:16], [notify(COOKIE, self.cookie)])
+        offered = proposals(asked[SA])
+        if not (cipher := next((c for c in offered if c in self.ciphers), None)):
+            return plain(message[:16], [notify(14)])
         spis, nonce = message[:8] + self._random.randbytes(8), self._random.randbytes(32)
         shared, public = self._agree(asked[KE])
-        payloads = [(SA, asked[SA]), (KE, asked[KE][:4] + public), (NONCE, nonce)]
+        payloads = [(SA, offered[cipher]), (KE, asked[KE][:4] + public), (NONCE, nonce)]
         if NAT_SOURCE in asked:
             payloads.append(notify(NAT_SOURCE, nat_hash(spis, HOST)))
             payloads.append(notify(NAT_DESTINATION, nat_hash(spis, self.sees_node_as)))
         response = plain(spis, self.edit_init(payloads))
         both = asked[NONCE] + nonce
-        keys = split_keys(prf(both, shared), both + spis, 32, 19, 19, 32, 32)
-        named = dict(zip(["d", "ei", "er", "pi", "pr"], keys, strict=True))
+        sizes = (32, 32, 16, 16) if cipher == CBC else (0, 0, 19, 19)
+        keys = split_keys(prf(both, shared), both + spis, 32, *sizes, 32, 32)
+        named = dict(zip(["d", "ai", "ar", "ei", "er", "pi", "pr"], keys, strict=True))
         self.sessions[spis] = Session(spis, message, response, (asked[NONCE], nonce), named)
         return response
 

@@ -7,10 +7,12 @@ import contextlib
 import ctypes
 import signal
 import socket
+import subprocess
 import threading
 import time
 from pathlib import Path
 
+from support import remote
 from support.ipsec import HOST, NODE, PORT, counts
 from support.process import PATIENCE
 
@@ -93,6 +95,12 @@ def until_heard(send, receiver, expected):
     raise AssertionError(f"{expected} never arrived")
 
 
+def kernel_has_esp(host):
+    state = f"src ::1 dst ::1 proto esp spi 256 aead rfc4309(ccm(aes)) 0x{bytes(19).hex()} 64"
+    command = [*host.prefix, "ip", "xfrm", "state", "add", *state.split()]
+    return subprocess.run(command, capture_output=True).returncode == 0
+
+
 class Node:
     """`torpor-gateway ipsec-node` beside `outer`; its inside device has its own namespace."""
 
@@ -162,6 +170,14 @@ class Site:
     def node(self, address=NODE, device="mesh0"):
         self.router.ip(f"-6 rule add iif {device} lookup 100")
         return Node(self, self.router, address, address, device)
+
+    def make_distant(self):
+        """Leads the traffic between router and host over a slow, lossy path, which it returns."""
+        path = remote.Path(self.host, self.router)
+        self.host.ip("route add 2001:db8::/64 dev far0")
+        self.router.ip(f"route add {HOST} dev far0")
+        self.router.ip("-6 rule add iif far0 to 2001:db8::/64 lookup 100")
+        return path
 
     def counts(self):
         start = len(self.gateway.lines)

@@ -47,7 +47,7 @@ CONNECTION = """
 connections {{
     sensors {{
         local_addrs = {address}
-        proposals = aes128ccm8-prfsha256-x25519-ecp256
+        proposals = {ike}
         local {{
             auth = psk
             id = host
@@ -79,7 +79,15 @@ class StrongSwan:
     """Uses its userspace ESP; with a `connection`, which is a whole swanctl.conf, the kernel's."""
 
     def __init__(
-        self, host, spawn, folder, esp="aes128ccm8", behind=HOST, options=SHORT_SPIS, connection=""
+        self,
+        host,
+        spawn,
+        folder,
+        esp="aes128ccm8",
+        behind=HOST,
+        options=SHORT_SPIS,
+        connection="",
+        ike="aes128ccm8-prfsha256-x25519-ecp256",
     ):
         self.host, self.spawn = host, spawn
         self.folder = folder / "swan"
@@ -92,7 +100,7 @@ class StrongSwan:
         (self.folder / "swanctl.conf").write_text(
             connection
             or CONNECTION.format(
-                address=HOST, esp=esp, behind=behind, node=NODE, secret=SECRET.hex()
+                address=HOST, ike=ike, esp=esp, behind=behind, node=NODE, secret=SECRET.hex()
             )
         )
         self.start()

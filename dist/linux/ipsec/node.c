@@ -66,6 +66,7 @@ int torpor_linux_node_open(torpor_linux_node_t *node, torpor_store_t *store, tor
         .peer_count = TORPOR_IPSEC_PEERS_MAX,
         .rule_count = TORPOR_IPSEC_RULES_MAX,
         .mtu = CONFIG_TORPOR_IPSEC_MTU,
+        .has_inner_side = true,
     };
     int result = torpor_ipsec_open(&node->ipsec);
     int ike_result = torpor_ike_open(&node->ike, &node->ipsec, &node->host);
@@ -112,7 +113,12 @@ torpor_ipsec_outcome_t torpor_linux_node_receive(torpor_linux_node_t *node, uint
                                                  torpor_packet_t *packet)
 {
     torpor_ipsec_outcome_t outcome = torpor_ipsec_input(&node->ipsec, packet);
+    int restarted =
+        outcome == TORPOR_IPSEC_REPLAYED ? torpor_ipsec_take_restarted(&node->ipsec) : -1;
 
+    if (restarted >= 0) {
+        printf(TORPOR_IPSEC_RESTARTED_FORMAT, restarted);
+    }
     if (outcome == TORPOR_IPSEC_OPENED ||
         (outcome == TORPOR_IPSEC_BYPASSED && !_give_to_ike(node, now, packet))) {
         node->emit(TORPOR_INSIDE, packet);

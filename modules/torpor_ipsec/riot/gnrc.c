@@ -30,6 +30,9 @@ _Static_assert(CONFIG_TORPOR_IPSEC_PEERS <= TORPOR_IPSEC_PEERS_MAX &&
                    CONFIG_TORPOR_IPSEC_RULES <= TORPOR_IPSEC_RULES_MAX,
                "the store has no keys for so many");
 
+_Static_assert(!FORWARDS || IS_USED(MODULE_TORPOR_IPSEC_GATEWAY),
+               "forwarded AH would pass around the rules");
+
 /* Where an outbound packet comes from; the last two are being forwarded. */
 typedef enum {
     OWN,
@@ -233,7 +236,7 @@ static bool _apply(gnrc_pktsnip_t *pkt, const gnrc_pktsnip_t *ipv6, origin_t ori
     torpor_ipsec_outcome_t outcome = origin == RECEIVED ?
                                          torpor_ipsec_forward(&_ipsec, &packet) :
                                          torpor_ipsec_output(&_ipsec, &packet, origin == OWN);
-    _release(outcome == TORPOR_IPSEC_SEALED);
+    _release(outcome == TORPOR_IPSEC_SEALED || outcome == TORPOR_IPSEC_NO_KEYS);
     gnrc_pktbuf_realloc_data(flat, packet.len);
 
     int error = 0;
@@ -321,7 +324,13 @@ static void _receive(gnrc_pktsnip_t *pkt)
         }
         mutex_lock(&_mutex);
         torpor_ipsec_outcome_t outcome = torpor_ipsec_input(&_ipsec, &packet);
+        int restarted =
+            outcome == TORPOR_IPSEC_REPLAYED ? torpor_ipsec_take_restarted(&_ipsec) : -1;
         _release(outcome == TORPOR_IPSEC_OPENED);
+        if ((IS_USED(MODULE_TORPOR_IPSEC_CBC) || IS_USED(MODULE_TORPOR_IPSEC_AH)) &&
+            restarted >= 0) {
+            LOG_WARNING(TORPOR_IPSEC_RESTARTED_FORMAT, restarted);
+        }
         if (outcome > TORPOR_IPSEC_OPENED) {
             gnrc_pktbuf_release(pkt);
             return;

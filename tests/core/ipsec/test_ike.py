@@ -101,13 +101,55 @@ def test_two_exchanges_key_every_suite(link, suite, mode, curve):
     assert expand(link.traffic[-1])[6] in (50, 51)
 
 
-def test_the_longest_messages_fit(link):
+@pytest.mark.parametrize("cipher", [ike.CCM_8, ike.CBC])
+def test_the_longest_messages_fit(link, cipher):
+    link.responder.ciphers = [cipher]
     name = "n" * 61 + "@x"
     link.responder.cookie = bytes(64)
     link.responder.identity = b"\x02\0\0\0" + b"h" * 63
     link.configure("cbc-sha256", "udp", f"curve p256 id {name} peer-id {'h' * 63}")
     assert link.responder.latest.asked[ike.ID_I] == b"\x03\0\0\0" + name.encode()
     link.check_traffic()
+    link.request(ike.CREATE_CHILD_SA, 0)
+    assert link.handshakes == 2
+
+
+def offers(link):
+    """The ciphers of each IKE_SA_INIT request."""
+    return [
+        list(ike.proposals(ike.unpack(packet[64], packet[76:])[ike.SA]))
+        for packet in link.ike
+        if packet[66] == ike.SA_INIT
+    ]
+
+
+def test_a_peer_without_ccm_is_offered_cbc_from_then_on(link):
+    link.responder.ciphers = [ike.CBC]
+    link.configure(settings="packets 1")
+    link.ask("send", READING)
+    assert link.text.count("ike: ") == link.handshakes == 2
+    assert offers(link) == [[ike.CCM_8], [ike.CCM_8, ike.CBC], [ike.CCM_8, ike.CBC]]
+    vectors = [packet[80:96] for packet in link.ike if packet[66] != ike.SA_INIT]
+    assert len({iv[8:] for iv in vectors}) == len(vectors) == 3
+
+
+def test_a_peer_that_ignores_ccm_is_offered_cbc_too(link):
+    link.responder.ciphers = [ike.CBC]
+    link.passes = lambda packet: ike.pack([notify(14)])[1] not in packet
+    link.configure()
+    link.ask(f"wait {GIVE_UP_MS + 8000}")
+    link.check_traffic()
+
+
+def test_a_forged_refusal_does_not_choose_the_cipher(link):
+    link.responder.ciphers = [ike.CCM_8, ike.CBC]
+    link.passes = lambda packet: False
+    link.configure()
+    link.ask("receive", wrap(ike.plain(link.ike[0][48:64], [notify(14)])))
+    link.passes = lambda packet: True
+    for request in link.ike[:2]:
+        link.ask("receive", link.responder.answer(request))
+    assert link.handshakes == 1 and len(link.responder.latest.keys["ei"]) == 19
 
 
 def test_a_nat_moves_everything_to_port_4500(link):
@@ -228,6 +270,57 @@ def test_an_idle_or_answered_node_sends_no_probe(link):
     assert len(link.ike) == 2
 
 
+def sleep(link, seconds):
+    link.passes = lambda packet: False
+    link.ask(f"wait {seconds * 1000}")
+    link.passes = lambda packet: True
+
+
+@pytest.mark.parametrize("seconds", [3240, 3600 + 165, 86_400 + 20, 86_400 + 5000, 200_000])
+def test_a_node_that_slept_through_the_peers_rekey_loses_nothing(link, seconds):
+    link.configure()
+    sleep(link, seconds)
+    link.responder.reboot()
+    link.ask("send", READING)
+    link.wait(8)
+    assert [unseal(link.responder.latest.from_node, p) for p in link.traffic] == [READING]
+    assert link.handshakes == 2 and "status: established" in link.node.run("ike")
+
+
+def test_a_busy_node_renews_before_the_peer_would_and_holds_nothing_back(link):
+    link.configure(settings="peer-rekey 100")
+    for second in range(0, 200, 5):
+        assert link.ask("send", READING).status == "sealed"
+        assert link.handshakes == 1 + second // 80
+        link.ask("wait 5000")
+
+
+def test_a_dormant_node_still_receives(link):
+    link.configure()
+    link.ask("wait 3240000")
+    assert "status: dormant" in link.node.run("ike")
+    assert link.ask("receive", seal(link.responder.latest.to_node, COMMAND)).inside == [COMMAND]
+
+
+def test_a_peer_that_never_rekeys_costs_no_handshake(link):
+    link.configure(settings="peer-rekey 0")
+    link.ask("reboot")
+    link.ask("wait 86000000")
+    link.check_traffic()
+    assert link.handshakes == 2
+
+
+def test_failed_handshakes_are_ever_further_apart_despite_traffic(link):
+    link.responder.secret = bytes(32)
+    link.configure(settings="retransmit 250")
+    attempts = []
+    for second in range(400):
+        link.ask("send", READING)
+        attempts += [second] * (len(offers(link)) - len(attempts))
+        link.wait(1)
+    assert [b - a for a, b in itertools.pairwise(attempts)] == [1, 2, 4, 8, 16, 32, 64, 128, 128]
+
+
 def test_recovery_after_the_peer_reboots(link):
     link.configure(settings="liveness 10")
     link.ask("send", READING)
@@ -315,12 +408,16 @@ def test_a_wrong_response_gives_no_keys(link, fault, value, cause):
     assert link.ask("send", READING).status == "no keys"
 
 
-def test_forged_refusals_and_damaged_responses_do_not_end_a_handshake(link):
+@pytest.mark.parametrize("cipher", [ike.CCM_8, ike.CBC])
+def test_forged_refusals_and_damaged_responses_do_not_end_a_handshake(link, cipher):
+    link.responder.ciphers = [cipher]
     link.passes = lambda packet: False
     link.configure()
-    link.ask("receive", wrap(ike.plain(link.ike[0][48:64], [notify(14)])))
-    link.ask("receive", link.responder.answer(link.ike[0]))
-    response = link.responder.answer(link.ike[1])[48:]
+    for _ in range(3):
+        link.ask("receive", wrap(ike.plain(link.ike[-1][48:64], [notify(14)])))
+    assert len(link.ike) == 2
+    link.ask("receive", link.responder.answer(link.ike[1]))
+    response = link.responder.answer(link.ike[2])[48:]
     for at in range(len(response)):
         link.ask("receive", wrap(response[:at] + bytes([response[at] ^ 1]) + response[at + 1 :]))
     assert link.handshakes == 0

@@ -40,6 +40,36 @@ def test_a_forgery_does_not_move_the_window(node, host):
     assert node.ask("receive", seal(host, COMMAND, seq_num=1)).status == "opened"
 
 
+@pytest.mark.parametrize("suite", ["cbc-sha256", "ah-sha1"])
+def test_a_host_that_counts_from_1_again_is_named_once(node, suite):
+    host = association(suite, SPI_IN, provision(node.run, suite)[1])
+
+    def receive(number):
+        answer = node.ask("receive", seal(host, COMMAND, seq_num=number))
+        return answer.status, "peer 0 sends old sequence numbers" in answer.text
+
+    assert [receive(n) for n in (500, 500)] == [("opened", False), ("replayed", False)]
+    assert [receive(n) for n in (1, 2)] == [("replayed", True), ("replayed", False)]
+    assert "restarted, or replayed" in node.run("ipsec list")
+    assert receive(501) == ("opened", False)
+    assert "restarted" not in node.run("ipsec list")
+    assert receive(1) == ("replayed", True)
+
+
+@pytest.mark.parametrize("suite", ["cbc-sha256", "ah-sha1"])
+def test_no_replay_check_lets_one_peer_count_from_1_again(node, suite):
+    other = "2001:db8:1::3"
+    host = association(suite, SPI_IN, provision(node.run, suite, flags="no-replay-check")[1])
+    strict = association(suite, SPI_IN, provision(node.run, suite, peer=other, index=1)[1])
+    node.run("reboot")
+    for number, outcome in [(500, "opened"), (1, "replayed"), (1, "replayed")]:
+        assert node.ask("receive", seal(host, COMMAND, seq_num=number)).inside == [COMMAND]
+        packet = seal(strict, datagram(other, NODE), seq_num=number)
+        assert node.ask("receive", packet).status == outcome
+    genuine = seal(host, COMMAND)
+    assert node.drop("receive", genuine[:-1] + bytes([genuine[-1] ^ 1])) == "forged"
+
+
 def test_no_nonce_repeats_and_no_replay_passes_across_power_cuts(node, host):
     chance = random.Random(3)
     nonces, delivered, refusals = [], [], 0
@@ -142,6 +172,11 @@ def test_the_listing_survives_a_reboot_and_shows_no_key(node):
         (f"ipsec peer 0 {HOST} 3des", "not '3des'"),
         (f"ipsec peer 0 {HOST} ah-sha1 udp", "AH cannot go in UDP"),
         (f"ipsec peer 0 {HOST} ccm8 ike", "another peer"),
+        (f"ipsec peer 0 {HOST} ccm8 torpor-only no-replay-check", "cannot go with CCM"),
+        (f"ipsec peer 0 {HOST} ah-sha1 esn no-replay-check", "ike or esn"),
+        (f"ipsec peer 2 {HOST} ah-sha1 ike no-replay-check", "ike or esn"),
+        ("ike peer-rekey 864001", "peer-rekey must be"),
+        ("ike peer-rekey 60 curve p384", "x25519 or p256"),
         (f"ipsec peer 32 {HOST} ccm8", "from 0 to 31"),
         ("ipsec rule 0 protect 3", "not set"),
         ("ipsec rule 0 bypass local-port 7", "needs udp or tcp"),
@@ -155,7 +190,7 @@ def test_the_listing_survives_a_reboot_and_shows_no_key(node):
         ("ike id " + "x" * 64, "at most 63"),
         ("ike curve p384", "x25519 or p256"),
     ],
-    ids=range(28),
+    ids=range(33),
 )
 def test_a_bad_command_names_its_fault_and_changes_nothing(node, command, cause):
     key_out, _ = provision(node.run, "ccm8")

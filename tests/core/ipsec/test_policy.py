@@ -1,5 +1,5 @@
 import pytest
-from scapy.layers.inet import UDP
+from scapy.layers.inet import TCP, UDP
 from scapy.layers.inet6 import (
     ICMPv6DestUnreach,
     ICMPv6EchoRequest,
@@ -19,6 +19,7 @@ from support.ipsec import (
     association,
     counts,
     datagram,
+    in_udp,
     provision,
     repack,
     seal,
@@ -147,6 +148,69 @@ def test_a_security_gateway_forwards_through_its_tunnel(node):
     )
     assert node.drop("forward", datagram(HOST, behind)) == "unprotected"
     assert node.ask("forward", datagram(STRANGER, HOST)).status == "bypassed"
+
+
+@pytest.mark.parametrize("verb", ["send", "forward"])
+@pytest.mark.parametrize("compressed", [False, True])
+@pytest.mark.parametrize(
+    ("rule", "outcome"),
+    [
+        ("discard", "discarded"),
+        (f"discard udp remote-port {PORT}", "discarded"),
+        ("protect 0", "sealed"),
+        ("protect 0 udp", "mismatch"),
+        (f"discard udp remote {STRANGER}", "bypassed"),
+    ],
+)
+def test_an_inside_hosts_ah_obeys_the_rules(node, verb, compressed, rule, outcome):
+    provision(node.run, "ccm8", flags=f"tunnel local {NODE}")
+    node.run(f"ipsec rule 0 {rule} local 2001:db8:5::/64")
+    node.run("ipsec rule 1 bypass")
+    packet = seal(association("ah-sha1", 300, bytes(20)), datagram("2001:db8:5::5", HOST))
+    answer = node.ask(verb, node.compress(packet) if compressed else packet)
+    assert answer.status == outcome
+    assert any(b"21.5 C" in sent for sent in answer.outside) == (outcome == "bypassed")
+
+
+def test_nothing_from_the_inside_passes_as_the_gateways_own(node):
+    node.run(f"ipsec peer 0 {HOST} ccm8 ike")
+    node.run("ipsec rule 1 discard")
+    esp = repack(datagram(NODE, HOST), 50, b"an SPI, a number and more")
+    for packet in (
+        esp,
+        in_udp(esp),
+        node.compress(esp),
+        datagram(NODE, HOST, sport=500, dport=500),
+        bytes(IPv6(src=NODE, dst=HOST) / ICMPv6ND_NS()),
+    ):
+        assert node.drop("send", packet) == "discarded"
+    assert node.ask("send", bytes(IPv6(dst="ff02::1", src=NODE) / ICMPv6ND_NS())).outside
+    node.run("ipsec rule 0 bypass protocol 50")
+    assert node.ask("send", esp).outside == [esp]
+
+
+def test_ah_in_a_tunnel_does_not_pass_for_the_rules_protocol(node):
+    _, key_in = provision(node.run, "ccm8", flags="tunnel", rule="udp local 2001:db8:5::/64")
+    inner = repack(datagram(HOST, "2001:db8:5::5"), 51, FORGED_AH)
+    packet = seal(association("ccm8", SPI_IN, key_in), repack(bytes(INBOUND), 41, inner))
+    assert node.drop("receive", packet) == "mismatch"
+
+
+@pytest.mark.parametrize(
+    "payload", [COAP, TCP() / b"odd", ICMPv6EchoRequest(data=b"ping")], ids=["udp", "tcp", "icmp"]
+)
+def test_checksums_are_right_behind_a_nat(node, payload):
+    host = association("ccm8", SPI_IN, provision(node.run, "ccm8", flags="udp")[1])
+    sent = seal(host, bytes(IPv6(src="fd00::1", dst="2001:db8:ffff::1") / payload))
+    translated = in_udp(repack(bytes(INBOUND), 50, sent[40:]))
+    assert node.ask("receive", translated).inside == [bytes(INBOUND / payload)]
+
+
+def test_a_tunnel_in_udp_leaves_checksums_alone(node):
+    key_in = provision(node.run, "ccm8", flags="udp tunnel")[1]
+    damaged = datagram(HOST, NODE)[:-1] + b"F"
+    packet = seal(association("ccm8", SPI_IN, key_in, (HOST, NODE)), damaged)
+    assert node.ask("receive", in_udp(packet)).inside == [damaged]
 
 
 def test_nothing_leaves_in_clear_without_keys(node):

@@ -15,6 +15,7 @@ from support.ipsec import (
     association,
     counts,
     datagram,
+    in_udp,
     key_size,
     provision,
     repack,
@@ -59,6 +60,14 @@ def test_node_to_outside_host(site, suite, mode):
         node.run("ipsec drops")
     ).items()
     assert {"expanded": 1, "compressed": 5}.items() <= site.counts().items()
+
+
+def test_a_socket_takes_what_came_through_a_nat(site):
+    node = site.node()
+    to_node = association("cbc-sha256", SPI_IN, provision(node.run, "cbc-sha256", flags="udp")[1])
+    sensor, sent = udp(node.host, NODE), seal(to_node, datagram(HOST, "2001:db8:ffff::1"))
+    Tap(site.host, "eth0").send(in_udp(repack(datagram(HOST, NODE), 50, sent[40:])))
+    assert sensor.recv(100) == b"21.5 C"
 
 
 def pair_up(one, other, suite):

@@ -1,11 +1,10 @@
 import re
-import subprocess
 
 import pytest
 
 from support.ike import SECRET
 from support.ipsec import COMPRESSED, HOST, NODE, PORT
-from support.ipsec_site import Tap, udp, until_heard
+from support.ipsec_site import Tap, kernel_has_esp, udp, until_heard
 from support.paths import ROOT
 from support.process import eventually
 from support.strongswan import NODE_SETTINGS, SHORT_SPIS, StrongSwan
@@ -91,6 +90,28 @@ def test_renewal_by_either_side(site):
     pair.check()
 
 
+def test_a_node_that_sleeps_through_a_rekey_loses_nothing(site):
+    impatient = f"{SHORT_SPIS}\nretransmit_tries = 1\nretransmit_timeout = 0.2"
+    pair = Pair(site, settings="peer-rekey 3", options=impatient)
+    pair.check()
+    eventually(lambda: "status: dormant" in pair.node.run("ike"))
+    site.router.ip(f"-6 rule add to {NODE} blackhole")
+    pair.swan.control("--rekey", "--child", "readings")
+    eventually(lambda: pair.sessions() == 0)
+    site.router.ip(f"-6 rule del to {NODE} blackhole")
+    pair.sensor.sendto(b"sent once", (HOST, PORT))
+    while pair.server.recv(100) != b"sent once":
+        pass
+
+
+def test_cbc_for_ike_itself_over_a_slow_and_lossy_path(site):
+    with site.make_distant():
+        pair = Pair(site, ike="aes128-sha256-x25519")
+        for _ in range(8):
+            pair.check()
+        assert "AES_CBC-128/HMAC_SHA2_256_128" in pair.swan.control("--list-sas")
+
+
 def test_recovery_after_either_side_reboots(site):
     pair = Pair(site, settings="liveness 1 retransmit 100")
     pair.check()
@@ -115,12 +136,6 @@ def test_a_mismatch_is_named(site, settings, cause):
     pair.node.run(f"ike {settings}")
     eventually(lambda: cause in pair.node.process.output)
     assert "out no keys" in pair.node.run("ipsec list")
-
-
-def kernel_has_esp(host):
-    state = f"src ::1 dst ::1 proto esp spi 256 aead rfc4309(ccm(aes)) 0x{bytes(19).hex()} 64"
-    command = [*host.prefix, "ip", "xfrm", "state", "add", *state.split()]
-    return subprocess.run(command, capture_output=True).returncode == 0
 
 
 def test_the_manuals_example_in_transport_mode(site):

@@ -10,15 +10,15 @@
  * @brief       An initiator with a pre-shared key (RFC 7815) that keys one IPsec peer
  *
  * It serves the peer that has @ref TORPOR_IPSEC_IKE set, and asks for the traffic that the rules
- * send to that peer. IKE's own messages use AES-CCM-8 and HMAC-SHA-256. Nothing negotiated is
- * stored, so every boot starts with new keys.
+ * send to that peer. IKE's own messages use AES-CCM-8, or AES-CBC with HMAC-SHA-256-128 if the peer
+ * does not take that. Nothing negotiated is stored, so every boot starts with new keys.
  *
  * Call @ref torpor_ike_poll at the start, when the delay it returned has passed, and after
  * anything else happened: a message, protected traffic, a change of settings or policy.
  * Times are milliseconds and may wrap.
  *
- * Of an initiator, `settings` may be read, and the other members are private. One thread at a time
- * may use it.
+ * Of an initiator, `settings`, `peer_rekey_s` and `handshakes` may be read, and the other members
+ * are private. One thread at a time may use it.
  * @{
  *
  * @file
@@ -39,7 +39,7 @@ extern "C" {
 #define TORPOR_IKE_PACKETS_MAX    4000000000u /**< leaves room to renew before numbers run out */
 #define TORPOR_IKE_TRANSMISSIONS  5           /**< times that a request is sent */
 #define TORPOR_IKE_NEVER          UINT32_MAX  /**< the delay when nothing is due */
-#define TORPOR_IKE_REQUEST_MAX    336         /**< bytes in our longest message */
+#define TORPOR_IKE_REQUEST_MAX    340         /**< bytes in our longest message */
 #define TORPOR_IKE_NONCE_SIZE     16          /**< bytes in our nonce */
 #define TORPOR_IKE_SPI_SIZE       8           /**< bytes in each side's SPI */
 
@@ -102,13 +102,14 @@ typedef struct {
 
 /** An IKE association; private */
 typedef struct {
-    uint8_t spis[2 * TORPOR_IKE_SPI_SIZE];      /**< ours, then the peer's */
-    uint8_t key_out[TORPOR_IPSEC_CCM_KEY_SIZE]; /**< SK_ei */
-    uint8_t key_in[TORPOR_IPSEC_CCM_KEY_SIZE];  /**< SK_er */
-    bool encapsulated;                          /**< on port 4500 */
-    bool authentic;                             /**< the peer has proved itself */
-    uint32_t requests;                          /**< our next message ID */
-    uint32_t peer_requests;                     /**< the peer's next message ID */
+    uint8_t spis[2 * TORPOR_IKE_SPI_SIZE]; /**< ours, then the peer's */
+    uint8_t key_out[TORPOR_IPSEC_KEY_MAX]; /**< SK_ei, then SK_ai */
+    uint8_t key_in[TORPOR_IPSEC_KEY_MAX];  /**< SK_er, then SK_ar */
+    bool cbc;                              /**< AES-CBC, not CCM */
+    bool encapsulated;                     /**< on port 4500 */
+    bool authentic;                        /**< the peer has proved itself */
+    uint32_t requests;                     /**< our next message ID */
+    uint32_t peer_requests;                /**< the peer's next message ID */
 } torpor_ike_session_t;
 
 /** Secrets of a handshake under way; private */
@@ -121,11 +122,12 @@ typedef struct {
     uint8_t cookies;                            /**< cookies answered so far */
 } torpor_ike_handshake_t;
 
-/** An initiator; only `settings` and `handshakes` are for the caller to read */
+/** An initiator; only `settings`, `peer_rekey_s` and `handshakes` are for the caller to read */
 typedef struct {
     torpor_ipsec_t *ipsec;                   /**< receives the keys */
     const torpor_ike_host_t *host;           /**< the platform */
     torpor_ike_settings_t settings;          /**< in effect */
+    uint32_t peer_rekey_s;                   /**< see @ref torpor_ike_set_peer_rekey */
     uint32_t handshakes;                     /**< completed since boot */
     torpor_ike_target_t target;              /**< what the sessions are for */
     torpor_ike_session_t live;               /**< the one whose keys are in use */
@@ -135,15 +137,20 @@ typedef struct {
     uint16_t request_len;                    /**< its length */
     uint8_t waiting_for;                     /**< which exchange it belongs to */
     uint8_t transmissions;                   /**< of that request */
-    uint8_t failures;                        /**< handshakes that failed in a row */
+    bool offers_cbc;                         /**< CCM alone was not enough for the peer */
+    bool unheard;                            /**< the last handshake got no answer */
+    bool dormant;                            /**< the peer may have dropped the live session */
+    bool packet_waits;                       /**< a packet found no keys */
     bool renewal_asked;                      /**< the peer wants new keys */
     bool unanswered;                         /**< we sent traffic and have heard nothing since */
+    uint32_t pause_ms;                       /**< after the last failure; 0 if there was none */
     uint32_t sent_at;                        /**< last transmission */
     uint32_t failed_at;                      /**< last failure */
     uint32_t established_at;                 /**< birth of the live session */
     uint32_t unanswered_at;                  /**< first unanswered packet */
     uint32_t sent;                           /**< the peer's count of packets at the last poll */
     uint32_t received;                       /**< likewise */
+    uint32_t unsent;                         /**< likewise */
 } torpor_ike_t;
 
 /** Settings with no key yet */
@@ -166,6 +173,21 @@ int torpor_ike_open(torpor_ike_t *ike, torpor_ipsec_t *ipsec, const torpor_ike_h
  * @retval  <0          the store's error
  */
 int torpor_ike_configure(torpor_ike_t *ike, const torpor_ike_settings_t *settings);
+
+/**
+ * @brief   Store the age at which the peer renews keys by itself: 3,600 seconds until set, 0 for never
+ *
+ * A peer drops the keys when a sleeping node misses its request. So a packet sent from 80% of that
+ * age on starts a renewal, and from 90% on it also waits for the new keys.
+ *
+ * @retval  0           done
+ * @retval  -EINVAL     it is above @ref TORPOR_IKE_LIFETIME_MAX
+ * @retval  <0          the store's error
+ */
+int torpor_ike_set_peer_rekey(torpor_ike_t *ike, uint32_t seconds);
+
+/** Whether there are keys to send with and no handshake is under way; if not, keep the radio on */
+bool torpor_ike_is_ready(const torpor_ike_t *ike);
 
 /** Do what is due; returns the delay until the next call, which may be 0 or @ref TORPOR_IKE_NEVER */
 uint32_t torpor_ike_poll(torpor_ike_t *ike, uint32_t now);

@@ -76,6 +76,9 @@ enum {
     TORPOR_IPSEC_STANDARD = 0x08,    /**< send uncompressed: no router on the way would expand */
     TORPOR_IPSEC_IKE = 0x10,         /**< IKE makes the keys */
     TORPOR_IPSEC_TORPOR_ONLY = 0x20, /**< the peer runs Torpor, which allows static CCM keys */
+    /** Accept any sequence number, and so replays too: for a host with static keys that counts
+     *  from 1 after a reboot (RFC 4303, section 3.3.3). Not with CCM, IKE or ESN. */
+    TORPOR_IPSEC_NO_REPLAY_CHECK = 0x40,
 };
 
 /** What the operator says of a peer. Stored as it is. */
@@ -157,12 +160,14 @@ typedef struct {
 typedef struct {
     torpor_ipsec_settings_t settings; /**< as set */
     bool encapsulated;                /**< ESP goes in UDP */
+    uint8_t behind;                   /**< private: whether it sends old numbers */
     uint32_t sent;                    /**< packets since boot */
     uint32_t received;                /**< authentic packets since boot */
     torpor_ipsec_sa_t out;            /**< outbound */
     torpor_ipsec_sa_t in;             /**< inbound */
 #if TORPOR_HAS(MODULE_TORPOR_IPSEC_EXCHANGE)
     torpor_ipsec_sa_t previous; /**< inbound, while a renewal ends */
+    uint32_t unsent;            /**< packets since boot that found no keys */
 #endif
 } torpor_ipsec_peer_t;
 
@@ -176,6 +181,9 @@ typedef struct {
     uint8_t rule_count;         /**< at most @ref TORPOR_IPSEC_RULES_MAX */
     uint16_t mtu;               /**< see @ref CONFIG_TORPOR_IPSEC_MTU */
     uint32_t counts[TORPOR_IPSEC_OUTCOMES]; /**< packets by outcome */
+    /** May be set where @ref torpor_ipsec_output takes other hosts' packets as its own, and never
+     *  sees its own IKE or sealed packets. The rules then apply to AH, ESP and IKE too. */
+    bool has_inner_side;
 } torpor_ipsec_t;
 
 /** Directions */
@@ -222,6 +230,21 @@ torpor_ipsec_outcome_t torpor_ipsec_output(torpor_ipsec_t *ipsec, torpor_packet_
  */
 torpor_ipsec_outcome_t torpor_ipsec_input(torpor_ipsec_t *ipsec, torpor_packet_t *packet);
 
+/** What to log of the peer that @ref torpor_ipsec_take_restarted gives; takes its number */
+#define TORPOR_IPSEC_RESTARTED_FORMAT                                                              \
+    "ipsec: peer %d sends old sequence numbers: either it restarted, and needs new keys or "       \
+    "no-replay-check, or someone replays its packets\n"
+
+/**
+ * @brief   Find a host with static keys that may have restarted its sequence numbers
+ *
+ * Call it after @ref TORPOR_IPSEC_REPLAYED. A peer is given once, and again only after one of its
+ * packets has been accepted.
+ *
+ * @return  the peer's number, or -1
+ */
+int torpor_ipsec_take_restarted(torpor_ipsec_t *ipsec);
+
 /** As @ref torpor_ipsec_output, for a packet that was received and is addressed to another node */
 torpor_ipsec_outcome_t torpor_ipsec_forward(torpor_ipsec_t *ipsec, torpor_packet_t *packet);
 
@@ -242,7 +265,8 @@ int torpor_ipsec_set_rule(torpor_ipsec_t *ipsec, unsigned index, const torpor_ip
  * @retval  0           done
  * @retval  -ERANGE     the table has no such peer
  * @retval  -ENOTSUP    the suite or a flag is not built in
- * @retval  -EINVAL     the address is not unicast, or AH is to go in UDP
+ * @retval  -EINVAL     the address is not unicast, AH is to go in UDP, or
+ *                      @ref TORPOR_IPSEC_NO_REPLAY_CHECK comes with CCM, IKE or ESN
  * @retval  -EBUSY      IKE already serves another peer
  */
 int torpor_ipsec_set_peer(torpor_ipsec_t *ipsec, unsigned index,
@@ -277,6 +301,9 @@ void torpor_ipsec_install(torpor_ipsec_t *ipsec, unsigned index, const torpor_ip
 
 /** For key exchanges: end the old inbound association */
 void torpor_ipsec_retire(torpor_ipsec_t *ipsec, unsigned index);
+
+/** For key exchanges: end the outbound association, so that packets wait for a new one */
+void torpor_ipsec_suspend(torpor_ipsec_t *ipsec, unsigned index);
 
 /** For key exchanges: end all negotiated associations */
 void torpor_ipsec_withdraw(torpor_ipsec_t *ipsec, unsigned index);

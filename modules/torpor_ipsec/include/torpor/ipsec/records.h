@@ -35,6 +35,7 @@ enum {
     TORPOR_IPSEC_RECORD_COUNTER = TORPOR_KEYS_IPSEC + 0xa0, /**< outbound sequence numbers */
     TORPOR_IPSEC_RECORD_WINDOW = TORPOR_KEYS_IPSEC + 0xc0,  /**< inbound sequence numbers */
     TORPOR_IPSEC_RECORD_IKE = TORPOR_KEYS_IPSEC + 0xe0,     /**< IKE's settings; nothing is added */
+    TORPOR_IPSEC_RECORD_PEER_REKEY = TORPOR_KEYS_IPSEC + 0xe1, /**< 32 bits of seconds; likewise */
 };
 
 /** Longest structure in a record */

@@ -42,7 +42,7 @@ torpor_ipsec_t *torpor_ipsec_acquire(void);
 /** Release it, and let the key exchange see what changed */
 void torpor_ipsec_release(void);
 
-/** For the key exchange: have @p changed called after each change and each protected packet */
+/** For the key exchange: have @p changed called after each change and each packet for a peer */
 void torpor_ipsec_watch(void (*changed)(void));
 
 /** For the key exchange: take or release the system's IPsec without such a call */
