@@ -24,12 +24,7 @@ void torpor_linux_secret_free(torpor_linux_secret_t *secret)
 
 static torpor_linux_secret_t _allocate(size_t len)
 {
-    torpor_linux_secret_t secret = { malloc(len + 1), len };
-
-    if (!secret.data) {
-        err(EXIT_FAILURE, "cannot hold the access-control database");
-    }
-    return secret;
+    return (torpor_linux_secret_t){ torpor_linux_allocate(1, len + 1), len };
 }
 
 /* Returns the cause of a failure. */
@@ -84,18 +79,9 @@ void torpor_linux_database_open(torpor_linux_database_t *database, const char *f
 
 bool torpor_linux_database_refresh(torpor_linux_database_t *database)
 {
-    const struct stat *seen = &database->seen;
-    struct stat now = { 0 };
-
-    /* A missing file leaves zeros, which are reported once like any other change. */
-    (void)stat(database->path, &now);
-    if (now.st_ino == seen->st_ino && now.st_size == seen->st_size &&
-        now.st_ctim.tv_sec == seen->st_ctim.tv_sec &&
-        now.st_ctim.tv_nsec == seen->st_ctim.tv_nsec) {
+    if (!torpor_linux_file_changed(database->path, &database->seen)) {
         return false;
     }
-    database->seen = now;
-
     const char *cause = _load(database);
     if (cause) {
         warnx("%s: %s; the policy stays as it was", database->path, cause);

@@ -135,7 +135,7 @@ torpor_coap_client_t torpor_linux_client_open(torpor_linux_client_t *client, con
              uri);
     }
     client->protocol = parts.scheme == COAP_URI_SCHEME_COAP ? COAP_PROTO_UDP : COAP_PROTO_TCP;
-    client->host = strndup((const char *)parts.host.s, parts.host.length);
+    client->host = torpor_linux_format("%.*s", (int)parts.host.length, parts.host.s);
     client->port = parts.port;
     coap_register_response_handler(client->context, _on_response);
     coap_register_nack_handler(client->context, _on_failure);

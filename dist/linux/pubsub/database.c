@@ -116,15 +116,6 @@ struct torpor_database {
     int error; /* of the open transaction */
 };
 
-static void *_grow(void *array, size_t count, size_t size)
-{
-    array = reallocarray(array, count, size);
-    if (!array) {
-        err(EXIT_FAILURE, "database");
-    }
-    return array;
-}
-
 static int64_t _later(int64_t one, int64_t other)
 {
     return one > other ? one : other;
@@ -152,7 +143,7 @@ static void _poke(torpor_database_t *database, int64_t number, topic_t topic)
     slot_t *slot = &database->slots[number / TORPOR_TOPICS_MAX];
     size_t place = number % TORPOR_TOPICS_MAX;
     if (place >= slot->count) {
-        slot->topics = _grow(slot->topics, place + 1, sizeof(topic_t));
+        slot->topics = torpor_linux_resize(slot->topics, place + 1, sizeof(topic_t));
         memset(slot->topics + slot->count, 0, (place + 1 - slot->count) * sizeof(topic_t));
         slot->count = (uint8_t)(place + 1);
     }
@@ -163,7 +154,7 @@ static void _change(torpor_database_t *database, int64_t number, topic_t topic)
 {
     if (database->undo_count == database->undo_room) {
         database->undo_room = 2 * database->undo_room + 1;
-        database->undo = _grow(database->undo, database->undo_room, sizeof(undo_t));
+        database->undo = torpor_linux_resize(database->undo, database->undo_room, sizeof(undo_t));
     }
     database->undo[database->undo_count++] = (undo_t){ number, _peek(database, number) };
     _poke(database, number, topic);
@@ -346,7 +337,7 @@ static int _walk(torpor_database_t *database, chain_t *chain)
     int result = 0;
 
     chain->count = 0;
-    chain->rows = _grow(chain->rows, database->history, sizeof(*chain->rows));
+    chain->rows = torpor_linux_resize(chain->rows, database->history, sizeof(*chain->rows));
     while (result == 0 && sequence > chain->after && chain->count < database->history) {
         sqlite3_stmt *row = _with(database, GET_ROW, sequence);
         if ((result = _next_row(database, row)) == 0) {
@@ -360,7 +351,7 @@ static int _walk(torpor_database_t *database, chain_t *chain)
         sqlite3_reset(row);
     }
     chain->count = result == 0 || result == -ENOENT ? chain->count : 0;
-    chain->rows = _grow(chain->rows, chain->count + 1, sizeof(*chain->rows));
+    chain->rows = torpor_linux_resize(chain->rows, chain->count + 1, sizeof(*chain->rows));
     return result == -ENOENT ? 0 : result;
 }
 
@@ -556,18 +547,15 @@ static int64_t _first_sequence(int64_t highest)
 
 static torpor_database_t *_load(sqlite3 *sql, uint32_t slots, uint32_t history)
 {
-    torpor_database_t *database = _grow(NULL, 1, sizeof(*database));
+    torpor_database_t *database = torpor_linux_allocate(1, sizeof(*database));
 
     *database = (torpor_database_t){
         .sql = sql,
-        .slots = calloc(slots, sizeof(slot_t)),
+        .slots = torpor_linux_allocate(slots, sizeof(slot_t)),
         .slot_count = slots,
         .history = history,
         .witness_fd = -1,
     };
-    if (!database->slots) {
-        err(EXIT_FAILURE, "database");
-    }
     for (statement_t i = 0; i < STATEMENT_COUNT; i++) {
         database->statements[i] = torpor_database_prepare(sql, _statements[i]);
     }
@@ -620,7 +608,7 @@ torpor_database_t *torpor_database_open_keys(const char *path)
     int64_t highest;
     sqlite3 *file = torpor_database_connect_checked(path, SQLITE_OPEN_READONLY, &highest);
     sqlite3_stmt *keys = torpor_database_prepare(file, "SELECT value FROM items WHERE key = -1");
-    torpor_database_t *database = _load(torpor_database_connect_memory(), 1, 1);
+    torpor_database_t *database = _load(torpor_database_connect_new(":memory:"), 1, 1);
 
     if (!torpor_database_step(keys)) {
         errx(EXIT_FAILURE, "%s has no keys yet; start the broker once", path);

@@ -14,9 +14,8 @@
 #include <unistd.h>
 
 #include "database_file.h"
-#include "torpor/linux/system.h"
 
-#define ENDING_SIZE 48
+#define ASIDE "%s.replaced-%lld%s"
 
 static const char *const _parts[] = { "-wal", "-shm", "" };
 
@@ -68,20 +67,12 @@ void torpor_database_copy(const char *from, const char *to)
     torpor_database_back_up(from, to, NULL, 0);
 }
 
-static char *_aside(const char *path, long long stamp, const char *part)
-{
-    char ending[ENDING_SIZE];
-
-    snprintf(ending, sizeof(ending), ".replaced-%lld%s", stamp, part);
-    return torpor_database_beside(path, ending);
-}
-
 static bool _taken(const char *path, long long stamp)
 {
     bool taken = false;
 
     for (size_t i = 0; i < PART_COUNT; i++) {
-        char *aside = _aside(path, stamp, _parts[i]);
+        char *aside = torpor_linux_format(ASIDE, path, stamp, _parts[i]);
         taken |= access(aside, F_OK) == 0;
         free(aside);
     }
@@ -97,8 +88,8 @@ static void _move_aside(const char *path)
         stamp++;
     }
     for (size_t i = 0; i < PART_COUNT; i++) {
-        char *from = torpor_database_beside(path, _parts[i]);
-        char *to = _aside(path, stamp, _parts[i]);
+        char *from = torpor_linux_format("%s%s", path, _parts[i]);
+        char *to = torpor_linux_format(ASIDE, path, stamp, _parts[i]);
         if (rename(from, to) != 0 && errno != ENOENT) {
             err(EXIT_FAILURE, "cannot move %s aside", from);
         }
@@ -110,25 +101,17 @@ static void _move_aside(const char *path)
 /* The highest sequence number that either the witness or the database, if readable, knows. */
 static int64_t _highest_sequence(const char *path)
 {
-    sqlite3_stmt *query = NULL;
-    sqlite3 *sql = NULL;
     witness_t witness;
     int64_t stored = 0;
 
     torpor_witness_read(path, &witness);
-    if (sqlite3_open_v2(path, &sql, SQLITE_OPEN_READONLY, NULL) == SQLITE_OK &&
-        sqlite3_prepare_v2(sql, HIGHEST_SEQUENCE, -1, &query, NULL) == SQLITE_OK &&
-        sqlite3_step(query) == SQLITE_ROW) {
-        stored = sqlite3_column_int64(query, 0);
-    }
-    sqlite3_finalize(query);
-    sqlite3_close(sql);
+    torpor_database_glance(path, 0, HIGHEST_SEQUENCE, &stored);
     return stored > witness.sequence ? stored : witness.sequence;
 }
 
 void torpor_database_restore(const char *backup, const char *path)
 {
-    char *incoming = torpor_database_beside(path, ".incoming");
+    char *incoming = torpor_linux_format("%s.incoming", path);
     struct stat status;
     unsigned damaged;
 

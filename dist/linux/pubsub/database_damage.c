@@ -9,12 +9,10 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "database_file.h"
 #include "torpor/reading.h"
 
-#define FNV_PRIME UINT32_C(16777619)
 #define NAMED_MAX 20
 #define ADVICE    "nothing was changed, and --restore puts a backup in its place"
 
@@ -46,15 +44,6 @@ static const char _discard[] = "BEGIN IMMEDIATE;"
                                "DROP TABLE damaged;"
                                "COMMIT";
 
-/* FNV-1a, which every change within one byte alters. */
-uint32_t torpor_database_checksum(uint32_t sum, const void *data, size_t len)
-{
-    for (size_t i = 0; i < len; i++) {
-        sum = (sum ^ ((const uint8_t *)data)[i]) * FNV_PRIME;
-    }
-    return sum;
-}
-
 static void _checksum_function(sqlite3_context *context, int count, sqlite3_value **values)
 {
     uint32_t sum = CHECKSUM_START;
@@ -63,12 +52,12 @@ static void _checksum_function(sqlite3_context *context, int count, sqlite3_valu
         if (sqlite3_value_type(values[i]) == SQLITE_INTEGER) {
             uint64_t number = (uint64_t)sqlite3_value_int64(values[i]);
             for (size_t byte = 0; byte < sizeof(number); byte++, number >>= CHAR_BIT) {
-                sum = torpor_database_checksum(sum, &(uint8_t){ (uint8_t)number }, 1);
+                sum = torpor_coap_hash(sum, &(uint8_t){ (uint8_t)number }, 1);
             }
         }
         else {
             const void *blob = sqlite3_value_blob(values[i]);
-            sum = torpor_database_checksum(sum, blob, (size_t)sqlite3_value_bytes(values[i]));
+            sum = torpor_coap_hash(sum, blob, (size_t)sqlite3_value_bytes(values[i]));
         }
     }
     sqlite3_result_int64(context, sum);
@@ -95,9 +84,7 @@ typedef struct {
 static log_end_t _end_without_journal(const char *path)
 {
     sqlite3_str *text = sqlite3_str_new(NULL);
-    sqlite3_stmt *query = NULL;
-    sqlite3 *sql = NULL;
-    log_end_t end = { 0 };
+    int64_t end[2] = { 0 };
 
     sqlite3_str_appendall(text, "file:");
     for (const char *c = path; *c; c++) {
@@ -105,16 +92,10 @@ static log_end_t _end_without_journal(const char *path)
     }
     sqlite3_str_appendall(text, "?immutable=1");
     char *uri = sqlite3_str_finish(text);
-    if (sqlite3_open_v2(uri, &sql, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, NULL) == SQLITE_OK &&
-        sqlite3_prepare_v2(sql, "SELECT last, " MARKS_FROM("last") " FROM (" LOG_END ")", -1,
-                           &query, NULL) == SQLITE_OK &&
-        sqlite3_step(query) == SQLITE_ROW) {
-        end = (log_end_t){ sqlite3_column_int64(query, 0), sqlite3_column_int64(query, 1) };
-    }
-    sqlite3_finalize(query);
-    sqlite3_close(sql);
+    torpor_database_glance(uri, SQLITE_OPEN_URI,
+                           "SELECT last, " MARKS_FROM("last") " FROM (" LOG_END ")", end);
     sqlite3_free(uri);
-    return end;
+    return (log_end_t){ end[0], end[1] };
 }
 
 static bool _has_gone_back(sqlite3 *sql, log_end_t end)

@@ -12,7 +12,6 @@
 #include <unistd.h>
 
 #include "database_file.h"
-#include "torpor/linux/system.h"
 
 #define APPLICATION_ID 1414680656 /* "TRPP"; also in the schema */
 #define BUSY_MS        5000
@@ -109,14 +108,19 @@ int64_t torpor_database_format(sqlite3 *sql)
     return torpor_database_number(sql, "PRAGMA user_version");
 }
 
-char *torpor_database_beside(const char *path, const char *ending)
+void torpor_database_glance(const char *path, int flags, const char *query, int64_t *columns)
 {
-    char *beside;
+    sqlite3_stmt *row = NULL;
+    sqlite3 *sql = NULL;
+    bool found = sqlite3_open_v2(path, &sql, SQLITE_OPEN_READONLY | flags, NULL) == SQLITE_OK &&
+                 sqlite3_prepare_v2(sql, query, -1, &row, NULL) == SQLITE_OK &&
+                 sqlite3_step(row) == SQLITE_ROW;
 
-    if (asprintf(&beside, "%s%s", path, ending) < 0) {
-        err(EXIT_FAILURE, "%s", path);
+    for (int i = 0; found && i < sqlite3_column_count(row); i++) {
+        columns[i] = sqlite3_column_int64(row, i);
     }
-    return beside;
+    sqlite3_finalize(row);
+    sqlite3_close(sql);
 }
 
 static sqlite3 *_open(const char *path, int flags)
@@ -159,7 +163,7 @@ void torpor_database_upgrade(sqlite3 *sql)
     }
 }
 
-static sqlite3 *_connect_new(const char *path)
+sqlite3 *torpor_database_connect_new(const char *path)
 {
     sqlite3 *sql = _open(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
 
@@ -168,17 +172,12 @@ static sqlite3 *_connect_new(const char *path)
     return sql;
 }
 
-sqlite3 *torpor_database_connect_memory(void)
-{
-    return _connect_new(":memory:");
-}
-
 void torpor_database_create(const char *path)
 {
     static const char *const traces[] = { "-witness", "-wal" };
 
     for (size_t i = 0; i < sizeof(traces) / sizeof(*traces); i++) {
-        char *trace = torpor_database_beside(path, traces[i]);
+        char *trace = torpor_linux_format("%s%s", path, traces[i]);
         if (access(trace, F_OK) == 0) {
             errx(EXIT_FAILURE,
                  "%s is missing, but %s shows that it existed; use --restore, or an empty folder "
@@ -187,9 +186,9 @@ void torpor_database_create(const char *path)
         }
         free(trace);
     }
-    char *draft = torpor_database_beside(path, ".new");
+    char *draft = torpor_linux_format("%s.new", path);
     unlink(draft);
-    sqlite3_close(_connect_new(draft));
+    sqlite3_close(torpor_database_connect_new(draft));
     torpor_linux_rename(draft, path);
     free(draft);
 }

@@ -8,7 +8,9 @@
 
 #include <sqlite3.h>
 
+#include "torpor/coap.h"
 #include "torpor/linux/database.h"
+#include "torpor/linux/system.h"
 
 #define DATABASE_FORMAT    2
 #define DATABASE_ITEM_BITS 8
@@ -35,8 +37,8 @@
 /* Opens a broker's database of any released format, and refuses any other file. */
 sqlite3 *torpor_database_connect(const char *path, int flags);
 
-/* A new database in memory. */
-sqlite3 *torpor_database_connect_memory(void);
+/* A new database, in memory if `path` is ":memory:". */
+sqlite3 *torpor_database_connect_new(const char *path);
 
 /* Creates the file whole or not at all, unless there are signs that it existed. */
 void torpor_database_create(const char *path);
@@ -55,20 +57,19 @@ bool torpor_database_step(sqlite3_stmt *statement);
 /* The first column of a query's first row. */
 int64_t torpor_database_number(sqlite3 *sql, const char *query);
 
+/* Fills `columns` from the first row of a query on a file, and leaves them if that cannot be read. */
+void torpor_database_glance(const char *path, int flags, const char *query, int64_t *columns);
+
 _Noreturn void torpor_database_fail(sqlite3 *sql);
 
 /* Ends the program with a message, and leaves the database's files as they are. */
 __attribute__((format(printf, 2, 3))) _Noreturn void
 torpor_database_refuse(sqlite3 *sql, const char *format, ...);
 
-/* `path` followed by `ending`, to be freed by the caller. */
-char *torpor_database_beside(const char *path, const char *ending);
-
 /* database_damage.c */
 
+/* The checksums are FNV-1a, which every change within one byte alters. */
 #define CHECKSUM_START UINT32_C(2166136261)
-
-uint32_t torpor_database_checksum(uint32_t sum, const void *data, size_t len);
 
 void torpor_database_add_checksum_function(sqlite3 *sql);
 

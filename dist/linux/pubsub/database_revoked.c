@@ -8,7 +8,6 @@
  */
 
 #include <err.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -32,9 +31,7 @@ size_t torpor_database_revocations(torpor_database_t *database, torpor_revocatio
              " AND " REVOKED_SOUND " ORDER BY identity");
     size_t count = 0;
 
-    if (!(*revocations = calloc(room + 1, sizeof(**revocations)))) {
-        err(EXIT_FAILURE, "database");
-    }
+    *revocations = torpor_linux_allocate(room + 1, sizeof(**revocations));
     for (; torpor_database_step(rows) && count < room; count++) {
         torpor_revocation_t *revocation = &(*revocations)[count];
         memcpy(revocation->identity, sqlite3_column_blob(rows, 0), TORPOR_IDENTITY_SIZE);

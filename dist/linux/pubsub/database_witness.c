@@ -18,7 +18,6 @@
 #include <unistd.h>
 
 #include "database_file.h"
-#include "torpor/linux/system.h"
 
 #define ENDING       "-witness"
 #define COMMITS_AT   2
@@ -32,7 +31,7 @@ static void _format(char text[WITNESS_SIZE + 1], witness_t witness)
     snprintf(text, WITNESS_SIZE + 1, "1 %019" PRId64 " %019" PRId64 " ", witness.commits,
              witness.sequence);
     snprintf(text + CHECKSUM_AT, WITNESS_SIZE + 1 - CHECKSUM_AT, "%08" PRIx32 "\n",
-             torpor_database_checksum(CHECKSUM_START, text, CHECKSUM_AT));
+             torpor_coap_hash(CHECKSUM_START, text, CHECKSUM_AT));
 }
 
 static bool _read(int fd, witness_t *witness)
@@ -51,7 +50,7 @@ static bool _read(int fd, witness_t *witness)
 
 int torpor_witness_read(const char *database, witness_t *witness)
 {
-    char *path = torpor_database_beside(database, ENDING);
+    char *path = torpor_linux_format("%s" ENDING, database);
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     bool whole = false;
 
@@ -80,8 +79,8 @@ static bool _write(int fd, witness_t witness)
 
 void torpor_witness_replace(const char *database, witness_t witness)
 {
-    char *path = torpor_database_beside(database, ENDING);
-    char *draft = torpor_database_beside(path, ".new");
+    char *path = torpor_linux_format("%s" ENDING, database);
+    char *draft = torpor_linux_format("%s.new", path);
     int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR);
 
     if (fd < 0 || !_write(fd, witness) || fsync(fd) != 0) {
@@ -95,7 +94,7 @@ void torpor_witness_replace(const char *database, witness_t witness)
 
 int torpor_witness_open(const char *database)
 {
-    char *path = torpor_database_beside(database, ENDING);
+    char *path = torpor_linux_format("%s" ENDING, database);
     int fd = open(path, O_WRONLY | O_CLOEXEC);
 
     if (fd < 0) {

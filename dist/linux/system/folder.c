@@ -17,11 +17,19 @@
 
 char *torpor_linux_path(const char *folder, const char *name)
 {
-    char *path;
-    if (asprintf(&path, "%s/%s", folder, name) < 0) {
-        err(EXIT_FAILURE, "%s", folder);
+    return torpor_linux_format("%s/%s", folder, name);
+}
+
+bool torpor_linux_file_changed(const char *path, struct stat *seen)
+{
+    const struct stat before = *seen;
+
+    if (stat(path, seen) != 0) {
+        *seen = (struct stat){ 0 };
     }
-    return path;
+    return seen->st_ino != before.st_ino || seen->st_size != before.st_size ||
+           seen->st_ctim.tv_sec != before.st_ctim.tv_sec ||
+           seen->st_ctim.tv_nsec != before.st_ctim.tv_nsec;
 }
 
 void torpor_linux_make_folder(const char *path)

@@ -2,16 +2,12 @@
  * SPDX-License-Identifier: MIT
  */
 
-#include <ctype.h>
 #include <err.h>
-#include <errno.h>
-#include <inttypes.h>
 #include <signal.h>
+#include <stdarg.h>
 #include <stdlib.h>
-#include <string.h>
 #include <time.h>
 
-#include "torpor/base.h"
 #include "torpor/linux/system.h"
 
 static volatile sig_atomic_t _stopping;
@@ -23,41 +19,33 @@ uint64_t torpor_linux_now_ms(void)
     return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
 }
 
-void torpor_linux_print_version(void)
+static void *_or_exit(void *memory)
 {
-    printf("%s %s\n", program_invocation_short_name, TORPOR_VERSION_STRING);
-    exit(EXIT_SUCCESS);
+    if (!memory) {
+        errx(EXIT_FAILURE, "out of memory");
+    }
+    return memory;
 }
 
-int torpor_linux_option(int argc, char **argv, const struct option *known, const char *help)
+void *torpor_linux_allocate(size_t count, size_t size)
 {
-    if (optind < argc && strcmp(argv[optind], "--version") == 0) {
-        torpor_linux_print_version();
-    }
-    int option = getopt_long(argc, argv, "h", known, NULL);
-    if (option == 'h') {
-        fputs(help, stdout);
-        exit(EXIT_SUCCESS);
-    }
-    if (option == '?') {
-        errx(TORPOR_EXIT_USAGE, "see --help");
-    }
-    if (option == -1 && optind < argc) {
-        errx(TORPOR_EXIT_USAGE, "unexpected argument '%s'; see --help", argv[optind]);
-    }
-    return option;
+    return _or_exit(calloc(count, size));
 }
 
-uint64_t torpor_linux_number(const char *flag, const char *text, uint64_t min, uint64_t max)
+void *torpor_linux_resize(void *array, size_t count, size_t size)
 {
-    char *end;
-    errno = 0;
-    uint64_t value = strtoull(text, &end, 10);
-    if (!isdigit((unsigned char)*text) || *end || errno || value < min || value > max) {
-        errx(TORPOR_EXIT_USAGE, "%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'",
-             flag, min, max, text);
-    }
-    return value;
+    return _or_exit(reallocarray(array, count, size));
+}
+
+char *torpor_linux_format(const char *format, ...)
+{
+    va_list arguments;
+    char *text;
+
+    va_start(arguments, format);
+    int len = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return _or_exit(len < 0 ? NULL : text);
 }
 
 static void _on_stop(int signal_number)

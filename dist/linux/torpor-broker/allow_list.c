@@ -18,7 +18,7 @@
 #define WORDS_MAX     3
 #define NUMBER_DIGITS 12
 
-static int _by_identity(const void *one, const void *other)
+int by_identity(const void *one, const void *other)
 {
     return memcmp(one, other, TORPOR_IDENTITY_SIZE);
 }
@@ -27,9 +27,7 @@ static void _append(allow_list_t *list, allow_entry_t entry)
 {
     if (list->count == list->room) {
         list->room = 2 * list->room + 1;
-        if (!(list->entries = reallocarray(list->entries, list->room, sizeof(entry)))) {
-            err(EXIT_FAILURE, "%s", list->path);
-        }
+        list->entries = torpor_linux_resize(list->entries, list->room, sizeof(entry));
     }
     list->entries[list->count++] = entry;
 }
@@ -107,10 +105,10 @@ static void _sort(allow_list_t *list)
     size_t kept = 0;
 
     if (list->count > 0) {
-        qsort(list->entries, list->count, sizeof(*list->entries), _by_identity);
+        qsort(list->entries, list->count, sizeof(*list->entries), by_identity);
     }
     for (size_t i = 0; i < list->count; i++) {
-        bool repeated = kept > 0 && _by_identity(&list->entries[kept - 1], &list->entries[i]) == 0;
+        bool repeated = kept > 0 && by_identity(&list->entries[kept - 1], &list->entries[i]) == 0;
         if (!repeated || list->entries[i].listing == TORPOR_REVOKED) {
             kept += !repeated;
             list->entries[kept - 1] = list->entries[i];
@@ -119,29 +117,14 @@ static void _sort(allow_list_t *list)
     list->count = kept;
 }
 
-static bool _unchanged(const struct stat *one, const struct stat *other)
-{
-    return one->st_ino == other->st_ino && one->st_size == other->st_size &&
-           one->st_ctim.tv_sec == other->st_ctim.tv_sec &&
-           one->st_ctim.tv_nsec == other->st_ctim.tv_nsec;
-}
-
 bool allow_list_refresh(allow_list_t *list)
 {
-    allow_list_t fresh = { .path = list->path, .was_lost = list->was_lost };
-
-    if (!list->path) {
+    if (!list->path || !torpor_linux_file_changed(list->path, &list->read_at)) {
         return false;
     }
-    /* A file that has vanished looks like zeros, and so is reported once. */
-    if (stat(list->path, &fresh.read_at) != 0) {
-        fresh.read_at = (struct stat){ 0 };
-    }
-    if (_unchanged(&fresh.read_at, &list->read_at)) {
-        return false;
-    }
-    list->read_at = fresh.read_at;
-
+    allow_list_t fresh = { .path = list->path,
+                           .read_at = list->read_at,
+                           .was_lost = list->was_lost };
     FILE *file = fopen(list->path, "re");
     if (!file) {
         list->was_lost |= errno == ENOENT;
@@ -190,7 +173,7 @@ void allow_list_open(allow_list_t *list, const char *path)
 torpor_listing_t allow_list_find(const allow_list_t *list, const uint8_t *identity)
 {
     const allow_entry_t *entry = list->count > 0 ? bsearch(identity, list->entries, list->count,
-                                                           sizeof(*entry), _by_identity) :
+                                                           sizeof(*entry), by_identity) :
                                                    NULL;
     return entry ? entry->listing : TORPOR_UNLISTED;
 }

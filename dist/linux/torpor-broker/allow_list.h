@@ -27,6 +27,9 @@ typedef struct {
     uint32_t quota;
 } allow_list_t;
 
+/* Orders structs that start with an identity. */
+int by_identity(const void *one, const void *other);
+
 /* Creates the file if it is missing, and ends the program if it cannot be used. */
 void allow_list_open(allow_list_t *list, const char *path);
 

@@ -2,13 +2,12 @@
  * SPDX-License-Identifier: MIT
  */
 
-#include <err.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "directory.h"
 #include "server.h"
 #include "torpor/linux/coap.h"
+#include "torpor/linux/system.h"
 #include "torpor/rd.h"
 #include "udp.h"
 
@@ -54,20 +53,17 @@ torpor_broker_service_t directory_open(torpor_broker_t *broker, const options_t 
     }
     _config = (torpor_rd_config_t){
         .broker = broker,
-        .registrations = calloc(REGISTRATIONS, sizeof(*_config.registrations)),
+        .registrations = torpor_linux_allocate(REGISTRATIONS, sizeof(*_config.registrations)),
         .registration_count = REGISTRATIONS,
         .per_address = PER_ADDRESS,
-        .fetches = calloc(FETCHES, sizeof(*_config.fetches)),
+        .fetches = torpor_linux_allocate(FETCHES, sizeof(*_config.fetches)),
         .fetch_count = FETCHES,
-        .text = malloc(TORPOR_RD_TEXT_BYTES(REGISTRATIONS, FETCHES, TEXT_SIZE)),
+        .text = torpor_linux_allocate(1, TORPOR_RD_TEXT_BYTES(REGISTRATIONS, FETCHES, TEXT_SIZE)),
         .text_size = TEXT_SIZE,
         .read_rate = READ_RATE,
         .base = options->base,
         .reached = _reached,
     };
-    if (!_config.registrations || !_config.fetches || !_config.text) {
-        errx(EXIT_FAILURE, "no memory for the directory");
-    }
     return torpor_rd_open(&_rd, &_config);
 }
 

@@ -20,7 +20,6 @@
 #define OBSERVERS_MAX     100000
 #define SHELF_SIZE        131072
 #define MAX_SKEW_SECONDS  300
-#define MS_PER_SECOND     1000
 #define REFRESH_MS        250
 #define ERRORS_PER_SECOND 20
 
@@ -79,9 +78,9 @@ static void _open(const options_t *options, torpor_database_t *database, bool ad
     _config = (torpor_broker_config_t){
         .storage = torpor_database_storage(database),
         .rng = torpor_rng_system(),
-        .slots = calloc(options->capacity, sizeof(*_config.slots)),
+        .slots = torpor_linux_allocate(options->capacity, sizeof(*_config.slots)),
         .slot_count = options->capacity,
-        .observers = calloc(OBSERVERS_MAX, sizeof(*_config.observers)),
+        .observers = torpor_linux_allocate(OBSERVERS_MAX, sizeof(*_config.observers)),
         .observer_count = OBSERVERS_MAX,
         .rate = options->rate,
         .max_age = options->max_age,
@@ -94,10 +93,7 @@ static void _open(const options_t *options, torpor_database_t *database, bool ad
         .shelf = _shelf,
         .shelf_size = sizeof(_shelf),
     };
-    _check(_config.slots && _config.observers ?
-               torpor_broker_open(&_broker, &_config, server_now()) :
-               -ENOMEM,
-           "load the state");
+    _check(torpor_broker_open(&_broker, &_config, server_now()), "load the state");
 }
 
 static void _apply_allow_list(torpor_database_t *database)
@@ -105,7 +101,7 @@ static void _apply_allow_list(torpor_database_t *database)
     torpor_now_t now = server_now();
     uint64_t left = _allow_list.open_until > now.time ? _allow_list.open_until - now.time : 0;
 
-    torpor_broker_set_window(&_broker, _allow_list.open_until, now.ms + left * MS_PER_SECOND,
+    torpor_broker_set_window(&_broker, _allow_list.open_until, now.ms + left * TORPOR_MS_PER_SECOND,
                              _allow_list.quota);
     if (torpor_broker_review(&_broker) < 0) {
         warnx("revoked sensors are refused, but could not be deleted");

@@ -3,9 +3,6 @@
  */
 
 #include <err.h>
-#include <getopt.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 #include "options.h"
 #include "torpor/linux/system.h"
@@ -50,96 +47,18 @@ static const char _help[] =
     "\n"
     "Example: torpor-broker --listen :: --state /var/lib/torpor --allow sensors.txt\n";
 
-static const struct option _options[] = {
-    { "state", required_argument, NULL, 's' },
-    { "listen", required_argument, NULL, 'l' },
-    { "port", required_argument, NULL, 'p' },
-    { "allow", required_argument, NULL, 'a' },
-    { "tcp", no_argument, NULL, 't' },
-    { "cert", required_argument, NULL, 'c' },
-    { "key", required_argument, NULL, 'k' },
-    { "psk", required_argument, NULL, 'K' },
-    { "coaps-port", required_argument, NULL, 'P' },
-    { "capacity", required_argument, NULL, 'n' },
-    { "history", required_argument, NULL, 'H' },
-    { "rate", required_argument, NULL, 'r' },
-    { "max-age", required_argument, NULL, 'm' },
-    { "base", required_argument, NULL, 'B' },
-    { "directory", required_argument, NULL, 'd' },
-    { "directory-lifetime", required_argument, NULL, 'L' },
-    { "no-directory", no_argument, NULL, 'N' },
-    { "print-identity", no_argument, NULL, ACTION_PRINT_IDENTITY },
-    { "backup", required_argument, NULL, ACTION_BACKUP },
-    { "restore", required_argument, NULL, ACTION_RESTORE },
-    { "rotate-key", no_argument, NULL, ACTION_ROTATE_KEY },
-    { "retire-keys", no_argument, NULL, ACTION_RETIRE_KEYS },
-    { "discard-damaged", no_argument, NULL, ACTION_DISCARD_DAMAGED },
-    { "help", no_argument, NULL, 'h' },
-    { 0 },
-};
+#define ACTION(flag, action, no_file)                                                              \
+    { flag, _take_action, &options, .min = (action), .alone = (no_file) }
 
-static void _apply(options_t *options, int option)
+static void _take_action(const torpor_flag_t *flag, char *file)
 {
-    switch (option) {
-    case 's':
-        options->state = optarg;
-        break;
-    case 'l':
-        options->listen = optarg;
-        break;
-    case 'p':
-        options->port = (uint16_t)torpor_linux_number("--port", optarg, 1, UINT16_MAX);
-        break;
-    case 'a':
-        options->allow = optarg;
-        break;
-    case 't':
-        options->tcp = true;
-        break;
-    case 'c':
-        options->certificate = optarg;
-        break;
-    case 'k':
-        options->key = optarg;
-        break;
-    case 'K':
-        options->psk = optarg;
-        break;
-    case 'P':
-        options->coaps_port = (uint16_t)torpor_linux_number("--coaps-port", optarg, 1, UINT16_MAX);
-        break;
-    case 'n':
-        options->capacity = (uint32_t)torpor_linux_number("--capacity", optarg, 1, CAPACITY_MAX);
-        break;
-    case 'H':
-        options->history = (uint32_t)torpor_linux_number("--history", optarg, 1, MILLION);
-        break;
-    case 'r':
-        options->rate = (uint32_t)torpor_linux_number("--rate", optarg, 1, MILLION);
-        break;
-    case 'm':
-        options->max_age = (uint32_t)torpor_linux_seconds("--max-age", optarg, 1, UINT32_MAX);
-        break;
-    case 'B':
-        options->base = optarg;
-        break;
-    case 'd':
-        options->directory = optarg;
-        break;
-    case 'L':
-        options->directory_lifetime =
-            (uint32_t)torpor_linux_seconds("--directory-lifetime", optarg, 1, UINT32_MAX);
-        break;
-    case 'N':
-        options->no_directory = true;
-        break;
-    default:
-        if (options->action != ACTION_SERVE) {
-            errx(TORPOR_EXIT_USAGE, "give only one of the options that replace serving");
-        }
-        options->action = (action_t)option;
-        options->file = optarg;
+    options_t *options = flag->value;
+
+    if (options->action != ACTION_SERVE) {
+        errx(TORPOR_EXIT_USAGE, "give only one of the options that replace serving");
     }
+    options->action = (action_t)flag->min;
+    options->file = file;
 }
 
 options_t options_parse(int argc, char **argv)
@@ -153,10 +72,34 @@ options_t options_parse(int argc, char **argv)
         .max_age = 3600,
         .directory_lifetime = 3600,
     };
+    const torpor_flag_t flags[] = {
+        TORPOR_FLAG_TEXT("--state", options.state),
+        TORPOR_FLAG_TEXT("--listen", options.listen),
+        TORPOR_FLAG_NUMBER("--port", options.port, 1, UINT16_MAX),
+        TORPOR_FLAG_TEXT("--allow", options.allow),
+        TORPOR_FLAG_SWITCH("--tcp", options.tcp),
+        TORPOR_FLAG_TEXT("--cert", options.certificate),
+        TORPOR_FLAG_TEXT("--key", options.key),
+        TORPOR_FLAG_TEXT("--psk", options.psk),
+        TORPOR_FLAG_NUMBER("--coaps-port", options.coaps_port, 1, UINT16_MAX),
+        TORPOR_FLAG_NUMBER("--capacity", options.capacity, 1, CAPACITY_MAX),
+        TORPOR_FLAG_NUMBER("--history", options.history, 1, MILLION),
+        TORPOR_FLAG_NUMBER("--rate", options.rate, 1, MILLION),
+        TORPOR_FLAG_SECONDS("--max-age", options.max_age, UINT32_MAX),
+        TORPOR_FLAG_TEXT("--base", options.base),
+        TORPOR_FLAG_TEXT("--directory", options.directory),
+        TORPOR_FLAG_SECONDS("--directory-lifetime", options.directory_lifetime, UINT32_MAX),
+        TORPOR_FLAG_SWITCH("--no-directory", options.no_directory),
+        ACTION("--print-identity", ACTION_PRINT_IDENTITY, true),
+        ACTION("--backup", ACTION_BACKUP, false),
+        ACTION("--restore", ACTION_RESTORE, false),
+        ACTION("--rotate-key", ACTION_ROTATE_KEY, true),
+        ACTION("--retire-keys", ACTION_RETIRE_KEYS, true),
+        ACTION("--discard-damaged", ACTION_DISCARD_DAMAGED, true),
+        { 0 },
+    };
 
-    for (int option; (option = torpor_linux_option(argc, argv, _options, _help)) != -1;) {
-        _apply(&options, option);
-    }
+    torpor_linux_flags(argc, argv, flags, _help);
     if (!options.state || !*options.state) {
         errx(TORPOR_EXIT_USAGE, "--state DIR is required; see --help");
     }

@@ -60,13 +60,10 @@ void outside_open(torpor_broker_t *broker, const options_t *options)
     torpor_linux_client_open(&_client, _uri);
     _registrar = (torpor_registrar_t){
         .broker = broker,
-        .entries = calloc(options->capacity, sizeof(*_registrar.entries)),
+        .entries = torpor_linux_allocate(options->capacity, sizeof(*_registrar.entries)),
         .base = options->base ? options->base : _base,
         .lifetime = options->directory_lifetime,
     };
-    if (!_client.host || !_registrar.entries) {
-        errx(EXIT_FAILURE, "no memory for the directory");
-    }
     _client.address = server_resolve(_client.host, _client.port);
 
     coap_address_t listening = server_resolve(options->listen, options->port);

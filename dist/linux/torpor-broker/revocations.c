@@ -7,28 +7,22 @@
 #include <string.h>
 
 #include "revocations.h"
+#include "torpor/linux/system.h"
 
 static torpor_revocation_t *_known; /* sorted */
 static size_t _known_count;
 static torpor_revocation_t *_changes;
 static size_t _change_count;
 
-static int _by_identity(const void *one, const void *other)
-{
-    return memcmp(one, other, TORPOR_IDENTITY_SIZE);
-}
-
 static const torpor_revocation_t *_find(const uint8_t *identity)
 {
-    return _known ? bsearch(identity, _known, _known_count, sizeof(*_known), _by_identity) : NULL;
+    return _known ? bsearch(identity, _known, _known_count, sizeof(*_known), by_identity) : NULL;
 }
 
 /* Starts the changes with each revocation in `list` that the database does not have as such. */
 static void _gather(const allow_list_t *list)
 {
-    if (!(_changes = calloc(list->count + _known_count + 1, sizeof(*_changes)))) {
-        err(EXIT_FAILURE, "revocations");
-    }
+    _changes = torpor_linux_allocate(list->count + _known_count + 1, sizeof(*_changes));
     for (size_t i = 0; i < list->count; i++) {
         const allow_entry_t *entry = &list->entries[i];
         const torpor_revocation_t *known = _find(entry->identity);

@@ -7,7 +7,6 @@
 #include <arpa/inet.h>
 #include <err.h>
 #include <errno.h>
-#include <getopt.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -145,64 +144,16 @@ static void _route(router_t *router)
     }
 }
 
-static void _parse_rate(torpor_dtls_rate_t *rate, const char *flag, char *text)
+static void _take_rate(const torpor_flag_t *flag, char *text)
 {
+    torpor_dtls_rate_t *rate = flag->value;
     char *slash = strchr(text, '/');
 
     if (slash) {
         *slash = '\0';
-        rate->burst = (uint32_t)torpor_linux_number(flag, slash + 1, 1, RATE_MAX);
+        rate->burst = (uint32_t)torpor_linux_number(flag->name, slash + 1, 1, RATE_MAX);
     }
-    rate->per_minute = (uint32_t)torpor_linux_number(flag, text, 1, RATE_MAX);
-}
-
-static uint32_t _seconds(const char *flag)
-{
-    return (uint32_t)torpor_linux_seconds(flag, optarg, 1, SECONDS_MAX);
-}
-
-static void _take_option(settings_t *settings, int option)
-{
-    switch (option) {
-    case 'o':
-    case 'i':
-        settings->devices[option == 'o' ? TORPOR_DTLS_OUTSIDE : TORPOR_DTLS_INSIDE] = optarg;
-        break;
-    case 's':
-        settings->state = optarg;
-        break;
-    case 'a':
-        settings->access = optarg;
-        break;
-    case 'p':
-        settings->access_port =
-            (uint16_t)torpor_linux_number("--access-port", optarg, 1, UINT16_MAX);
-        break;
-    case 'c':
-        settings->credential = optarg;
-        break;
-    case 'r':
-        settings->refresh_sec = _seconds("--refresh");
-        break;
-    case 'l':
-        settings->lease_sec = _seconds("--lease");
-        break;
-    case 't':
-        settings->limits.idle_sec = _seconds("--idle");
-        break;
-    case 'H':
-        _parse_rate(&settings->limits.peer_handshakes, "--peer-handshakes", optarg);
-        break;
-    case 'S':
-        _parse_rate(&settings->limits.sensor_handshakes, "--sensor-handshakes", optarg);
-        break;
-    case 'D':
-        _parse_rate(&settings->limits.peer_datagrams, "--peer-datagrams", optarg);
-        break;
-    case 'T':
-        _parse_rate(&settings->limits.sensor_datagrams, "--sensor-datagrams", optarg);
-        break;
-    }
+    rate->per_minute = (uint32_t)torpor_linux_number(flag->name, text, 1, RATE_MAX);
 }
 
 static void _check(const settings_t *settings)
@@ -222,31 +173,28 @@ static void _check(const settings_t *settings)
 
 static settings_t _parse(int argc, char **argv)
 {
-    static const struct option options[] = {
-        { "outside", required_argument, NULL, 'o' },
-        { "inside", required_argument, NULL, 'i' },
-        { "state", required_argument, NULL, 's' },
-        { "access", required_argument, NULL, 'a' },
-        { "access-port", required_argument, NULL, 'p' },
-        { "credential", required_argument, NULL, 'c' },
-        { "refresh", required_argument, NULL, 'r' },
-        { "lease", required_argument, NULL, 'l' },
-        { "idle", required_argument, NULL, 't' },
-        { "peer-handshakes", required_argument, NULL, 'H' },
-        { "sensor-handshakes", required_argument, NULL, 'S' },
-        { "peer-datagrams", required_argument, NULL, 'D' },
-        { "sensor-datagrams", required_argument, NULL, 'T' },
-        { "help", no_argument, NULL, 'h' },
-        { NULL, 0, NULL, 0 },
-    };
     settings_t settings = { .access_port = TORPOR_DTLS_LINK_PORT,
                             .refresh_sec = TORPOR_DTLS_LINK_REFRESH_SEC,
                             .lease_sec = TORPOR_DTLS_LINK_LEASE_SEC,
                             .limits = TORPOR_DTLS_LIMITS_DEFAULT };
+    const torpor_flag_t flags[] = {
+        TORPOR_FLAG_TEXT("--outside", settings.devices[TORPOR_DTLS_OUTSIDE]),
+        TORPOR_FLAG_TEXT("--inside", settings.devices[TORPOR_DTLS_INSIDE]),
+        TORPOR_FLAG_TEXT("--state", settings.state),
+        TORPOR_FLAG_TEXT("--access", settings.access),
+        TORPOR_FLAG_NUMBER("--access-port", settings.access_port, 1, UINT16_MAX),
+        TORPOR_FLAG_TEXT("--credential", settings.credential),
+        TORPOR_FLAG_SECONDS("--refresh", settings.refresh_sec, SECONDS_MAX),
+        TORPOR_FLAG_SECONDS("--lease", settings.lease_sec, SECONDS_MAX),
+        TORPOR_FLAG_SECONDS("--idle", settings.limits.idle_sec, SECONDS_MAX),
+        { "--peer-handshakes", _take_rate, .value = &settings.limits.peer_handshakes },
+        { "--sensor-handshakes", _take_rate, .value = &settings.limits.sensor_handshakes },
+        { "--peer-datagrams", _take_rate, .value = &settings.limits.peer_datagrams },
+        { "--sensor-datagrams", _take_rate, .value = &settings.limits.sensor_datagrams },
+        { 0 },
+    };
 
-    for (int option; (option = torpor_linux_option(argc, argv, options, usage)) != -1;) {
-        _take_option(&settings, option);
-    }
+    torpor_linux_flags(argc, argv, flags, usage);
     _check(&settings);
     return settings;
 }

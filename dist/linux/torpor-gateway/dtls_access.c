@@ -6,7 +6,6 @@
 
 #include <err.h>
 #include <errno.h>
-#include <getopt.h>
 #include <netdb.h>
 #include <poll.h>
 #include <stdio.h>
@@ -65,10 +64,7 @@ static const cached_t *_grant_of(server_t *server, uint32_t gateway)
             return cached;
         }
     }
-    cached_t *made = malloc(sizeof(*made));
-    if (!made) {
-        err(EXIT_FAILURE, "cannot hold a grant");
-    }
+    cached_t *made = torpor_linux_allocate(1, sizeof(*made));
     made->gateway = gateway;
     made->grant = torpor_linux_database_grant(&server->database, gateway);
     torpor_sha256(made->digest, made->grant.data, made->grant.len);
@@ -145,30 +141,17 @@ static void _serve(server_t *server)
 
 static int _run(int argc, char **argv)
 {
-    static const struct option options[] = {
-        { "state", required_argument, NULL, 's' },
-        { "listen", required_argument, NULL, 'l' },
-        { "port", required_argument, NULL, 'p' },
-        { "help", no_argument, NULL, 'h' },
-        { NULL, 0, NULL, 0 },
-    };
     const char *state = NULL;
     const char *host = "::1";
     uint16_t port = TORPOR_DTLS_LINK_PORT;
+    const torpor_flag_t flags[] = {
+        TORPOR_FLAG_TEXT("--state", state),
+        TORPOR_FLAG_TEXT("--listen", host),
+        TORPOR_FLAG_NUMBER("--port", port, 1, UINT16_MAX),
+        { 0 },
+    };
 
-    for (int option; (option = torpor_linux_option(argc, argv, options, usage)) != -1;) {
-        switch (option) {
-        case 's':
-            state = optarg;
-            break;
-        case 'l':
-            host = optarg;
-            break;
-        case 'p':
-            port = (uint16_t)torpor_linux_number("--port", optarg, 1, UINT16_MAX);
-            break;
-        }
-    }
+    torpor_linux_flags(argc, argv, flags, usage);
     if (!state) {
         errx(TORPOR_EXIT_USAGE, "--state is required; see --help");
     }

@@ -79,20 +79,14 @@ void dtls_source_open_link(dtls_source_t *source, const char *host, uint16_t por
     _read_credential(&source->fetch.credential, credential_path);
     source->socket = torpor_linux_dtls_link_socket(host, port, false);
     source->fetch.size = TORPOR_DTLS_GRANT_SIZE(TORPOR_LINUX_DTLS_POLICY_MAX);
-    source->fetch.buf = calloc(1, source->fetch.size);
-    if (!source->fetch.buf) {
-        err(EXIT_FAILURE, "cannot hold a grant");
-    }
+    source->fetch.buf = torpor_linux_allocate(1, source->fetch.size);
     printf("waiting for the access-control server at %s port %u\n", host, port);
 }
 
 static void _use_fetched(dtls_source_t *source, size_t len, uint64_t now)
 {
-    torpor_linux_secret_t grant = { malloc(len), len };
+    torpor_linux_secret_t grant = { torpor_linux_allocate(1, len), len };
 
-    if (!grant.data) {
-        err(EXIT_FAILURE, "cannot hold a grant");
-    }
     memcpy(grant.data, source->fetch.buf, len);
     torpor_wipe(source->fetch.buf, len);
     _use(source, grant, now);

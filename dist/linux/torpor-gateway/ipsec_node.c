@@ -6,7 +6,6 @@
 
 #include <err.h>
 #include <errno.h>
-#include <getopt.h>
 #include <limits.h>
 #include <poll.h>
 #include <stdio.h>
@@ -49,26 +48,15 @@ static struct pollfd _waits[] = {
 
 static void _parse(int argc, char **argv)
 {
-    static const struct option known[] = {
-        { "state", required_argument, NULL, 's' },   { "inside", required_argument, NULL, 'i' },
-        { "outside", required_argument, NULL, 'o' }, { "mtu", required_argument, NULL, 'm' },
-        { "help", no_argument, NULL, 'h' },          { 0 },
+    const torpor_flag_t flags[] = {
+        TORPOR_FLAG_TEXT("--state", _options.state),
+        TORPOR_FLAG_TEXT("--inside", _options.devices[TORPOR_INSIDE]),
+        TORPOR_FLAG_TEXT("--outside", _options.devices[TORPOR_OUTSIDE]),
+        TORPOR_FLAG_NUMBER("--mtu", _options.mtu, IPV6_MTU_MIN, UINT16_MAX),
+        { 0 },
     };
 
-    for (int option; (option = torpor_linux_option(argc, argv, known, _usage)) != -1;) {
-        switch (option) {
-        case 's':
-            _options.state = optarg;
-            break;
-        case 'i':
-        case 'o':
-            _options.devices[option == 'i' ? TORPOR_INSIDE : TORPOR_OUTSIDE] = optarg;
-            break;
-        case 'm':
-            _options.mtu = torpor_linux_number("--mtu", optarg, IPV6_MTU_MIN, UINT16_MAX);
-            break;
-        }
-    }
+    torpor_linux_flags(argc, argv, flags, _usage);
     if (!_options.state || !_options.devices[TORPOR_INSIDE] != !_options.devices[TORPOR_OUTSIDE]) {
         errx(TORPOR_EXIT_USAGE,
              "ipsec-node needs --state, and both or neither of --inside and --outside");

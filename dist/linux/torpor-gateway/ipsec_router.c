@@ -6,7 +6,6 @@
 
 #include <err.h>
 #include <errno.h>
-#include <getopt.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
@@ -41,8 +40,9 @@ typedef struct {
     size_t mtu;
 } options_t;
 
-static void _add_mesh(options_t *options, char *text)
+static void _add_mesh(const torpor_flag_t *flag, char *text)
 {
+    options_t *options = flag->value;
     torpor_console_t console = torpor_linux_console;
     torpor_words_t words = { .console = &console, .next = &text, .left = 1 };
 
@@ -57,28 +57,15 @@ static void _add_mesh(options_t *options, char *text)
 
 static void _parse(options_t *options, int argc, char **argv)
 {
-    static const struct option known[] = {
-        { "tun", required_argument, NULL, 't' },      { "mesh", required_argument, NULL, 'm' },
-        { "mesh-mtu", required_argument, NULL, 'i' }, { "mtu", required_argument, NULL, 'o' },
-        { "help", no_argument, NULL, 'h' },           { 0 },
+    const torpor_flag_t flags[] = {
+        TORPOR_FLAG_TEXT("--tun", options->tun),
+        { "--mesh", _add_mesh, .value = options },
+        TORPOR_FLAG_NUMBER("--mesh-mtu", options->mesh_mtu, IPV6_MTU_MIN, UINT16_MAX),
+        TORPOR_FLAG_NUMBER("--mtu", options->mtu, IPV6_MTU_MIN, UINT16_MAX),
+        { 0 },
     };
 
-    for (int option; (option = torpor_linux_option(argc, argv, known, _usage)) != -1;) {
-        switch (option) {
-        case 't':
-            options->tun = optarg;
-            break;
-        case 'm':
-            _add_mesh(options, optarg);
-            break;
-        case 'i':
-            options->mesh_mtu = torpor_linux_number("--mesh-mtu", optarg, IPV6_MTU_MIN, UINT16_MAX);
-            break;
-        case 'o':
-            options->mtu = torpor_linux_number("--mtu", optarg, IPV6_MTU_MIN, UINT16_MAX);
-            break;
-        }
-    }
+    torpor_linux_flags(argc, argv, flags, _usage);
     if (!options->tun || !options->mesh_count) {
         errx(TORPOR_EXIT_USAGE, "ipsec needs --tun and --mesh");
     }

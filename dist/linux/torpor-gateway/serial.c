@@ -8,7 +8,6 @@
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <getopt.h>
 #include <netinet/ip6.h>
 #include <poll.h>
 #include <stdio.h>
@@ -69,29 +68,16 @@ typedef struct {
 
 static options_t _parse(int argc, char **argv)
 {
-    static const struct option known[] = {
-        { "device", required_argument, NULL, 'd' }, { "tun", required_argument, NULL, 't' },
-        { "baud", required_argument, NULL, 'b' },   { "console", required_argument, NULL, 'c' },
-        { "help", no_argument, NULL, 'h' },         { 0 },
-    };
     options_t options = { .baud = BAUD_DEFAULT };
+    const torpor_flag_t flags[] = {
+        TORPOR_FLAG_TEXT("--device", options.device),
+        TORPOR_FLAG_TEXT("--tun", options.tun),
+        TORPOR_FLAG_NUMBER("--baud", options.baud, BAUD_MIN, BAUD_MAX),
+        TORPOR_FLAG_TEXT("--console", options.console),
+        { 0 },
+    };
 
-    for (int option; (option = torpor_linux_option(argc, argv, known, _usage)) != -1;) {
-        switch (option) {
-        case 'd':
-            options.device = optarg;
-            break;
-        case 't':
-            options.tun = optarg;
-            break;
-        case 'b':
-            options.baud = (speed_t)torpor_linux_number("--baud", optarg, BAUD_MIN, BAUD_MAX);
-            break;
-        case 'c':
-            options.console = optarg;
-            break;
-        }
-    }
+    torpor_linux_flags(argc, argv, flags, _usage);
     if (!options.device || !*options.device || !options.tun) {
         errx(TORPOR_EXIT_USAGE, "serial needs --device and --tun");
     }

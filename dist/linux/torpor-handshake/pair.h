@@ -23,6 +23,15 @@
 /* What a handshake returns when it needs the peer's next flight; errors are negative */
 #define PAIR_WAITING 1
 
+/* Both libraries report errors as negative numbers. */
+#define TRY(call)                                                                                  \
+    do {                                                                                           \
+        int tried = (call);                                                                        \
+        if (tried < 0) {                                                                           \
+            return tried;                                                                          \
+        }                                                                                          \
+    } while (0)
+
 typedef enum {
     CLIENT,
     SERVER,

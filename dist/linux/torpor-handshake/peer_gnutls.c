@@ -16,14 +16,6 @@
 
 #include "pair.h"
 
-#define TRY(call)                                                                                  \
-    do {                                                                                           \
-        int tried = (call);                                                                        \
-        if (tried < 0) {                                                                           \
-            return tried;                                                                          \
-        }                                                                                          \
-    } while (0)
-
 /* Long enough that a profiler's slowness never causes a retransmission */
 #define PATIENCE_MS (30 * 60 * 1000)
 

@@ -14,14 +14,6 @@
 
 #include "pair.h"
 
-#define TRY(call)                                                                                  \
-    do {                                                                                           \
-        int tried = (call);                                                                        \
-        if (tried != 0) {                                                                          \
-            return tried;                                                                          \
-        }                                                                                          \
-    } while (0)
-
 #define LOWEST_RSA_BITS 1024
 
 typedef struct {

@@ -23,7 +23,6 @@
 #define KEY_FILE      "key.jwk"
 #define IDENTITY_FILE "identity"
 #define BACKLOG_SIZE  (512 * 1024)
-#define MS_PER_SECOND 1000
 
 static void _check(int result, const char *doing)
 {
@@ -218,7 +217,8 @@ void device_open(device_t *device, const options_t *options, torpor_coap_client_
         .client = client,
         .buf = device->buf,
         .size = sizeof(device->buf),
-        .interval = (uint32_t)((options->interval_ms + MS_PER_SECOND - 1) / MS_PER_SECOND),
+        .interval =
+            (uint32_t)((options->interval_ms + TORPOR_MS_PER_SECOND - 1) / TORPOR_MS_PER_SECOND),
         .confirm_every = options->confirm_every,
         .curve = options->curve,
         .seal = options->seal,

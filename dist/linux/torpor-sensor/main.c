@@ -16,7 +16,6 @@
 #include "torpor/linux/coap.h"
 #include "torpor/linux/system.h"
 
-#define MS_PER_SECOND    1000
 #define LOAD_INTERVAL_MS 10000
 #define STDIN_SPACING_MS 2 /* stays within the broker's default rate limit */
 #define NAP_MAX_MS       60000
@@ -140,7 +139,7 @@ static void _publish(const options_t *options, const sample_t *sample)
     const char *unit = torpor_field_type(field) == TORPOR_VALUE_NUMBER ? field->unit : "";
     char value[TORPOR_VALUE_TEXT_SIZE];
     int result = torpor_sensor_publish(&_device.sensor, (unsigned)sample->topic, &sample->value,
-                                       (uint32_t)(torpor_linux_now_ms() / MS_PER_SECOND),
+                                       (uint32_t)(torpor_linux_now_ms() / TORPOR_MS_PER_SECOND),
                                        options->no_time ? 0 : (uint64_t)time(NULL));
 
     torpor_value_text(value, &sample->value);
@@ -170,7 +169,7 @@ static uint64_t _interval_ms(const options_t *options)
 {
     bool commanded = _device.sensor.interval != _device.config.interval;
 
-    return commanded            ? (uint64_t)_device.sensor.interval * MS_PER_SECOND :
+    return commanded            ? (uint64_t)_device.sensor.interval * TORPOR_MS_PER_SECOND :
            options->interval_ms ? options->interval_ms :
                                   STDIN_SPACING_MS;
 }

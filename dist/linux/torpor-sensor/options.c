@@ -3,9 +3,6 @@
  */
 
 #include <err.h>
-#include <getopt.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <strings.h>
 
 #include "options.h"
@@ -45,111 +42,50 @@ static const char _help[] =
     "Exit status: 0, 1 if a reading could not be published, 2 for unusable input.\n"
     "Example: echo 'temp 21.5 Cel' | torpor-sensor --broker coap://[::1] --state s --stdin\n";
 
-static const struct option _options[] = {
-    { "broker", required_argument, NULL, 'b' },
-    { "state", required_argument, NULL, 's' },
-    { "count", required_argument, NULL, 'n' },
-    { "interval", required_argument, NULL, 'i' },
-    { "alg", required_argument, NULL, 'a' },
-    { "stdin", no_argument, NULL, '0' },
-    { "confirm-every", required_argument, NULL, 'c' },
-    { "no-time", no_argument, NULL, 't' },
-    { "seal", no_argument, NULL, 'e' },
-    { "jws", no_argument, NULL, 'j' },
-    { "backlog", required_argument, NULL, 'l' },
-    { "batch", required_argument, NULL, 'B' },
-    { "print-key", no_argument, NULL, 'K' },
-    { "print-identity", no_argument, NULL, 'I' },
-    { "pin", required_argument, NULL, 'p' },
-    { "controller", required_argument, NULL, 'C' },
-    { "kit", required_argument, NULL, 'k' },
-    { "rotate", no_argument, NULL, 'r' },
-    { "reset", no_argument, NULL, 'R' },
-    { "help", no_argument, NULL, 'h' },
-    { 0 },
-};
-
-static torpor_curve_t _curve(const char *name)
+static void _take_algorithm(const torpor_flag_t *flag, char *name)
 {
+    options_t *options = flag->value;
+
     if (strcasecmp(name, "es256") != 0 && strcasecmp(name, "ed25519") != 0) {
         errx(TORPOR_EXIT_USAGE, "--alg takes ed25519 or es256, not '%s'", name);
     }
-    return strcasecmp(name, "es256") == 0 ? TORPOR_CURVE_P256 : TORPOR_CURVE_25519;
+    options->curve = strcasecmp(name, "es256") == 0 ? TORPOR_CURVE_P256 : TORPOR_CURVE_25519;
+    options->curve_given = true;
 }
 
-static void _apply(options_t *options, int option)
+static void _take_interval(const torpor_flag_t *flag, char *text)
 {
-    switch (option) {
-    case 'b':
-        options->broker = optarg;
-        break;
-    case 's':
-        options->state = optarg;
-        break;
-    case 'n':
-        options->count = torpor_linux_number("--count", optarg, 1, UINT64_MAX);
-        break;
-    case 'i':
-        options->interval_ms = (uint64_t)(TORPOR_MS_PER_SECOND *
-                                          torpor_linux_seconds("--interval", optarg, INTERVAL_MIN,
-                                                               TORPOR_INTERVAL_MAX));
-        break;
-    case 'a':
-        options->curve = _curve(optarg);
-        options->curve_given = true;
-        break;
-    case '0':
-        options->from_stdin = true;
-        break;
-    case 'c':
-        options->confirm_every = (uint16_t)torpor_linux_number("--confirm-every", optarg, 1, 10000);
-        break;
-    case 't':
-        options->no_time = true;
-        break;
-    case 'e':
-        options->seal = true;
-        break;
-    case 'j':
-        options->jws = true;
-        break;
-    case 'l':
-        options->backlog = (uint16_t)torpor_linux_number("--backlog", optarg, 1, BACKLOG_MAX);
-        break;
-    case 'B':
-        options->batch = (uint8_t)torpor_linux_number("--batch", optarg, 1, UINT8_MAX);
-        break;
-    case 'K':
-        options->print_key = true;
-        break;
-    case 'I':
-        options->print_identity = true;
-        break;
-    case 'p':
-        options->pin = optarg;
-        break;
-    case 'C':
-        options->controller = optarg;
-        break;
-    case 'k':
-        options->kit = optarg;
-        break;
-    case 'r':
-        options->rotate = true;
-        break;
-    case 'R':
-        options->reset = true;
-        break;
-    }
+    double seconds = torpor_linux_seconds(flag->name, text, INTERVAL_MIN, TORPOR_INTERVAL_MAX);
+    *(uint64_t *)flag->value = (uint64_t)(TORPOR_MS_PER_SECOND * seconds);
 }
 
 options_t options_parse(int argc, char **argv)
 {
     options_t options = { .curve = TORPOR_CURVE_25519, .confirm_every = 10 };
+    const torpor_flag_t flags[] = {
+        TORPOR_FLAG_TEXT("--broker", options.broker),
+        TORPOR_FLAG_TEXT("--state", options.state),
+        TORPOR_FLAG_NUMBER("--count", options.count, 1, UINT64_MAX),
+        { "--interval", _take_interval, .value = &options.interval_ms },
+        { "--alg", _take_algorithm, .value = &options },
+        TORPOR_FLAG_SWITCH("--stdin", options.from_stdin),
+        TORPOR_FLAG_NUMBER("--confirm-every", options.confirm_every, 1, 10000),
+        TORPOR_FLAG_SWITCH("--no-time", options.no_time),
+        TORPOR_FLAG_SWITCH("--seal", options.seal),
+        TORPOR_FLAG_SWITCH("--jws", options.jws),
+        TORPOR_FLAG_NUMBER("--backlog", options.backlog, 1, BACKLOG_MAX),
+        TORPOR_FLAG_NUMBER("--batch", options.batch, 1, UINT8_MAX),
+        TORPOR_FLAG_SWITCH("--print-key", options.print_key),
+        TORPOR_FLAG_SWITCH("--print-identity", options.print_identity),
+        TORPOR_FLAG_TEXT("--pin", options.pin),
+        TORPOR_FLAG_TEXT("--controller", options.controller),
+        TORPOR_FLAG_TEXT("--kit", options.kit),
+        TORPOR_FLAG_SWITCH("--rotate", options.rotate),
+        TORPOR_FLAG_SWITCH("--reset", options.reset),
+        { 0 },
+    };
 
-    for (int option; (option = torpor_linux_option(argc, argv, _options, _help)) != -1;) {
-        _apply(&options, option);
-    }
+    torpor_linux_flags(argc, argv, flags, _help);
     if (!options.state || !*options.state) {
         errx(TORPOR_EXIT_USAGE, "--state DIR is required; see --help");
     }

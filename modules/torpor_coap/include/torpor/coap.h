@@ -175,7 +175,7 @@ torpor_bytes_t torpor_coap_query(const torpor_coap_t *message, const char *name)
 /** Read a whole number in a path or a query; false if @p text is none, or too large */
 bool torpor_coap_decimal(uint64_t *value, torpor_bytes_t text);
 
-/** Go on with a @p hash that tells contents apart, but not against an attacker (FNV-1a) */
+/** Go on with a @p hash that tells contents apart, but not against an attacker (FNV-1a; stored) */
 uint32_t torpor_coap_hash(uint32_t hash, const void *data, size_t len);
 
 /** The same over the method, the path, the query and the Request-Tag of @p request */

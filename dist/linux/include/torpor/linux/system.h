@@ -19,6 +19,7 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 /** Exit status for a command line or an input that cannot be used */
 #define TORPOR_EXIT_USAGE 2
@@ -31,6 +32,36 @@ void torpor_linux_print_version(void);
 
 /** The next option as getopt_long() gives it, or -1. Answers option 'h' and `--version` itself. */
 int torpor_linux_option(int argc, char **argv, const struct option *known, const char *help);
+
+/** A command-line flag. Make one with the `TORPOR_FLAG_` macros. */
+typedef struct torpor_flag {
+    const char *name;                                         /**< with its two dashes */
+    void (*take)(const struct torpor_flag *flag, char *text); /**< stores the value */
+    void *value;                                              /**< where that goes */
+    size_t size;                                              /**< of a number's variable */
+    uint64_t min; /**< the least number, or a constant */
+    uint64_t max; /**< the greatest number */
+    bool alone;   /**< no value follows it */
+} torpor_flag_t;
+
+/**
+ * @name    Flags that set a `bool`, a string, or an unsigned variable of any size
+ * @{
+ */
+#define TORPOR_FLAG_SWITCH(flag, on) { flag, torpor_flag_switch, &(on), .alone = true }
+#define TORPOR_FLAG_TEXT(flag, text) { flag, torpor_flag_text, .value = &(text) }
+#define TORPOR_FLAG_NUMBER(flag, number, least, most)                                              \
+    { flag, torpor_flag_number, &(number), sizeof(number), least, .max = (most) }
+#define TORPOR_FLAG_SECONDS(flag, number, most)                                                    \
+    { flag, torpor_flag_seconds, &(number), sizeof(number), 1, .max = (most) }
+void torpor_flag_switch(const torpor_flag_t *flag, char *text);
+void torpor_flag_text(const torpor_flag_t *flag, char *text);
+void torpor_flag_number(const torpor_flag_t *flag, char *text);
+void torpor_flag_seconds(const torpor_flag_t *flag, char *text);
+/** @} */
+
+/** Apply the command line to at most 64 @p flags, ended by zeros. Answers `--help` and `--version`. */
+void torpor_linux_flags(int argc, char **argv, const torpor_flag_t *flags, const char *help);
 
 /** The value of a command-line @p flag that takes a whole number */
 uint64_t torpor_linux_number(const char *flag, const char *text, uint64_t min, uint64_t max);
@@ -69,6 +100,18 @@ int torpor_linux_read_line(torpor_linux_reader_t *reader, char **line);
  * Returns the number of the first line that is refused, too long or holds a zero byte, or else 0.
  */
 unsigned torpor_linux_lines(FILE *file, bool (*take)(void *context, char *line), void *context);
+
+/** Zeroed memory for @p count items of @p size bytes */
+void *torpor_linux_allocate(size_t count, size_t size);
+
+/** Give @p array, which may be NULL, room for @p count items of @p size bytes */
+void *torpor_linux_resize(void *array, size_t count, size_t size);
+
+/** What `printf` would print, to be freed by the caller */
+__attribute__((format(printf, 1, 2))) char *torpor_linux_format(const char *format, ...);
+
+/** Whether the file differs from how it was last @p seen, which is renewed; a missing one is zeros */
+bool torpor_linux_file_changed(const char *path, struct stat *seen);
 
 /** Create the folder @p path and its parents, for the owner alone */
 void torpor_linux_make_folder(const char *path);
