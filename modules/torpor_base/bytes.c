@@ -17,6 +17,11 @@ bool torpor_bytes_equal(torpor_bytes_t bytes, const void *data, size_t len)
     return bytes.len == len && (len == 0 || memcmp(bytes.data, data, len) == 0);
 }
 
+bool torpor_bytes_are(torpor_bytes_t bytes, const char *text)
+{
+    return torpor_bytes_equal(bytes, text, strlen(text));
+}
+
 torpor_bytes_t torpor_bytes_cut(torpor_bytes_t *rest, char separator)
 {
     torpor_bytes_t part = { rest->data, 0 };
@@ -28,6 +33,15 @@ torpor_bytes_t torpor_bytes_cut(torpor_bytes_t *rest, char separator)
     rest->data = last ? NULL : part.data + part.len + 1;
     rest->len = last ? 0 : rest->len - part.len - 1;
     return part;
+}
+
+bool torpor_endpoint_is_loopback(const torpor_endpoint_t *endpoint)
+{
+    static const uint8_t ipv6[16] = { [15] = 1 };
+    static const uint8_t ipv4[13] = { [10] = 0xff, [11] = 0xff, [12] = 127 };
+
+    return memcmp(endpoint->address, ipv6, sizeof(ipv6)) == 0 ||
+           memcmp(endpoint->address, ipv4, sizeof(ipv4)) == 0;
 }
 
 uint32_t torpor_be_get(const uint8_t *bytes, size_t width)

@@ -2,7 +2,6 @@
  * SPDX-License-Identifier: MIT
  */
 
-#include <errno.h>
 #include <string.h>
 
 #include "internal.h"
@@ -22,32 +21,28 @@ void torpor_exchange_refuse(torpor_exchange_t *exchange, uint8_t code, const cha
     exchange->response->payload = torpor_text(text);
 }
 
-void torpor_call_refuse(call_t *call, uint8_t code, const char *why)
+bool torpor_call_refuse(call_t *call, uint8_t code, const char *why)
 {
     torpor_exchange_refuse(&call->exchange, code, why);
+    return false;
 }
 
-void torpor_call_reject(call_t *call, const uint8_t *identity, uint8_t code, const char *why)
+bool torpor_call_reject(call_t *call, const uint8_t *identity, uint8_t code, const char *why)
 {
     torpor_broker_report(call->broker, identity, why, true);
-    torpor_call_refuse(call, code, why);
+    return torpor_call_refuse(call, code, why);
 }
 
 bool torpor_call_stored(call_t *call, int result)
 {
-    if (result < 0) {
-        torpor_call_refuse(call, TORPOR_COAP_UNAVAILABLE,
-                           "the broker's storage is full or failing");
-    }
-    return result >= 0;
+    return result >= 0 || torpor_call_refuse(call, TORPOR_COAP_UNAVAILABLE,
+                                             "the broker's storage is full or failing");
 }
 
 bool torpor_call_method(call_t *call, uint8_t method)
 {
-    if (call->exchange.request->code != method) {
-        torpor_call_refuse(call, TORPOR_COAP_BAD_METHOD, "method not allowed");
-    }
-    return call->exchange.request->code == method;
+    return call->exchange.request->code == method ||
+           torpor_call_refuse(call, TORPOR_COAP_BAD_METHOD, "method not allowed");
 }
 
 static bool _absent_or(const call_t *call, uint16_t option, uint32_t wanted)
@@ -58,19 +53,14 @@ static bool _absent_or(const call_t *call, uint16_t option, uint32_t wanted)
 
 bool torpor_call_format(call_t *call, uint32_t format)
 {
-    bool good = _absent_or(call, TORPOR_COAP_FORMAT, format);
-
-    if (!good) {
-        torpor_call_refuse(call, TORPOR_COAP_BAD_FORMAT, "wrong content format");
-    }
-    return good;
+    return _absent_or(call, TORPOR_COAP_FORMAT, format) ||
+           torpor_call_refuse(call, TORPOR_COAP_BAD_FORMAT, "wrong content format");
 }
 
 bool torpor_call_content(call_t *call, uint32_t format)
 {
     if (call->exchange.request && !_absent_or(call, TORPOR_COAP_ACCEPT, format)) {
-        torpor_call_refuse(call, TORPOR_COAP_NOT_ACCEPTABLE, "not available in that format");
-        return false;
+        return torpor_call_refuse(call, TORPOR_COAP_NOT_ACCEPTABLE, "not available in that format");
     }
     call->exchange.response->code = TORPOR_COAP_CONTENT;
     if (format != TORPOR_COAP_ABSENT) {
@@ -97,21 +87,6 @@ void torpor_call_reply(call_t *call, uint8_t code, torpor_reply_t *reply, uint64
     torpor_reply_put(&writer, reply, &call->record.keys, counter);
     call->exchange.response->code = code;
     call->exchange.response->payload = (torpor_bytes_t){ writer.buf, writer.len };
-}
-
-void torpor_path_text(char path[PATH_TEXT_SIZE], const char *prefix, const uint8_t *identity,
-                      torpor_bytes_t topic)
-{
-    size_t len = strlen(prefix);
-
-    memcpy(path, prefix, len + 1);
-    torpor_identity_text(path + len, identity);
-    if (topic.len > 0) {
-        len += TORPOR_IDENTITY_HEX;
-        path[len++] = '/';
-        memcpy(path + len, topic.data, topic.len);
-        path[len + topic.len] = '\0';
-    }
 }
 
 int torpor_properties_load(call_t *call, properties_t *properties)

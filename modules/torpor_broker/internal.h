@@ -46,9 +46,10 @@ enum {
 
 void torpor_call_start(call_t *call, torpor_broker_t *broker, torpor_coap_t *response,
                        uint32_t block2);
-void torpor_call_refuse(call_t *call, uint8_t code, const char *why);
+/* Returns false, like the checks that call it. */
+bool torpor_call_refuse(call_t *call, uint8_t code, const char *why);
 /* Refuses a signed message, and says so in the log. */
-void torpor_call_reject(call_t *call, const uint8_t *identity, uint8_t code, const char *why);
+bool torpor_call_reject(call_t *call, const uint8_t *identity, uint8_t code, const char *why);
 /* Refuses unless `result`, from the storage, is a success. Returns whether it is. */
 bool torpor_call_stored(call_t *call, int result);
 /* Refuses unless the request has this method, or this content format or none. */
@@ -59,8 +60,6 @@ bool torpor_call_content(call_t *call, uint32_t format);
 void torpor_call_put_cbor(call_t *call, const torpor_cbor_writer_t *writer);
 /* Answers the sensor's message numbered `counter`, with a MAC. */
 void torpor_call_reply(call_t *call, uint8_t code, torpor_reply_t *reply, uint64_t counter);
-void torpor_path_text(char path[PATH_TEXT_SIZE], const char *prefix, const uint8_t *identity,
-                      torpor_bytes_t topic);
 /* The interval of the topic that has this `latest` publication; `idle` is how much of it has passed. */
 uint32_t torpor_call_interval(const call_t *call, const torpor_publication_t *latest,
                               int64_t *idle);

@@ -9,7 +9,7 @@
 #include "internal.h"
 
 #define TEXT(literal)            { (const uint8_t *)(literal), sizeof(literal) - 1 }
-#define LINK(target, attributes) { target, attributes, COUNT(attributes) }
+#define LINK(target, attributes) { target, attributes, TORPOR_COUNT(attributes) }
 
 static const torpor_attribute_t _collection[] = { { "rt", TEXT("core.ps core.ps.coll") } };
 static const torpor_attribute_t _latest[] = { { "rt", TEXT("torpor.latest") } };
@@ -40,13 +40,13 @@ static int _visit_slot(call_t *call, uint32_t slot, torpor_link_visit_t visit, v
     }
     int result = torpor_record_load(call->broker, slot, &call->record);
     for (size_t index = 0; result == 0 && torpor_call_next_topic(call, &index); index++) {
-        torpor_path_text(path, "/ps/", entry->identity, call->form.topic);
+        torpor_identity_path(path, "/ps/", entry->identity, call->form.topic);
         visit(context, &(torpor_link_t)LINK(path, _topic));
-        torpor_path_text(path, "/ps/data/", entry->identity, call->form.topic);
-        visit(context, &(torpor_link_t){ path, _data, COUNT(_data) - !entry->plain });
+        torpor_identity_path(path, "/ps/data/", entry->identity, call->form.topic);
+        visit(context, &(torpor_link_t){ path, _data, TORPOR_COUNT(_data) - !entry->plain });
     }
     if (result == 0 && !entry->plain && call->record.places.len > 0) {
-        torpor_path_text(path, "/ps/key/", entry->identity, (torpor_bytes_t){ NULL, 0 });
+        torpor_identity_path(path, "/ps/key/", entry->identity, (torpor_bytes_t){ NULL, 0 });
         visit(context, &(torpor_link_t)LINK(path, _key));
     }
     return result;
@@ -88,7 +88,7 @@ void torpor_links_well_known(call_t *call)
         !torpor_call_content(call, TORPOR_FORMAT_LINKS)) {
         return;
     }
-    for (size_t i = 0; i < COUNT(_entry_points) - !config->storage.history; i++) {
+    for (size_t i = 0; i < TORPOR_COUNT(_entry_points) - !config->storage.history; i++) {
         _put_if_wanted(call, &_entry_points[i]);
     }
     for (size_t i = 0; i < config->service.link_count; i++) {

@@ -36,8 +36,8 @@ static bool _open_page(call_t *call, const char *query_name, uint64_t *cursor)
 
     *cursor = 0;
     if (query.data && !torpor_coap_decimal(cursor, query)) {
-        torpor_call_refuse(call, TORPOR_COAP_BAD_REQUEST, "the cursor must be a whole number");
-        return false;
+        return torpor_call_refuse(call, TORPOR_COAP_BAD_REQUEST,
+                                  "the cursor must be a whole number");
     }
     if (!torpor_call_content(call, TORPOR_FORMAT_CBOR)) {
         return false;
@@ -109,11 +109,6 @@ static void _put_topic(const call_t *call, torpor_cbor_writer_t *head)
     torpor_cbor_put_text(head, call->form.topic.data, call->form.topic.len);
 }
 
-static bool _shown(const torpor_broker_slot_t *entry)
-{
-    return entry->used && !entry->hidden && !entry->plain;
-}
-
 /* Returns 1 if the page is full, 0, or the storage's error. */
 static int _put_state(call_t *call)
 {
@@ -134,7 +129,7 @@ static int _put_state(call_t *call)
     bool silent = interval > 0 && waited > (int64_t)SILENT_INTERVALS * interval;
     bool own = entry->paced && call->form.interval != TORPOR_INTERVAL_INHERITED;
     const uint64_t extras[] = { latest.received, latest.newest, call->record.lineage.number };
-    size_t count = _long_rows(call) ? COUNT(extras) : 0;
+    size_t count = _long_rows(call) ? TORPOR_COUNT(extras) : 0;
     torpor_cbor_put_head(&head, TORPOR_CBOR_ARRAY, 6 + count);
     _put_topic(call, &head);
     torpor_cbor_put_int(&head, idle);
@@ -150,7 +145,7 @@ static int _put_states(call_t *call, uint64_t *cursor)
     uint32_t slot = (uint32_t)(*cursor / TORPOR_TOPICS_MAX);
     int result = 0;
 
-    if (_shown(&call->broker->config->slots[slot])) {
+    if (torpor_slot_is_sensor(&call->broker->config->slots[slot])) {
         result = torpor_record_load(call->broker, slot, &call->record);
         for (size_t index = *cursor % TORPOR_TOPICS_MAX;
              result == 0 && torpor_call_next_topic(call, &index); index++) {
@@ -199,7 +194,7 @@ static bool _put_publication(void *context, const torpor_publication_t *publicat
     torpor_cbor_writer_t head = torpor_cbor_writer(bytes, sizeof(bytes));
 
     if (publication->object.len == 0 || publication->slot >= broker->slots_end ||
-        !_shown(&broker->config->slots[publication->slot])) {
+        !torpor_slot_is_sensor(&broker->config->slots[publication->slot])) {
         return true;
     }
     if ((page->error = torpor_record_load(broker, publication->slot, &call->record)) < 0) {
@@ -212,7 +207,7 @@ static bool _put_publication(void *context, const torpor_publication_t *publicat
         return true;
     }
     const uint64_t extras[] = { publication->previous, publication->floor };
-    size_t count = _long_rows(call) ? COUNT(extras) : 0;
+    size_t count = _long_rows(call) ? TORPOR_COUNT(extras) : 0;
     torpor_cbor_put_head(&head, TORPOR_CBOR_ARRAY, 5 + count);
     torpor_cbor_put_head(&head, TORPOR_CBOR_UINT, publication->sequence);
     _put_topic(call, &head);

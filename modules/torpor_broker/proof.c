@@ -26,7 +26,7 @@ enum {
 
 static torpor_broker_proof_t *_find(torpor_broker_t *broker, const torpor_endpoint_t *endpoint)
 {
-    for (size_t i = 0; i < COUNT(broker->proofs); i++) {
+    for (size_t i = 0; i < TORPOR_COUNT(broker->proofs); i++) {
         if (broker->proofs[i].state != FREE &&
             memcmp(&broker->proofs[i].endpoint, endpoint, sizeof(*endpoint)) == 0) {
             return &broker->proofs[i];
@@ -70,7 +70,7 @@ static torpor_broker_proof_t *_spare(torpor_broker_t *broker)
 {
     torpor_broker_proof_t *best = broker->proofs;
 
-    for (size_t i = 1; i < COUNT(broker->proofs) && best->state != FREE; i++) {
+    for (size_t i = 1; i < TORPOR_COUNT(broker->proofs) && best->state != FREE; i++) {
         best = broker->proofs[i].state < best->state ? &broker->proofs[i] : best;
     }
     return best->state < FIRST_PING ? best : NULL;
@@ -140,7 +140,7 @@ uint32_t torpor_proof_poll(torpor_broker_t *broker)
 {
     uint32_t least = UINT32_MAX;
 
-    for (size_t i = 0; i < COUNT(broker->proofs) && broker->proving > 0; i++) {
+    for (size_t i = 0; i < TORPOR_COUNT(broker->proofs) && broker->proving > 0; i++) {
         torpor_broker_proof_t *proof = &broker->proofs[i];
         if (proof->state < FIRST_PING) {
             continue;

@@ -61,8 +61,7 @@ static bool _find_sensor(call_t *call, const uint8_t *identity, const torpor_pub
     }
     torpor_lineage_start(&record->lineage, key);
     if (memcmp(record->lineage.identity, identity, TORPOR_IDENTITY_SIZE) != 0) {
-        torpor_call_reject(call, identity, TORPOR_COAP_FORBIDDEN, "another key");
-        return false;
+        return torpor_call_reject(call, identity, TORPOR_COAP_FORBIDDEN, "another key");
     }
     return true;
 }
@@ -75,22 +74,19 @@ static bool _admit(call_t *call, torpor_bytes_t kit_path)
     if (kit_path.data) {
         record->in_kit = true;
         if (torpor_kit_identity(record->kit, record->lineage.identity, kit_path) < 0) {
-            torpor_call_refuse(call, TORPOR_COAP_BAD_REQUEST, "malformed kit path");
-            return false;
+            return torpor_call_refuse(call, TORPOR_COAP_BAD_REQUEST, "malformed kit path");
         }
     }
     torpor_listing_t standing = torpor_record_standing(broker, record);
     bool by_window = standing == TORPOR_UNLISTED && broker->now.ms < broker->window.closes &&
                      broker->window.used < broker->window.quota;
     if (standing != TORPOR_LISTED && !by_window) {
-        torpor_call_reject(call, record->lineage.identity, TORPOR_COAP_FORBIDDEN,
-                           standing == TORPOR_REVOKED ? "revoked" : "not admitted");
-        return false;
+        return torpor_call_reject(call, record->lineage.identity, TORPOR_COAP_FORBIDDEN,
+                                  standing == TORPOR_REVOKED ? "revoked" : "not admitted");
     }
     if (record->slot == NO_SLOT && (record->slot = torpor_slot_free(call->broker)) == NO_SLOT) {
-        torpor_call_reject(call, record->lineage.identity, TORPOR_COAP_UNAVAILABLE,
-                           "the table of sensors is full");
-        return false;
+        return torpor_call_reject(call, record->lineage.identity, TORPOR_COAP_UNAVAILABLE,
+                                  "the table of sensors is full");
     }
     record->window = by_window ? broker->window.id : record->window;
     broker->window.used += by_window;
@@ -344,8 +340,8 @@ static bool _accept(call_t *call, const request_t *request, const torpor_session
         return true;
     }
     if (counter <= highest) {
-        torpor_call_reject(call, request->identity, TORPOR_COAP_CONFLICT, "replayed registration");
-        return false;
+        return torpor_call_reject(call, request->identity, TORPOR_COAP_CONFLICT,
+                                  "replayed registration");
     }
     record->keys = *keys;
     if (!_admit(call, kit_path) || !_store_registration(call, request, counter)) {

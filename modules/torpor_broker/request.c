@@ -29,13 +29,11 @@ static bool _acceptable(call_t *call)
 
     for (unsigned i = 0; i < request->option_count; i++) {
         if (!_understood(request->options[i].number)) {
-            torpor_call_refuse(call, TORPOR_COAP_BAD_OPTION, "unknown critical option");
-            return false;
+            return torpor_call_refuse(call, TORPOR_COAP_BAD_OPTION, "unknown critical option");
         }
     }
     if (request->numbered && (block1.reserved || block2.reserved)) {
-        torpor_call_refuse(call, TORPOR_COAP_BAD_REQUEST, "block size 7 is reserved");
-        return false;
+        return torpor_call_refuse(call, TORPOR_COAP_BAD_REQUEST, "block size 7 is reserved");
     }
     return torpor_call_fits(call, request->payload.len, CONFIG_TORPOR_BROKER_BLOCK_SIZE);
 }
@@ -55,12 +53,10 @@ static bool _join_blocks(call_t *call, torpor_coap_t *request)
     torpor_shelf_key_t key = torpor_call_key(call, KEPT_UPLOAD);
     size_t held = block.offset > 0 ? torpor_shelf_get(shelf, &key, now).len : 0;
     if (block.more && request->payload.len != block.size) {
-        torpor_call_refuse(call, TORPOR_COAP_BAD_REQUEST, "a block of the wrong size");
-        return false;
+        return torpor_call_refuse(call, TORPOR_COAP_BAD_REQUEST, "a block of the wrong size");
     }
     if (block.offset > held) {
-        torpor_call_refuse(call, TORPOR_COAP_INCOMPLETE, "an earlier block is missing");
-        return false;
+        return torpor_call_refuse(call, TORPOR_COAP_INCOMPLETE, "an earlier block is missing");
     }
     if (!torpor_call_fits(call, end, room < UPLOAD_MAX ? room : UPLOAD_MAX)) {
         return false;

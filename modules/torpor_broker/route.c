@@ -3,21 +3,14 @@
  */
 
 #include <errno.h>
-#include <string.h>
 
 #include "internal.h"
 
 #define SEGMENTS_MAX 4
 
-static bool _is(torpor_bytes_t segment, const char *name)
-{
-    return segment.data && torpor_bytes_equal(segment, name, strlen(name));
-}
-
 static bool _not_found(call_t *call)
 {
-    torpor_call_refuse(call, TORPOR_COAP_NOT_FOUND, "not found");
-    return false;
+    return torpor_call_refuse(call, TORPOR_COAP_NOT_FOUND, "not found");
 }
 
 static bool _select_slot(call_t *call, uint32_t slot)
@@ -84,31 +77,31 @@ static void _route_pubsub(call_t *call, const torpor_bytes_t *path)
         call->exchange.request->code == TORPOR_COAP_POST ? torpor_topics_create(call) :
                                                            torpor_links_collection(call);
     }
-    else if (_is(path[0], "reg") && !path[1].data) {
+    else if (torpor_bytes_are(path[0], "reg") && !path[1].data) {
         call->repeatable = true;
         torpor_register_handle(call);
     }
-    else if (_is(path[0], "data")) {
+    else if (torpor_bytes_are(path[0], "data")) {
         if (_select_topic(call, path[1], path[2])) {
             _route_data(call);
         }
     }
-    else if (_is(path[0], "key")) {
+    else if (torpor_bytes_are(path[0], "key")) {
         if (_select_sensor(call, path[1]) && torpor_call_method(call, TORPOR_COAP_GET)) {
             torpor_data_key(call, path[2]);
         }
     }
-    else if (_is(path[0], "cmd")) {
+    else if (torpor_bytes_are(path[0], "cmd")) {
         if (_select_sensor(call, path[1])) {
             torpor_commands_handle(call, path[2]);
         }
     }
-    else if (_is(path[0], "latest") && !path[1].data) {
+    else if (torpor_bytes_are(path[0], "latest") && !path[1].data) {
         if (torpor_call_method(call, TORPOR_COAP_GET)) {
             torpor_pages_latest(call);
         }
     }
-    else if (_is(path[0], "log")) {
+    else if (torpor_bytes_are(path[0], "log")) {
         if ((!path[1].data || _select_topic(call, path[1], path[2])) &&
             torpor_call_method(call, TORPOR_COAP_GET)) {
             torpor_pages_log(call, path[1].data ? call->record.slot : NO_SLOT);
@@ -133,7 +126,7 @@ void torpor_route(call_t *call)
         torpor_broker_flush(call->broker);
     }
     uint32_t alias = path[1].data ? NO_SLOT : torpor_alias_parse(path[0]);
-    bool own = alias != NO_SLOT || _is(path[0], "ps");
+    bool own = alias != NO_SLOT || torpor_bytes_are(path[0], "ps");
     if (own && !torpor_call_fits(call, request->payload.len, CONFIG_TORPOR_BROKER_BLOCK_SIZE)) {
         return;
     }
@@ -143,10 +136,11 @@ void torpor_route(call_t *call)
             torpor_update_by_alias(call);
         }
     }
-    else if (_is(path[0], "ps") && !path[SEGMENTS_MAX].data) {
+    else if (torpor_bytes_are(path[0], "ps") && !path[SEGMENTS_MAX].data) {
         _route_pubsub(call, path + 1);
     }
-    else if (_is(path[0], ".well-known") && _is(path[1], "core") && !path[2].data) {
+    else if (torpor_bytes_are(path[0], ".well-known") && torpor_bytes_are(path[1], "core") &&
+             !path[2].data) {
         torpor_links_well_known(call);
     }
     else if (!service->handle || !service->handle(service->context, &call->exchange)) {

@@ -14,8 +14,6 @@
 #define PLAIN_TOPIC    "plain"
 #define PATH_TEXT_SIZE (sizeof("/ps/data//") + TORPOR_IDENTITY_HEX + TORPOR_NAME_MAX)
 
-#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
-
 /* An object leaves room in a block for what the storage keeps beside it. */
 #define OBJECT_LIMIT                                                                               \
     (CONFIG_TORPOR_BROKER_BLOCK_SIZE - 32 < TORPOR_OBJECT_MAX ?                                    \

@@ -17,7 +17,7 @@
 
 static void _data_path(const call_t *call, char path[PATH_TEXT_SIZE])
 {
-    torpor_path_text(path, "/ps/data/", call->record.lineage.identity, call->form.topic);
+    torpor_identity_path(path, "/ps/data/", call->record.lineage.identity, call->form.topic);
 }
 
 static void _answer(call_t *call, uint8_t code, const properties_t *properties, unsigned wanted)
@@ -40,13 +40,12 @@ static bool _authorise(call_t *call, const char *owner)
     const char *principal = call->exchange.peer->principal;
 
     if (!principal || principal[0] == '\0' || strlen(principal) > TORPOR_NAME_MAX) {
-        torpor_call_refuse(call, TORPOR_COAP_UNAUTHORIZED, "this needs an authenticated client");
-        return false;
+        return torpor_call_refuse(call, TORPOR_COAP_UNAUTHORIZED,
+                                  "this needs an authenticated client");
     }
     if (owner && strcmp(principal, owner) != 0 && strcmp(principal, TORPOR_OPERATOR) != 0) {
-        torpor_call_refuse(call, TORPOR_COAP_FORBIDDEN,
-                           "only the owner or the operator may do this");
-        return false;
+        return torpor_call_refuse(call, TORPOR_COAP_FORBIDDEN,
+                                  "only the owner or the operator may do this");
     }
     return true;
 }
@@ -182,7 +181,7 @@ void torpor_topics_create(call_t *call)
         _answer(call, TORPOR_COAP_CREATED, &properties, PROPERTIES_ALL);
         /* The response points into this buffer after the call has ended. */
         char *location = (char *)broker->scratch;
-        torpor_path_text(location, "/ps/", call->record.lineage.identity, call->form.topic);
+        torpor_identity_path(location, "/ps/", call->record.lineage.identity, call->form.topic);
         torpor_coap_add_path(call->exchange.response, TORPOR_COAP_LOCATION_PATH, location);
     }
     call->form.topic = (torpor_bytes_t){ NULL, 0 };
@@ -198,9 +197,7 @@ static int _apply(call_t *call, properties_t *properties)
         torpor_properties_apply(properties, call->exchange.request->payload, &data_path, &initial);
 
     _data_path(call, path);
-    return initial.data || (data_path.data && !torpor_bytes_equal(data_path, path, strlen(path))) ?
-               -1 :
-               keys;
+    return initial.data || (data_path.data && !torpor_bytes_are(data_path, path)) ? -1 : keys;
 }
 
 static bool _same_names(const properties_t *one, const properties_t *other)

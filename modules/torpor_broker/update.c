@@ -304,7 +304,7 @@ static int _verify_envelope(call_t *call, update_t *update, torpor_bytes_t paylo
         return -EBADMSG;
     }
     uint8_t flags = payload.data[0];
-    uint32_t low = (uint32_t)payload.data[1] << 8 | payload.data[2];
+    uint32_t low = torpor_be_get(payload.data + 1, 2);
     uint64_t counter = torpor_fresh_recover(slot_of(call)->highest, low, TORPOR_ENVELOPE_BITS);
     torpor_bytes_t body = { payload.data + TORPOR_ENVELOPE_SIZE,
                             payload.len - TORPOR_ENVELOPE_SIZE };

@@ -55,7 +55,7 @@ static bool _among(uint8_t character, const char *set)
 
 torpor_link_part_t torpor_link_parse(uint8_t *state, uint8_t character)
 {
-    for (size_t i = 0; i < sizeof(_rules) / sizeof(*_rules); i++) {
+    for (size_t i = 0; i < TORPOR_COUNT(_rules); i++) {
         if (_rules[i].states & IN(*state) &&
             (!_rules[i].characters || _among(character, _rules[i].characters))) {
             *state = _rules[i].next;
@@ -95,7 +95,7 @@ static bool _bare(const char *name, torpor_bytes_t value)
 {
     static const char *const quoted[] = { "anchor", "if", "media", "rel", "rev", "rt", "title" };
 
-    for (size_t i = 0; i < sizeof(quoted) / sizeof(*quoted); i++) {
+    for (size_t i = 0; i < TORPOR_COUNT(quoted); i++) {
         if (strcmp(name, quoted[i]) == 0) {
             return false;
         }
@@ -156,12 +156,12 @@ bool torpor_link_matches(const torpor_link_t *link, torpor_bytes_t query)
     torpor_bytes_t name = torpor_bytes_cut(&query, '=');
     torpor_bytes_t pattern = query.data ? query : torpor_text("*");
 
-    if (torpor_bytes_equal(name, "href", strlen("href"))) {
+    if (torpor_bytes_are(name, "href")) {
         return _value_matches(torpor_text(link->target), pattern);
     }
     for (size_t i = 0; i < link->count; i++) {
         const torpor_attribute_t *attribute = &link->attributes[i];
-        if (torpor_bytes_equal(name, attribute->name, strlen(attribute->name)) &&
+        if (torpor_bytes_are(name, attribute->name) &&
             _any_word_matches(attribute->value, pattern)) {
             return true;
         }

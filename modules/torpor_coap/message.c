@@ -80,15 +80,11 @@ torpor_bytes_t torpor_coap_get(const torpor_coap_t *message, uint16_t number, un
 uint32_t torpor_coap_get_uint(const torpor_coap_t *message, uint16_t number)
 {
     torpor_bytes_t digits = torpor_coap_get(message, number, 0);
-    uint32_t value = 0;
 
-    if (!digits.data || digits.len > sizeof(value)) {
+    if (!digits.data || digits.len > sizeof(uint32_t)) {
         return TORPOR_COAP_ABSENT;
     }
-    for (size_t i = 0; i < digits.len; i++) {
-        value = value << 8 | digits.data[i];
-    }
-    return value;
+    return torpor_be_get(digits.data, digits.len);
 }
 
 torpor_bytes_t torpor_coap_query(const torpor_coap_t *message, const char *name)

@@ -3,7 +3,6 @@
  */
 
 #include <errno.h>
-#include <string.h>
 
 #include "torpor/crypto/seed.h"
 #include "torpor/store/keys.h"

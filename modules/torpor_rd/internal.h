@@ -8,7 +8,6 @@
 
 #include "torpor/rd.h"
 
-#define COUNT(array)  (sizeof(array) / sizeof((array)[0]))
 #define TEXT(literal) { (const uint8_t *)(literal), sizeof(literal) - 1 }
 
 #define SENSOR_TYPE "torpor.sensor"
@@ -23,11 +22,6 @@ typedef struct {
 #define ACCEPTED           ((refusal_t){ 0, NULL })
 #define REFUSED(code, why) ((refusal_t){ TORPOR_COAP_##code, why })
 
-static inline bool bytes_are(torpor_bytes_t bytes, const char *text)
-{
-    return bytes.data && torpor_bytes_equal(bytes, text, strlen(text));
-}
-
 static inline char lower_case(char c)
 {
     return c >= 'A' && c <= 'Z' ? (char)(c - 'A' + 'a') : c;
@@ -37,11 +31,6 @@ static inline char lower_case(char c)
 static inline torpor_bytes_t query_name(torpor_bytes_t query)
 {
     return torpor_bytes_cut(&query, '=');
-}
-
-static inline bool slot_is_sensor(const torpor_broker_slot_t *slot)
-{
-    return slot->used && !slot->hidden && !slot->plain;
 }
 
 /* uri.c */

@@ -88,8 +88,8 @@ static bool _sensor_links_could_match(const lookup_t *lookup)
     for (size_t i = 0; i < lookup->filter_count; i++) {
         torpor_bytes_t name = query_name(lookup->filters[i]);
 
-        if (lookup->unmet >> i & 1 && !bytes_are(name, "rt") && !bytes_are(name, "href") &&
-            !bytes_are(name, "obs")) {
+        if (lookup->unmet >> i & 1 && !torpor_bytes_are(name, "rt") &&
+            !torpor_bytes_are(name, "href") && !torpor_bytes_are(name, "obs")) {
             return false;
         }
     }
@@ -103,7 +103,7 @@ static void _visit_sensor(lookup_t *lookup, uint32_t slot)
     char *name = location + strlen(LOCATION);
     torpor_rd_link_t endpoint;
 
-    if (!slot_is_sensor(&broker->config->slots[slot])) {
+    if (!torpor_slot_is_sensor(&broker->config->slots[slot])) {
         return;
     }
     torpor_identity_text(name, broker->config->slots[slot].identity);
@@ -133,22 +133,13 @@ static void _visit_registered_link(lookup_t *lookup, torpor_rd_link_t *link)
     _visit_link(lookup, &link->link);
 }
 
-/* The broker's own host is on all its links. */
-static bool _on_own_host(const lookup_t *lookup)
-{
-    static const uint8_t ipv6[16] = { [15] = 1 };
-    static const uint8_t ipv4[13] = { [10] = 0xff, [11] = 0xff, [12] = 127 };
-    const uint8_t *address = lookup->exchange->peer->endpoint.address;
-
-    return memcmp(address, ipv6, sizeof(ipv6)) == 0 || memcmp(address, ipv4, sizeof(ipv4)) == 0;
-}
-
-/* A link-local address means something else on another link. */
+/* A link-local address means something else on another link. The broker's host is on all links. */
 static bool _reachable(const lookup_t *lookup, const torpor_rd_registration_t *registration)
 {
     uint16_t zone = registration->explicit_base ? 0 : registration->owner.endpoint.zone;
 
-    return zone == 0 || zone == lookup->exchange->peer->endpoint.zone || _on_own_host(lookup);
+    return zone == 0 || zone == lookup->exchange->peer->endpoint.zone ||
+           torpor_endpoint_is_loopback(&lookup->exchange->peer->endpoint);
 }
 
 static void _visit_registration(lookup_t *lookup, const torpor_rd_registration_t *registration)
@@ -177,7 +168,7 @@ static torpor_bookmark_t _start_of(const lookup_t *lookup)
 {
     const uint32_t state[] = { lookup->rd->config->broker->version, lookup->rd->version,
                                lookup->endpoints, lookup->exchange->peer->endpoint.zone,
-                               _on_own_host(lookup) };
+                               torpor_endpoint_is_loopback(&lookup->exchange->peer->endpoint) };
     const uint64_t page[] = { lookup->first, lookup->end };
     uint32_t hash = torpor_coap_hash(0, state, sizeof(state));
 
@@ -231,10 +222,10 @@ static refusal_t _read_query(lookup_t *lookup)
         if (!query.data) {
             break;
         }
-        if (bytes_are(query_name(query), "page")) {
+        if (torpor_bytes_are(query_name(query), "page")) {
             paged = true;
         }
-        else if (bytes_are(query_name(query), "count")) {
+        else if (torpor_bytes_are(query_name(query), "count")) {
             counted = true;
         }
         else if (query.len > 0) {

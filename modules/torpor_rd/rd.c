@@ -20,14 +20,14 @@ static const torpor_attribute_t _endpoints[] = { { "rt", TEXT("core.rd-lookup-ep
 static const torpor_attribute_t _resources[] = { { "rt", TEXT("core.rd-lookup-res") } };
 
 static const torpor_link_t _interfaces[] = {
-    { "/rd", _registration, COUNT(_registration) },
-    { "/" LOOKUP_FOLDER "/" ENDPOINT_LOOKUP, _endpoints, COUNT(_endpoints) },
-    { "/" LOOKUP_FOLDER "/" RESOURCE_LOOKUP, _resources, COUNT(_resources) },
+    { "/rd", _registration, TORPOR_COUNT(_registration) },
+    { "/" LOOKUP_FOLDER "/" ENDPOINT_LOOKUP, _endpoints, TORPOR_COUNT(_endpoints) },
+    { "/" LOOKUP_FOLDER "/" RESOURCE_LOOKUP, _resources, TORPOR_COUNT(_resources) },
 };
 
 static bool _path_is(const torpor_bytes_t *path, const char *first, const char *second)
 {
-    return bytes_are(path[0], first) && bytes_are(path[1], second);
+    return torpor_bytes_are(path[0], first) && torpor_bytes_are(path[1], second);
 }
 
 static refusal_t _route(torpor_rd_t *rd, torpor_exchange_t *exchange, const torpor_bytes_t *path)
@@ -46,7 +46,7 @@ static refusal_t _route(torpor_rd_t *rd, torpor_exchange_t *exchange, const torp
     if (_path_is(path, ".well-known", "rd")) {
         return post ? torpor_rd_register_simply(rd, exchange) : bad_method;
     }
-    if (!bytes_are(path[0], "rd")) {
+    if (!torpor_bytes_are(path[0], "rd")) {
         return REFUSED(NOT_FOUND, "not found");
     }
     if (path[1].len == 0) {
@@ -61,7 +61,7 @@ static bool _handle(void *context, torpor_exchange_t *exchange)
 {
     torpor_bytes_t path[3];
 
-    for (unsigned i = 0; i < COUNT(path); i++) {
+    for (unsigned i = 0; i < TORPOR_COUNT(path); i++) {
         path[i] = torpor_coap_get(exchange->request, TORPOR_COAP_URI_PATH, i);
     }
     if (path[2].data) {
@@ -84,5 +84,5 @@ static bool _handle(void *context, torpor_exchange_t *exchange)
 torpor_broker_service_t torpor_rd_open(torpor_rd_t *rd, const torpor_rd_config_t *config)
 {
     *rd = (torpor_rd_t){ .config = config };
-    return (torpor_broker_service_t){ _handle, _interfaces, COUNT(_interfaces), rd };
+    return (torpor_broker_service_t){ _handle, _interfaces, TORPOR_COUNT(_interfaces), rd };
 }

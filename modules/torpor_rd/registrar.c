@@ -58,7 +58,7 @@ static uint8_t _step_for_slot(torpor_registrar_t *registrar, torpor_now_t now)
     bool same = memcmp(slot->identity, entry->identity, TORPOR_IDENTITY_SIZE) == 0;
 
     registrar->block1 = TORPOR_COAP_ABSENT;
-    if (entry->offered && !(slot_is_sensor(slot) && same)) {
+    if (entry->offered && !(torpor_slot_is_sensor(slot) && same)) {
         /* A sensor that moved to another slot is registered from there. */
         for (uint32_t i = 0; i < registrar->broker->slots_end; i++) {
             if (memcmp(registrar->entries[i].identity, entry->identity, TORPOR_IDENTITY_SIZE) ==
@@ -69,8 +69,9 @@ static uint8_t _step_for_slot(torpor_registrar_t *registrar, torpor_now_t now)
         }
         return WITHDRAW;
     }
-    if (slot_is_sensor(slot) && (!entry->offered || now.ms >= entry->due ||
-                                 (registrar->changed && _links(registrar).etag != entry->digest))) {
+    if (torpor_slot_is_sensor(slot) &&
+        (!entry->offered || now.ms >= entry->due ||
+         (registrar->changed && _links(registrar).etag != entry->digest))) {
         memcpy(entry->identity, slot->identity, TORPOR_IDENTITY_SIZE);
         entry->offered = true;
         entry->due = 0;
@@ -135,8 +136,8 @@ static void _begin_request(torpor_coap_t *request, uint8_t method, const char *p
 
 static void _add_name(torpor_registrar_t *registrar, torpor_coap_t *request, uint32_t slot)
 {
-    memcpy(registrar->name_query, "ep=", sizeof("ep="));
-    torpor_identity_text(registrar->name_query + strlen("ep="), registrar->entries[slot].identity);
+    torpor_identity_path(registrar->name_query, "ep=", registrar->entries[slot].identity,
+                         torpor_text(""));
     _add_query(request, registrar->name_query);
 }
 

@@ -102,7 +102,7 @@ static refusal_t _add_query(const torpor_rd_t *rd, const torpor_coap_t *request,
             break;
         }
         torpor_bytes_t name = torpor_bytes_cut(&value, '=');
-        if (!bytes_are(name, "lt")) {
+        if (!torpor_bytes_are(name, "lt")) {
             refusal = _add_parameter(draft, name, value);
         }
         else if (!torpor_coap_decimal(&lifetime, value) || lifetime == 0 || lifetime > UINT32_MAX) {
@@ -147,7 +147,7 @@ static refusal_t _check_parameters(const torpor_rd_registration_t *draft)
     if (_occurrences(&parameters, "base") != 1 || !base || !torpor_rd_base_valid(base)) {
         return REFUSED(BAD_REQUEST, "base must be one URI like coap://host, of up to 95 bytes");
     }
-    for (size_t i = 0; i < COUNT(unsuitable); i++) {
+    for (size_t i = 0; i < TORPOR_COUNT(unsuitable); i++) {
         if (_occurrences(&parameters, unsuitable[i]) > 0) {
             return REFUSED(BAD_REQUEST, "that parameter is for lookups");
         }

@@ -5,9 +5,9 @@
 /* Writes a reading as SenML, in CBOR or in JSON. */
 
 #include <errno.h>
-#include <string.h>
 
 #include "torpor/sign/base64url.h"
+#include "torpor/sign/json.h"
 #include "values.h"
 
 #define BASE_NAME_LEN (TORPOR_IDENTITY_HEX + 1)
@@ -80,19 +80,14 @@ int torpor_reading_begin(torpor_cbor_writer_t *writer, torpor_curve_t curve,
     return (int)payload_start;
 }
 
-static void _put(torpor_cbor_writer_t *writer, const char *text)
-{
-    torpor_cbor_put_raw(writer, text, strlen(text));
-}
-
 /* Valid names and units hold nothing that JSON escapes. */
 static void _put_member(torpor_cbor_writer_t *writer, const char *start, const void *text,
                         size_t len)
 {
     if (len > 0) {
-        _put(writer, start);
+        torpor_json_put(writer, start);
         torpor_cbor_put_raw(writer, text, len);
-        _put(writer, "\",");
+        torpor_json_put(writer, "\",");
     }
 }
 
@@ -103,16 +98,16 @@ static void _put_json_value(torpor_cbor_writer_t *writer, const torpor_value_t *
 
     if (type == TORPOR_VALUE_BYTES) {
         torpor_bytes_t content = torpor_value_content(value);
-        _put(writer, "\"vd\":\"");
+        torpor_json_put(writer, "\"vd\":\"");
         size_t start = writer->len;
         torpor_cbor_put_raw(writer, content.data, content.len);
         torpor_base64url_wrap(writer, start);
-        _put(writer, "\"");
+        torpor_json_put(writer, "\"");
         return;
     }
-    _put(writer, type == TORPOR_VALUE_NUMBER ? "\"v\":" :
-                 type == TORPOR_VALUE_TEXT   ? "\"vs\":" :
-                                               "\"vb\":");
+    torpor_json_put(writer, type == TORPOR_VALUE_NUMBER ? "\"v\":" :
+                            type == TORPOR_VALUE_TEXT   ? "\"vs\":" :
+                                                          "\"vb\":");
     torpor_cbor_put_raw(writer, text, torpor_value_text(text, value));
 }
 
@@ -128,12 +123,12 @@ int torpor_reading_json(torpor_cbor_writer_t *writer, const uint8_t identity[TOR
     for (size_t done = 0; done < present;) {
         torpor_record_t record;
         if (torpor_record_next(&record, &fields, &numbers)) {
-            _put(writer, done == 0 ? "[{" : "{");
+            torpor_json_put(writer, done == 0 ? "[{" : "{");
             _put_member(writer, "\"bn\":\"", base_name, done == 0 ? BASE_NAME_LEN : 0);
             _put_member(writer, "\"n\":\"", record.name.data, record.name.len);
             _put_member(writer, "\"u\":\"", record.unit.data, record.unit.len);
             _put_json_value(writer, &record.value);
-            _put(writer, ++done < present ? "}," : "}]");
+            torpor_json_put(writer, ++done < present ? "}," : "}]");
         }
     }
     return present > 0 ? 0 : -EBADMSG;

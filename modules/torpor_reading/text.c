@@ -164,6 +164,21 @@ void torpor_identity_text(char text[TORPOR_IDENTITY_HEX + 1],
     torpor_hex_encode(text, identity, TORPOR_IDENTITY_SIZE);
 }
 
+void torpor_identity_path(char *path, const char *start, const uint8_t *identity,
+                          torpor_bytes_t end)
+{
+    size_t len = strlen(start);
+
+    memcpy(path, start, len + 1);
+    torpor_identity_text(path + len, identity);
+    if (end.len > 0) {
+        len += TORPOR_IDENTITY_HEX;
+        path[len++] = '/';
+        memcpy(path + len, end.data, end.len);
+        path[len + end.len] = '\0';
+    }
+}
+
 bool torpor_identity_parse(uint8_t identity[TORPOR_IDENTITY_SIZE], torpor_bytes_t text)
 {
     return torpor_hex_decode(identity, TORPOR_IDENTITY_SIZE, text) == TORPOR_IDENTITY_SIZE;

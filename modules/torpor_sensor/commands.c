@@ -3,7 +3,6 @@
  */
 
 #include <errno.h>
-#include <string.h>
 
 #include "internal.h"
 #include "torpor/sensor/provision.h"
@@ -138,18 +137,13 @@ torpor_cbor_writer_t *torpor_sensor_answer(torpor_sensor_t *sensor, int32_t stat
     return &sensor->answer->value;
 }
 
-static bool _named(const order_t *order, const char *name)
-{
-    return torpor_bytes_equal(order->name, name, strlen(name));
-}
-
 static int _act(torpor_sensor_t *sensor, const order_t *order)
 {
     const torpor_sensor_config_t *config = sensor->config;
     torpor_cbor_reader_t argument = torpor_cbor_reader(order->argument.data, order->argument.len);
 
     for (unsigned i = 0; i < config->command_count; i++) {
-        if (_named(order, config->commands[i].name)) {
+        if (torpor_bytes_are(order->name, config->commands[i].name)) {
             torpor_command_result_t result = config->commands[i].run(config->context, &argument);
             if ((uint32_t)result <= TORPOR_COMMAND_BAD_ARGUMENT) {
                 return result;
@@ -161,20 +155,20 @@ static int _act(torpor_sensor_t *sensor, const order_t *order)
         }
     }
     for (unsigned i = 0; i < config->builtin_count; i++) {
-        if (_named(order, config->builtins[i].name)) {
+        if (torpor_bytes_are(order->name, config->builtins[i].name)) {
             return config->builtins[i].run(config->context, &argument);
         }
     }
-    if (_named(order, "controller")) {
+    if (torpor_bytes_are(order->name, "controller")) {
         return _set_controller(sensor, order->argument);
     }
-    if (_named(order, "interval")) {
+    if (torpor_bytes_are(order->name, "interval")) {
         return _set_interval(sensor, order->argument);
     }
-    if (_named(order, "rotate")) {
+    if (torpor_bytes_are(order->name, "rotate")) {
         return _done_if(torpor_sensor_rotate(sensor));
     }
-    if (_named(order, "time") && config->set_time) {
+    if (torpor_bytes_are(order->name, "time") && config->set_time) {
         uint64_t time = torpor_cbor_get_uint(&argument, UINT64_MAX);
         return time == 0 ? TORPOR_COMMAND_BAD_ARGUMENT :
                            _done_if(config->set_time(config->context, time, true));
@@ -279,7 +273,7 @@ void torpor_commands_run(torpor_sensor_t *sensor, torpor_reply_t *reply, uint32_
             return;
         }
         /* Registering a new controller drops the old one's commands, so this receipt goes first. */
-        bool handed_over = _named(&order, "controller");
+        bool handed_over = torpor_bytes_are(order.name, "controller");
         if ((!handed_over && torpor_sensor_keep_registered(sensor, now, false) < 0) ||
             _send_receipt(sensor, &outcome, reply) < 0) {
             return;

@@ -8,46 +8,14 @@
 #include "torpor/store/keys.h"
 
 /* Constants rather than #ifdef at each use: every build compiles all code, and links what it needs. */
-#ifdef MODULE_TORPOR_SENSOR_BACKLOG
-#  define WITH_BACKLOG 1
-#else
-#  define WITH_BACKLOG 0
-#endif
-#ifdef MODULE_TORPOR_SENSOR_COMMANDS
-#  define WITH_COMMANDS 1
-#else
-#  define WITH_COMMANDS 0
-#endif
-#if defined(MODULE_TORPOR_SENSOR_ROTATION) || WITH_COMMANDS
-#  define WITH_ROTATION 1
-#else
-#  define WITH_ROTATION 0
-#endif
-#ifdef MODULE_TORPOR_SENSOR_SEAL
-#  define WITH_SEAL 1
-#else
-#  define WITH_SEAL 0
-#endif
-#ifdef MODULE_TORPOR_SENSOR_EVENTS
-#  define WITH_EVENTS 1
-#else
-#  define WITH_EVENTS 0
-#endif
-#ifdef MODULE_TORPOR_SENSOR_CHANGE
-#  define WITH_CHANGE 1
-#else
-#  define WITH_CHANGE 0
-#endif
-#ifdef MODULE_TORPOR_SENSOR_KEYS
-#  define WITH_KEYS 1
-#else
-#  define WITH_KEYS 0
-#endif
-#ifdef MODULE_TORPOR_SENSOR_JWS
-#  define WITH_JWS 1
-#else
-#  define WITH_JWS 0
-#endif
+#define WITH_BACKLOG  TORPOR_HAS(MODULE_TORPOR_SENSOR_BACKLOG)
+#define WITH_COMMANDS TORPOR_HAS(MODULE_TORPOR_SENSOR_COMMANDS)
+#define WITH_ROTATION (TORPOR_HAS(MODULE_TORPOR_SENSOR_ROTATION) || WITH_COMMANDS)
+#define WITH_SEAL     TORPOR_HAS(MODULE_TORPOR_SENSOR_SEAL)
+#define WITH_EVENTS   TORPOR_HAS(MODULE_TORPOR_SENSOR_EVENTS)
+#define WITH_CHANGE   TORPOR_HAS(MODULE_TORPOR_SENSOR_CHANGE)
+#define WITH_KEYS     TORPOR_HAS(MODULE_TORPOR_SENSOR_KEYS)
+#define WITH_JWS      TORPOR_HAS(MODULE_TORPOR_SENSOR_JWS)
 
 /* Macros, so that even an unoptimised build leaves out the calls behind them. */
 #if WITH_BACKLOG

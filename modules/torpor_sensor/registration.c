@@ -29,8 +29,6 @@ static const struct {
     MEMBER(misses, 1),    MEMBER(uncopied, 1),
 };
 
-#define MEMBERS (sizeof(_members) / sizeof(*_members))
-
 int torpor_registration_load(torpor_store_t *store, torpor_registration_t *registration)
 {
     uint8_t record[RECORD_SIZE] = { 0 };
@@ -38,7 +36,7 @@ int torpor_registration_load(torpor_store_t *store, torpor_registration_t *regis
     const uint8_t *next = record + (len == RECORD_SIZE);
     bool known = len == UNVERSIONED_SIZE || (len == RECORD_SIZE && record[0] == VERSION);
 
-    for (size_t i = 0; known && i < MEMBERS; next += _members[i++].size) {
+    for (size_t i = 0; known && i < TORPOR_COUNT(_members); next += _members[i++].size) {
         memcpy((uint8_t *)registration + _members[i].offset, next, _members[i].size);
     }
     registration->unversioned = len == UNVERSIONED_SIZE;
@@ -52,7 +50,7 @@ int torpor_registration_save(torpor_store_t *store, const torpor_registration_t 
     uint8_t record[RECORD_SIZE] = { VERSION };
     uint8_t *next = record + 1;
 
-    for (size_t i = 0; i < MEMBERS; next += _members[i++].size) {
+    for (size_t i = 0; i < TORPOR_COUNT(_members); next += _members[i++].size) {
         memcpy(next, (const uint8_t *)registration + _members[i].offset, _members[i].size);
     }
     bool old = registration->unversioned;

@@ -50,7 +50,7 @@ int torpor_frame_get(torpor_frame_header_t *header, const uint8_t *bytes, uint16
         len = ONE_BYTE_BASE + bytes[1];
     }
     else if (size == FIXED_SIZE + 2) {
-        len = TWO_BYTES_BASE + ((uint32_t)bytes[1] << 8 | bytes[2]);
+        len = TWO_BYTES_BASE + torpor_be_get(bytes + 1, 2);
     }
     header->code = bytes[size - 1];
     header->token_len = bytes[0] & 0x0f;

@@ -10,13 +10,6 @@
 #define TAG_SIGN1         18
 #define FORMAT_SENML_CBOR 112
 
-enum {
-    ALG_ES256 = -7,
-    ALG_EDDSA = -8,
-    ALG_ESP256 = -9,
-    ALG_ED25519 = -19,
-};
-
 typedef enum {
     MEMBER_ALG,
     MEMBER_CRIT,
@@ -55,7 +48,7 @@ static void _put_header(torpor_cbor_writer_t *writer, torpor_curve_t curve,
     torpor_cbor_put_head(writer, TORPOR_CBOR_MAP,
                          1 + senml + 2 * ours + (header->time > 0) + (header->topic.len > 0));
     torpor_cbor_put_int(writer, _labels[MEMBER_ALG]);
-    torpor_cbor_put_int(writer, curve == TORPOR_CURVE_25519 ? ALG_EDDSA : ALG_ES256);
+    torpor_cbor_put_int(writer, curve == TORPOR_CURVE_25519 ? TORPOR_ALG_EDDSA : TORPOR_ALG_ES256);
     if (senml) {
         _put_member(writer, MEMBER_CONTENT_TYPE, FORMAT_SENML_CBOR);
     }
@@ -181,9 +174,11 @@ static int _parse_header(torpor_cose_t *cose)
     if (!torpor_cbor_done(&reader)) {
         return -EBADMSG;
     }
-    bool edwards = alg == ALG_EDDSA || alg == ALG_ED25519;
+    bool edwards = alg == TORPOR_ALG_EDDSA || alg == TORPOR_ALG_ED25519;
     cose->curve = edwards ? TORPOR_CURVE_25519 : TORPOR_CURVE_P256;
-    return understood && (edwards || alg == ALG_ES256 || alg == ALG_ESP256) ? 0 : -ENOTSUP;
+    return understood && (edwards || alg == TORPOR_ALG_ES256 || alg == TORPOR_ALG_ESP256) ?
+               0 :
+               -ENOTSUP;
 }
 
 int torpor_cose_get(torpor_cbor_reader_t *reader, torpor_cose_t *cose)

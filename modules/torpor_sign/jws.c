@@ -51,8 +51,7 @@ size_t torpor_jws_begin(torpor_cbor_writer_t *writer, torpor_curve_t curve,
 {
     const char *algorithm = algorithms[curve == TORPOR_CURVE_P256 ? ES256 : EDDSA];
     put_name(writer, ALGORITHM);
-    torpor_json_put_string(writer,
-                           (torpor_bytes_t){ (const uint8_t *)algorithm, strlen(algorithm) });
+    torpor_json_put_string(writer, torpor_text(algorithm));
     if (header->type != TORPOR_TYPE_NONE) {
         put_number(writer, TYPE, header->type);
         put_number(writer, COUNTER, header->counter);
@@ -97,7 +96,7 @@ static unsigned get_word(torpor_cbor_reader_t *reader, const char (*words)[WORD_
     torpor_cbor_writer_t word = torpor_cbor_writer(buf, sizeof(buf));
     torpor_json_get_string(reader, &word);
     for (unsigned i = 0; i < count && !word.failed; i++) {
-        if (torpor_bytes_equal((torpor_bytes_t){ buf, word.len }, words[i], strlen(words[i]))) {
+        if (torpor_bytes_are((torpor_bytes_t){ buf, word.len }, words[i])) {
             return i;
         }
     }
@@ -148,18 +147,6 @@ static int parse_header(torpor_jws_t *jws, uint8_t *json, size_t len)
     return algorithm == UNKNOWN || seen[CRITICAL] ? -ENOTSUP : 0;
 }
 
-/* Cuts the part before the next dot off `rest`. */
-static bool split(torpor_bytes_t *part, torpor_bytes_t *rest)
-{
-    const uint8_t *dot = rest->len > 0 ? memchr(rest->data, '.', rest->len) : NULL;
-    if (!dot) {
-        return false;
-    }
-    *part = (torpor_bytes_t){ rest->data, dot - rest->data };
-    *rest = (torpor_bytes_t){ dot + 1, rest->len - part->len - 1 };
-    return true;
-}
-
 static int decode(torpor_cbor_writer_t *out, torpor_bytes_t text)
 {
     if (!torpor_base64url_decode(out, text)) {
@@ -172,11 +159,11 @@ int torpor_jws_parse(torpor_jws_t *jws, torpor_bytes_t text, void *scratch, size
 {
     torpor_cbor_writer_t decoded = torpor_cbor_writer(scratch, size);
     torpor_cbor_writer_t signature = torpor_cbor_writer(jws->signature, sizeof(jws->signature));
-    torpor_bytes_t header;
-    torpor_bytes_t payload;
+    torpor_bytes_t header = torpor_bytes_cut(&text, '.');
+    torpor_bytes_t payload = torpor_bytes_cut(&text, '.');
 
     memset(jws, 0, sizeof(*jws));
-    if (!split(&header, &text) || !split(&payload, &text)) {
+    if (!text.data) {
         return -EBADMSG;
     }
     int result = decode(&decoded, header);

@@ -7,7 +7,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "torpor/sign.h"
+#include "torpor/sign/cose.h"
 
 enum {
     LABEL_Y = -3,
@@ -24,13 +24,6 @@ enum {
     CURVE_P256 = 1,
     CURVE_ED25519 = 6
 };
-enum {
-    ALG_ES256 = -7,
-    ALG_EDDSA = -8,
-    ALG_ESP256 = -9,
-    ALG_ED25519 = -19
-};
-
 #define MEMBER(label) (1U << ((label) - LABEL_Y))
 
 typedef struct {
@@ -121,13 +114,15 @@ static int assemble(torpor_public_key_t *key, const members_t *members)
         return -EINVAL;
     }
     if (members->type == TYPE_OKP && members->curve == CURVE_ED25519) {
-        if ((members->seen & MEMBER(LABEL_Y)) || !allows(members, ALG_EDDSA, ALG_ED25519)) {
+        if ((members->seen & MEMBER(LABEL_Y)) ||
+            !allows(members, TORPOR_ALG_EDDSA, TORPOR_ALG_ED25519)) {
             return -EINVAL;
         }
         key->curve = TORPOR_CURVE_25519;
     }
     else if (members->type == TYPE_EC2 && members->curve == CURVE_P256) {
-        if (members->y.len != TORPOR_COORDINATE_SIZE || !allows(members, ALG_ES256, ALG_ESP256)) {
+        if (members->y.len != TORPOR_COORDINATE_SIZE ||
+            !allows(members, TORPOR_ALG_ES256, TORPOR_ALG_ESP256)) {
             return -EINVAL;
         }
         key->curve = TORPOR_CURVE_P256;

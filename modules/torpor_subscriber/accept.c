@@ -4,8 +4,6 @@
 
 /* Decides whether an object is a new reading of its topic, and delivers its values. */
 
-#include <string.h>
-
 #include "internal.h"
 #include "torpor/fresh.h"
 #include "torpor/sign/jws.h"
@@ -112,7 +110,7 @@ int torpor_subscriber_accept(torpor_subscriber_t *subscriber, torpor_subscriptio
     if (!_signed_by(subscriber, &object, &subscription->lineage.key)) {
         return TORPOR_REFUSED_SIGNATURE;
     }
-    if (!torpor_bytes_equal(object.header.topic, subscription->name, strlen(subscription->name))) {
+    if (!torpor_bytes_are(object.header.topic, subscription->name)) {
         return TORPOR_REFUSED_TOPIC;
     }
     int result = _check_freshness(subscriber, subscription->highest, &object.header);

@@ -17,18 +17,6 @@
 /* Three fragments on 802.15.4, and most readings still come whole. */
 #define BLOCK_PREFERRED 256
 
-void torpor_subscriber_path(char *path, const char *start, const uint8_t *identity, const char *end)
-{
-    size_t len = strlen(start);
-
-    memcpy(path, start, len + 1);
-    torpor_identity_text(path + len, identity);
-    if (end) {
-        path[len + TORPOR_IDENTITY_HEX] = '/';
-        memcpy(path + len + TORPOR_IDENTITY_HEX + 1, end, strlen(end) + 1);
-    }
-}
-
 torpor_subscription_t *torpor_subscriber_observed(torpor_subscriber_t *subscriber,
                                                   const torpor_coap_t *message)
 {

@@ -34,10 +34,6 @@ int32_t torpor_subscriber_fetch(torpor_subscriber_t *subscriber, const torpor_fe
 torpor_subscription_t *torpor_subscriber_observed(torpor_subscriber_t *subscriber,
                                                   const torpor_coap_t *message);
 bool torpor_subscriber_is_whole(const torpor_coap_t *message);
-/* Writes `start`, the identity, and "/" and `end` unless that is NULL. */
-void torpor_subscriber_path(char *path, const char *start, const uint8_t *identity,
-                            const char *end);
-
 /* keys.c */
 
 /* Brings the key up to date. With `audit`, also compares the broker's whole chain with the pin. */

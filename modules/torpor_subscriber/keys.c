@@ -22,7 +22,8 @@ static int32_t _fetch(torpor_subscriber_t *subscriber, const uint8_t *identity, 
         .size = sizeof(subscriber->succession),
     };
 
-    torpor_subscriber_path(path, KEY_PATH, identity, number > 0 ? digits + (number < 10) : NULL);
+    torpor_identity_path(path, KEY_PATH, identity,
+                         torpor_text(number > 0 ? digits + (number < 10) : ""));
     int32_t len = torpor_subscriber_fetch(subscriber, &fetch);
     return len == -EMSGSIZE ? 0 : len;
 }

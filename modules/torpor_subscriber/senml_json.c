@@ -58,8 +58,8 @@ static void _get_value(torpor_cbor_reader_t *reader, torpor_value_type_t type,
 static bool _take_value(torpor_cbor_reader_t *reader, torpor_bytes_t label, torpor_value_t *value,
                         char text[TORPOR_VALUE_TEXT_SIZE])
 {
-    for (size_t i = 0; i < sizeof(_types) / sizeof(*_types); i++) {
-        if (torpor_bytes_equal(label, _types[i].label, strlen(_types[i].label))) {
+    for (size_t i = 0; i < TORPOR_COUNT(_types); i++) {
+        if (torpor_bytes_are(label, _types[i].label)) {
             _get_value(reader, _types[i].type, value, text);
             return true;
         }

@@ -89,7 +89,7 @@ static int _read_listing(torpor_subscriber_t *subscriber, const uint8_t *identit
     };
 
     if (identity) {
-        torpor_subscriber_path(narrowing, "ep=", identity, NULL);
+        torpor_identity_path(narrowing, "ep=", identity, torpor_text(""));
     }
     int32_t len = torpor_subscriber_fetch(subscriber, &fetch);
     return len >= 0 || len == -ENOENT ? 0 : (int)len;
@@ -150,8 +150,8 @@ static int _observe(torpor_subscriber_t *subscriber, torpor_subscription_t *subs
     if (result != ACCEPTED) {
         return result;
     }
-    torpor_subscriber_path(path, TORPOR_DATA_PATH, subscription->lineage.identity,
-                           subscription->name);
+    torpor_identity_path(path, TORPOR_DATA_PATH, subscription->lineage.identity,
+                         torpor_text(subscription->name));
     int32_t len = torpor_subscriber_fetch(subscriber, &fetch);
     if (len < 0) {
         return len == -EMSGSIZE ? TORPOR_REFUSED_MALFORMED : (int)len;

@@ -272,7 +272,7 @@ static int _append(void *context, const torpor_publication_t *publication, bool 
     sqlite3_stmt *statement = database->statements[APPEND];
     int parameter = 1;
 
-    for (; parameter <= (int)(sizeof(columns) / sizeof(*columns)); parameter++) {
+    for (; parameter <= (int)(TORPOR_COUNT(columns)); parameter++) {
         sqlite3_bind_int64(statement, parameter, columns[parameter - 1]);
     }
     sqlite3_bind_blob(statement, parameter, object.len > 0 ? (const void *)object.data : "",

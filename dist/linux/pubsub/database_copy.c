@@ -19,8 +19,6 @@
 
 static const char *const _parts[] = { "-wal", "-shm", "" };
 
-#define PART_COUNT (sizeof(_parts) / sizeof(*_parts))
-
 /* Returns the copy, open and in today's format. */
 static sqlite3 *_copy(const char *from, const char *to, unsigned *damaged)
 {
@@ -71,7 +69,7 @@ static bool _taken(const char *path, long long stamp)
 {
     bool taken = false;
 
-    for (size_t i = 0; i < PART_COUNT; i++) {
+    for (size_t i = 0; i < TORPOR_COUNT(_parts); i++) {
         char *aside = torpor_linux_format(ASIDE, path, stamp, _parts[i]);
         taken |= access(aside, F_OK) == 0;
         free(aside);
@@ -87,7 +85,7 @@ static void _move_aside(const char *path)
     while (_taken(path, stamp)) {
         stamp++;
     }
-    for (size_t i = 0; i < PART_COUNT; i++) {
+    for (size_t i = 0; i < TORPOR_COUNT(_parts); i++) {
         char *from = torpor_linux_format("%s%s", path, _parts[i]);
         char *to = torpor_linux_format(ASIDE, path, stamp, _parts[i]);
         if (rename(from, to) != 0 && errno != ENOENT) {

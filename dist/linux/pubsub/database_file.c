@@ -176,7 +176,7 @@ void torpor_database_create(const char *path)
 {
     static const char *const traces[] = { "-witness", "-wal" };
 
-    for (size_t i = 0; i < sizeof(traces) / sizeof(*traces); i++) {
+    for (size_t i = 0; i < TORPOR_COUNT(traces); i++) {
         char *trace = torpor_linux_format("%s%s", path, traces[i]);
         if (access(trace, F_OK) == 0) {
             errx(EXIT_FAILURE,

@@ -32,8 +32,7 @@ static client_t _anonymous;
 static client_t *_find(const coap_bin_const_t *name)
 {
     for (size_t i = 0; name && i < _client_count; i++) {
-        if (torpor_bytes_equal((torpor_bytes_t){ name->s, name->length }, _clients[i].name,
-                               strlen(_clients[i].name))) {
+        if (torpor_bytes_are((torpor_bytes_t){ name->s, name->length }, _clients[i].name)) {
             return &_clients[i];
         }
     }

@@ -59,15 +59,6 @@ torpor_now_t server_now(void)
     return (torpor_now_t){ .ms = torpor_linux_now_ms(), .time = (uint64_t)time(NULL) };
 }
 
-static bool _loopback(const torpor_endpoint_t *endpoint)
-{
-    struct in6_addr address;
-
-    memcpy(&address, endpoint->address, sizeof(address));
-    return IN6_IS_ADDR_LOOPBACK(&address) ||
-           (IN6_IS_ADDR_V4MAPPED(&address) && endpoint->address[12] == IN_LOOPBACKNET);
-}
-
 coap_address_t server_resolve(const char *host, uint16_t port)
 {
     coap_address_t address;
@@ -84,7 +75,7 @@ bool server_is_loopback(const char *host)
     coap_address_t address = server_resolve(host, 0);
     torpor_endpoint_t endpoint = torpor_linux_coap_endpoint(&address);
 
-    return _loopback(&endpoint);
+    return torpor_endpoint_is_loopback(&endpoint);
 }
 
 /* Ends the peer's observation with this token, or with NULL all of them. */
@@ -192,7 +183,7 @@ static void _on_datagram(const torpor_broker_peer_t *sender, const torpor_coap_t
 {
     torpor_broker_peer_t peer = *sender;
 
-    peer.proven = _loopback(&peer.endpoint);
+    peer.proven = torpor_endpoint_is_loopback(&peer.endpoint);
     if (!torpor_coap_is_request(message)) {
         directory_response(&peer.endpoint, message);
     }

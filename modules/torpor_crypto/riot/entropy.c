@@ -5,7 +5,6 @@
 /* The system's generator. It seeds itself when first read, so an idle boot costs no flash write. */
 
 #include <errno.h>
-#include <string.h>
 
 #include "modules.h"
 #include "mutex.h"

@@ -5,7 +5,6 @@
 /* Takes provisioning while the store is blank, in the words of the `torpor` shell command. */
 
 #include <errno.h>
-#include <string.h>
 
 #include "console.h"
 #include "internal.h"
@@ -100,11 +99,6 @@ static bool _has_key(torpor_store_t *store, int (*load)(void))
     return _report(_begin(store)) && _report(load());
 }
 
-static bool _is(torpor_bytes_t word, const char *text)
-{
-    return torpor_bytes_equal(word, text, strlen(text));
-}
-
 static void _obey(torpor_store_t *store, int (*load)(void), torpor_bytes_t rest)
 {
     torpor_bytes_t word = torpor_bytes_cut(&rest, ' ');
@@ -113,14 +107,14 @@ static void _obey(torpor_store_t *store, int (*load)(void), torpor_bytes_t rest)
     if (setting) {
         _set(store, setting, rest);
     }
-    else if (_is(word, "id")) {
+    else if (torpor_bytes_are(word, "id")) {
         if (_has_key(store, load)) {
             char text[TORPOR_IDENTITY_HEX + 1];
             torpor_identity_text(text, torpor_node_sensor()->identity);
             _say("identity ", text);
         }
     }
-    else if (!_is(word, "done")) {
+    else if (!torpor_bytes_are(word, "done")) {
         _say("error: ", "use seed, broker, controller, kit, id or done");
     }
     else if (_has_key(store, load) && _report(torpor_store_delete(store, RECORD_INCOMPLETE))) {
@@ -144,7 +138,7 @@ __attribute__((noinline, noreturn)) static void _serve(torpor_store_t *store, in
         torpor_console_write("blank> ");
         torpor_bytes_t rest = _read_line(line);
         _say("", "");
-        if (_is(torpor_bytes_cut(&rest, ' '), "torpor") && rest.data) {
+        if (torpor_bytes_are(torpor_bytes_cut(&rest, ' '), "torpor") && rest.data) {
             _obey(store, load, rest);
         }
         torpor_wipe(line, sizeof(line));

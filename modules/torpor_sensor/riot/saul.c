@@ -2,10 +2,8 @@
  * SPDX-License-Identifier: MIT
  */
 
-#include <string.h>
-
-#include "torpor/sensor/node.h"
 #include "torpor/sensor/saul.h"
+#include "torpor/sensor/node.h"
 
 #define ITEMS_BEFORE_VALUES 2
 
@@ -34,7 +32,7 @@ static saul_reg_t *_find(torpor_bytes_t name)
 {
     saul_reg_t *device = saul_reg;
 
-    while (device && !torpor_bytes_equal(name, device->name, strlen(device->name))) {
+    while (device && !torpor_bytes_are(name, device->name)) {
         device = device->next;
     }
     return device;

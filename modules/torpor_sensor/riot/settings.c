@@ -3,7 +3,6 @@
  */
 
 #include <errno.h>
-#include <string.h>
 
 #include "container.h"
 #include "modules.h"
@@ -47,7 +46,7 @@ static const torpor_setting_t _settings[] = {
 const torpor_setting_t *torpor_setting_find(torpor_bytes_t name)
 {
     for (unsigned i = 0; i < ARRAY_SIZE(_settings); i++) {
-        if (torpor_bytes_equal(name, _settings[i].name, strlen(_settings[i].name))) {
+        if (torpor_bytes_are(name, _settings[i].name)) {
             return &_settings[i];
         }
     }

@@ -42,6 +42,9 @@ extern "C" {
 
 #define TORPOR_MS_PER_SECOND UINT32_C(1000) /**< milliseconds in a second */
 
+/** The number of elements in an array */
+#define TORPOR_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
 /** Bytes or text that lie in someone else's buffer */
 typedef struct {
     const uint8_t *data; /**< first byte */
@@ -76,12 +79,18 @@ bool torpor_text_printable(torpor_bytes_t bytes);
 /** Whether @p bytes are exactly the @p len bytes at @p data; not for secrets */
 bool torpor_bytes_equal(torpor_bytes_t bytes, const void *data, size_t len);
 
+/** Whether @p bytes are exactly the C string @p text; not for secrets */
+bool torpor_bytes_are(torpor_bytes_t bytes, const char *text);
+
 /**
  * @brief   Take the part before the first @p separator off @p rest, and drop that separator
  *
  * Parts may be empty. After the last part, `rest->data` is NULL.
  */
 torpor_bytes_t torpor_bytes_cut(torpor_bytes_t *rest, char separator);
+
+/** Whether @p endpoint is on this host: `::1`, or in 127.0.0.0/8 */
+bool torpor_endpoint_is_loopback(const torpor_endpoint_t *endpoint);
 
 /** Read a big-endian number of up to four bytes */
 uint32_t torpor_be_get(const uint8_t *bytes, size_t width);

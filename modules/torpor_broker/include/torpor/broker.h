@@ -98,6 +98,12 @@ typedef struct {
     bool paced : 1;   /**< some topic has an interval of its own */
 } torpor_broker_slot_t;
 
+/** Whether @p slot holds a sensor that clients may see */
+static inline bool torpor_slot_is_sensor(const torpor_broker_slot_t *slot)
+{
+    return slot->used && !slot->hidden && !slot->plain;
+}
+
 /** An observation. The adapter supplies a zeroed table, and reads nothing in it. */
 typedef struct {
     torpor_endpoint_t endpoint;           /**< the client */

@@ -216,6 +216,10 @@ int torpor_value_scan(torpor_value_t *value, char *text);
 void torpor_identity_text(char text[TORPOR_IDENTITY_HEX + 1],
                           const uint8_t identity[TORPOR_IDENTITY_SIZE]);
 
+/** Write @p start, @p identity in hex and, unless @p end is empty, a slash and @p end; then a NUL */
+void torpor_identity_path(char *path, const char *start, const uint8_t *identity,
+                          torpor_bytes_t end);
+
 /** Read 32 hex digits of either case; returns whether @p text was exactly that */
 bool torpor_identity_parse(uint8_t identity[TORPOR_IDENTITY_SIZE], torpor_bytes_t text);
 

@@ -15,23 +15,16 @@
  * signature algorithm selects its own. Any thread may call, but no interrupt.
  */
 
+#include "torpor/base.h"
 #include "torpor/crypto/rng.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-#if !defined(RIOT_VERSION) || defined(MODULE_TORPOR_CRYPTO_25519)
-#  define TORPOR_HAS_25519 1 /**< whether Curve25519 is built in */
-#else
-#  define TORPOR_HAS_25519 0
-#endif
-
-#if !defined(RIOT_VERSION) || defined(MODULE_TORPOR_CRYPTO_P256)
-#  define TORPOR_HAS_P256 1 /**< whether P-256 is built in */
-#else
-#  define TORPOR_HAS_P256 0
-#endif
+#define TORPOR_HAS_25519                                                                           \
+    TORPOR_HAS(MODULE_TORPOR_CRYPTO_25519)                    /**< whether Curve25519 is built in */
+#define TORPOR_HAS_P256 TORPOR_HAS(MODULE_TORPOR_CRYPTO_P256) /**< whether P-256 is built in */
 
 #define TORPOR_SECRET_SIZE     32 /**< bytes in a private key or a shared secret */
 #define TORPOR_COORDINATE_SIZE 32 /**< bytes in one coordinate of a point */

@@ -31,6 +31,14 @@
 extern "C" {
 #endif
 
+/** COSE's numbers for the algorithms */
+enum {
+    TORPOR_ALG_ES256 = -7,    /**< written for P-256 */
+    TORPOR_ALG_EDDSA = -8,    /**< written for Ed25519 */
+    TORPOR_ALG_ESP256 = -9,   /**< also read as P-256 */
+    TORPOR_ALG_ED25519 = -19, /**< also read as Ed25519 */
+};
+
 /** Kinds of signed message; the type is signed, so that none passes as another */
 enum {
     TORPOR_TYPE_NONE,         /**< not a Torpor message: the header holds only the algorithm */
