@@ -48,7 +48,7 @@ int torpor_linux_read_line(torpor_linux_reader_t *reader, char **line)
     text[len] = '\0';
     bool marked = strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0;
     *line = text + (marked ? strlen(BYTE_ORDER_MARK) : 0);
-    return strlen(text) != len ? -EILSEQ : reader->within_line ? -E2BIG : 0;
+    return strlen(text) != len ? -EBADMSG : reader->within_line ? -ERANGE : 0;
 }
 
 unsigned torpor_linux_lines(FILE *file, bool (*take)(void *context, char *line), void *context)

@@ -103,9 +103,9 @@ static bool _sample_line(sample_t *sample)
         if (result == 0 && (*line == '\0' || *line == '#')) {
             continue;
         }
-        const char *why = result == -EILSEQ ? "it holds a zero byte; is this UTF-16?" :
-                          result == -E2BIG  ? "it is longer than 65,535 bytes" :
-                                              _parse_line(sample, line);
+        const char *why = result == -EBADMSG ? "it holds a zero byte; is this UTF-16?" :
+                          result == -ERANGE  ? "it is longer than 65,535 bytes" :
+                                               _parse_line(sample, line);
         if (!why) {
             return true;
         }

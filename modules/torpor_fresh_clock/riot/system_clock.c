@@ -6,6 +6,7 @@
 
 #include "modules.h"
 #include "mutex.h"
+#include "torpor/base/riot.h"
 #include "torpor/fresh/clock.h"
 #include "torpor/store/riot.h"
 
@@ -62,6 +63,7 @@ static void _set_rtc(uint64_t time)
 /* Takes the lock. A floor that cannot be read is no error here: it refuses times until a reset. */
 static int _enter(void)
 {
+    TORPOR_ASSERT_THREAD();
     mutex_lock(&_lock);
     int result = torpor_store_system_error();
     if (result == 0 && !_clock.store) {

@@ -6,6 +6,7 @@
 #include "irq.h"
 #include "modules.h"
 #include "mutex.h"
+#include "torpor/base/riot.h"
 #include "ztimer.h"
 
 #if IS_USED(MODULE_PM_LAYERED)
@@ -53,6 +54,7 @@ static bool _resting(void)
 
 static void _count(uint8_t *threads, int step)
 {
+    TORPOR_ASSERT_THREAD();
     unsigned state = irq_disable();
     bool rested = _resting();
 

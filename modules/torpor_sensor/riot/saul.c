@@ -3,12 +3,14 @@
  */
 
 #include "torpor/sensor/saul.h"
+#include "torpor/base/riot.h"
 #include "torpor/sensor/node.h"
 
 #define ITEMS_BEFORE_VALUES 2
 
 void torpor_saul_read(saul_reg_t *device, torpor_value_t *values, size_t count)
 {
+    TORPOR_ASSERT_THREAD();
     phydat_t data;
     int dimensions = saul_reg_read(device, &data);
 

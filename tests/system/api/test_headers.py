@@ -31,6 +31,15 @@ def test_each_portable_header_brings_what_it_needs():
         compile_text(including([name]) + "int not_empty;")
 
 
+def test_each_header_says_which_threads_may_call_and_which_members_may_be_read():
+    for name, path in HEADERS.items():
+        text = path.read_text()
+        if re.search(r"^(?!typedef|_Static)\w.*\btorpor_\w+\(", text, re.MULTILINE):
+            assert "thread" in text, name
+        if re.search(r"^typedef struct.*\{", text, re.MULTILINE):
+            assert re.search("member|private|may be read", text, re.IGNORECASE), name
+
+
 def test_functions_have_c_linkage():
     for name, path in HEADERS.items():
         text = path.read_text()

@@ -192,7 +192,7 @@ typedef struct {
     uint32_t interval;                      /**< seconds; a command may have changed it */
     uint32_t backoff;                       /**< seconds; 0 unless registering has failed */
     uint32_t retry_at;                      /**< when to try registering again */
-#if defined(MODULE_TORPOR_SENSOR_BACKLOG) || defined(DOXYGEN)
+#if TORPOR_HAS(MODULE_TORPOR_SENSOR_BACKLOG) || defined(DOXYGEN)
     struct {
         uint64_t accounted;  /**< the highest number that needs no skipped range, or 0 */
         uint64_t newest;     /**< the counter of the newest entry */
@@ -209,17 +209,17 @@ typedef struct {
         bool confirmed_once; /**< since the sensor was opened */
     } backlog;               /**< the backlog's state */
 #endif
-#if defined(MODULE_TORPOR_SENSOR_COMMANDS) || defined(DOXYGEN)
+#if TORPOR_HAS(MODULE_TORPOR_SENSOR_COMMANDS) || defined(DOXYGEN)
     struct torpor_answer *answer; /**< of the command that is running, or NULL */
 #endif
-#if defined(MODULE_TORPOR_SENSOR_EVENTS) || defined(DOXYGEN)
+#if TORPOR_HAS(MODULE_TORPOR_SENSOR_EVENTS) || defined(DOXYGEN)
     struct {
         uint32_t rested_at; /**< when all attempts to register out of turn are earned back */
         uint32_t pause;     /**< seconds before the next retry; 0 after a success */
         uint32_t retry_at;  /**< when that is */
     } events;               /**< the state of urgent readings */
 #endif
-#if defined(MODULE_TORPOR_SENSOR_CHANGE) || defined(DOXYGEN)
+#if TORPOR_HAS(MODULE_TORPOR_SENSOR_CHANGE) || defined(DOXYGEN)
     /** For each topic that reports on change: when it last did, or 0, then a level for each field */
     int64_t reported[CONFIG_TORPOR_SENSOR_LEVELS];
 #endif

@@ -14,6 +14,7 @@
  * No call blocks or sends. After any call, take segments from @ref torpor_tcp_poll until it has
  * none, then sleep for @ref torpor_tcp_idle_ms or until a segment arrives. Times are milliseconds
  * on a clock that may wrap. An engine has no lock, so one thread at a time may call it.
+ * All members of a datagram are public.
  * @{
  *
  * @file

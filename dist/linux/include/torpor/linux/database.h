@@ -9,6 +9,7 @@
  * @ingroup     torpor_broker
  *
  * Functions that return nothing print the cause of a failure and end the program.
+ * One thread at a time may use a database. All members may be read.
  * @{
  *
  * @file

@@ -9,6 +9,7 @@
  * @ingroup     torpor
  *
  * The access-control database in a file, and the socket of the link to its server.
+ * One thread at a time may use a database. All members may be read.
  * @{
  *
  * @file

@@ -8,6 +8,8 @@
  * @defgroup    torpor_linux_ipsec Linux: an IPsec node
  * @ingroup     torpor_ipsec
  * @brief       IPsec and IKE between two streams of IPv6 packets, in clear inside and protected outside
+ *
+ * One thread at a time may use a node.
  * @{
  *
  * @file

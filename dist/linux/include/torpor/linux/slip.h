@@ -8,6 +8,8 @@
  * @defgroup    torpor_linux_slip Linux: SLIP frames
  * @ingroup     torpor
  * @brief       The framing of RFC 1055, as RIOT's `slipmux` uses it for packets and for its console
+ *
+ * One thread at a time may use a reader, and of its members only `frame` may be read.
  * @{
  *
  * @file

@@ -9,6 +9,7 @@
  * @ingroup     torpor_store
  *
  * The file is an image of flash with 4 KiB sectors. Writes are on the disk when they return.
+ * The file has no lock against threads, so one at a time may use it.
  * @{
  *
  * @file

@@ -9,6 +9,7 @@
  * @ingroup     torpor
  *
  * Functions that cannot return an error print its cause and end the program.
+ * Only the main thread may call. Members may be read unless they are marked private.
  * @{
  *
  * @file
@@ -44,21 +45,21 @@ typedef struct torpor_flag {
     bool alone;   /**< no value follows it */
 } torpor_flag_t;
 
-/**
- * @name    Flags that set a `bool`, a string, or an unsigned variable of any size
- * @{
- */
+void torpor_flag_switch(const torpor_flag_t *flag, char *text);  /**< private */
+void torpor_flag_text(const torpor_flag_t *flag, char *text);    /**< private */
+void torpor_flag_number(const torpor_flag_t *flag, char *text);  /**< private */
+void torpor_flag_seconds(const torpor_flag_t *flag, char *text); /**< private */
+
+/** A flag without a value, which sets a `bool` */
 #define TORPOR_FLAG_SWITCH(flag, on) { flag, torpor_flag_switch, &(on), .alone = true }
+/** A flag that sets a string */
 #define TORPOR_FLAG_TEXT(flag, text) { flag, torpor_flag_text, .value = &(text) }
+/** A flag that sets an unsigned variable of any size */
 #define TORPOR_FLAG_NUMBER(flag, number, least, most)                                              \
     { flag, torpor_flag_number, &(number), sizeof(number), least, .max = (most) }
+/** The same for a duration of at least a second */
 #define TORPOR_FLAG_SECONDS(flag, number, most)                                                    \
     { flag, torpor_flag_seconds, &(number), sizeof(number), 1, .max = (most) }
-void torpor_flag_switch(const torpor_flag_t *flag, char *text);
-void torpor_flag_text(const torpor_flag_t *flag, char *text);
-void torpor_flag_number(const torpor_flag_t *flag, char *text);
-void torpor_flag_seconds(const torpor_flag_t *flag, char *text);
-/** @} */
 
 /** Apply the command line to at most 64 @p flags, ended by zeros. Answers `--help` and `--version`. */
 void torpor_linux_flags(int argc, char **argv, const torpor_flag_t *flags, const char *help);
@@ -88,8 +89,8 @@ typedef struct {
  * Point @p line to the next line, without its end (LF, CR or both) or a byte-order mark.
  *
  * @retval 0        on success
- * @retval -EILSEQ  the line holds a zero byte; reading may go on
- * @retval -E2BIG   the line is too long; reading may go on
+ * @retval -EBADMSG the line holds a zero byte; reading may go on
+ * @retval -ERANGE  the line is too long; reading may go on
  * @retval -ENOENT  the file has ended
  * @retval -EIO     it cannot be read, or a line runs on past 16 MiB; `errno` says which
  */

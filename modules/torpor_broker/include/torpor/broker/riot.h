@@ -12,6 +12,7 @@
  * It starts by itself and admits nobody until an identity is listed or a window is open. With
  * `torpor_fresh_clock` it gives sensors the time and checks theirs. Any thread may call these,
  * but no interrupt.
+ * All members may be read.
  * @{
  *
  * @file

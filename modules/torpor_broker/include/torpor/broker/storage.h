@@ -13,6 +13,7 @@
  *
  * A sensor has a slot. A slot holds numbered items, and publications in up to 32 places, one for
  * each topic. Calls return 0 or a length, or a negative errno; `-ENOENT` means there is none.
+ * The broker calls from one thread at a time. All members may be read.
  */
 
 #include "torpor/cbor.h"

@@ -13,6 +13,7 @@
  *
  * A sender writes its whole body, and only the requested block is kept. So a body may be far
  * larger than any buffer. All members may be read.
+ * Any thread may call, with structs of its own.
  */
 
 #include "torpor/coap.h"

@@ -10,6 +10,8 @@
  *
  * @file
  * @brief       CoAP's message layer without I/O (RFC 7252, 4). Times are milliseconds, and may wrap.
+ *
+ * Any thread may call, with structs of its own. All members may be read.
  */
 
 #include "torpor/coap.h"

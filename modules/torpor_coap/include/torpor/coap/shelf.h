@@ -13,6 +13,7 @@
  *
  * The oldest records give way to new ones. A pointer into a shelf holds until its next change.
  * Times are seconds. One thread at a time may use a shelf.
+ * All members may be read.
  */
 
 #include "torpor/coap.h"

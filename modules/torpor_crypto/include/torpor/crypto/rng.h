@@ -12,6 +12,7 @@
  * @brief       The random generator: HMAC_DRBG with SHA-256 (NIST SP 800-90A)
  *
  * Any thread may read the system's generator, but no interrupt. A generator of your own has no lock.
+ * Of a generator's members only `read` is public; the others are secret.
  */
 
 #include "torpor/crypto.h"

@@ -15,6 +15,7 @@
  * heap, as Mbed TLS's own do. Every function that frees one accepts NULL.
  *
  * Only the thread that uses the gateway calls these.
+ * All members may be read.
  */
 
 #include "torpor/crypto/rng.h"

@@ -8,6 +8,8 @@
  * @defgroup    torpor_fresh_number Stored numbers
  * @ingroup     torpor_fresh
  * @brief       The records of counters, peers and clocks: 1 to 8 bytes, little-endian
+ *
+ * Any thread that may use the store may call.
  * @{
  *
  * @file

@@ -10,6 +10,7 @@
  * @brief       What was accepted from a peer, so that no power cut lets it be accepted again
  *
  * Check a message's number, authenticate the message, accept the number, and only then act.
+ * One thread at a time may use a peer.
  * @{
  *
  * @file

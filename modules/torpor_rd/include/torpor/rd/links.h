@@ -13,6 +13,7 @@
  *
  * What is packed can be written out again safely: names are tokens in lower case, targets hold
  * only the characters of an IRI, and values are UTF-8 without control characters.
+ * One thread at a time may use a list. All members may be read.
  */
 
 #include "torpor/coap/body.h"

@@ -11,6 +11,7 @@
  *
  * The default is CoAP on GNRC's first interface. A module replaces it by selecting
  * `torpor_sensor_link` and defining @ref torpor_node_link. The node calls it from one thread at a time.
+ * All members may be read.
  * @{
  *
  * @file

@@ -11,6 +11,7 @@
  *
  * These are plain data, which the application fills in. A policy of zeros describes a topic that is
  * published at each interval.
+ * Any thread may read the members, and none may change them while the sensor is open.
  * @{
  *
  * @file

@@ -10,6 +10,8 @@
  *
  * @file
  * @brief       Values from SAUL (module `torpor_sensor_saul`)
+ *
+ * Any thread may call, but no interrupt, since drivers may block.
  */
 
 #include "saul_reg.h"

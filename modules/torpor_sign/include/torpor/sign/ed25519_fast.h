@@ -12,6 +12,7 @@
  * Select the module and use @ref torpor_sign as before. Only `torpor_sign` calls the functions
  * here, since it keeps the two halves of a key together: a signature under the wrong public key
  * gives the secret away.
+ * Any thread may call. The members of a key are private.
  * @{
  *
  * @file

@@ -10,6 +10,8 @@
  *
  * @file
  * @brief       Finds the topics in a list of links (RFC 6690) of any length, block by block
+ *
+ * One thread at a time may feed a list.
  */
 
 #include "torpor/reading.h"

@@ -12,6 +12,7 @@
  * @brief       Keeps Fast Open cookies across a sleep that loses RAM
  *
  * The RIOT back end does this by itself when `torpor_store` is used.
+ * Only the thread that runs the engine may call.
  */
 
 #include "torpor/store.h"

@@ -12,6 +12,7 @@
  * @brief       The engine's state, which the caller owns
  *
  * Members are public unless their struct says otherwise.
+ * Only the thread that runs the engine may read its members.
  */
 
 #include <stdbool.h>
