@@ -245,9 +245,8 @@ int torpor_dtls_policy_parse(torpor_dtls_policy_t *policy, const void *data, siz
     torpor_bytes_t label = torpor_cbor_get_text(&reader);
     uint64_t version = torpor_cbor_get_uint(&reader, UINT64_MAX);
 
-    policy->is_grant = torpor_bytes_equal(label, GRANT_LABEL, strlen(GRANT_LABEL));
-    if (reader.failed ||
-        !(policy->is_grant || torpor_bytes_equal(label, DATABASE_LABEL, strlen(DATABASE_LABEL)))) {
+    policy->is_grant = torpor_bytes_are(label, GRANT_LABEL);
+    if (reader.failed || !(policy->is_grant || torpor_bytes_are(label, DATABASE_LABEL))) {
         return -EBADMSG;
     }
     if (version != DOCUMENT_VERSION) {
