@@ -23,8 +23,8 @@ def test_one_identity_lasts_through_sleep_a_power_cut_and_flashing(name, tmp_pat
     site.sensor_firmware(name).build()
     with site.running(tmp_path) as field:
         field.open_routers_broker()
-        watcher = field.watch()
         board, identity = field.deploy(name)
+        watcher = field.watch()
         readings = [site.next_reading(watcher) for _ in range(2)]
         eventually(lambda: not board.listening, site.SECONDS)
         if name == "firefly":

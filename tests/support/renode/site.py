@@ -53,8 +53,8 @@ class Site:
         return self.operator.host.run(TORPOR, "provision", board.port, *flags).split()[-1]
 
     def watch(self):
-        pins = self.renode.folder / "watch.pins"
-        return self.spawn(TORPOR, "watch", self.operator.uri, "--json", "--pins", pins)
+        flags = ["--json", "--pins", self.renode.folder / "watch.pins"]
+        return self.spawn(TORPOR, "watch", self.operator.uri, *flags)
 
 
 def sensor_firmware(board):
