@@ -30,6 +30,7 @@ def test_one_identity_lasts_through_sleep_a_power_cut_and_flashing(name, tmp_pat
         if name == "firefly":
             assert board.number("systemControl Standbys") > 0
 
+        registrations = field.link.output.count("registered")
         board.cycle_power()
         readings += readings_until_restart(watcher, readings[-1])
         board.flash(site.sensor_firmware(name))
@@ -40,4 +41,4 @@ def test_one_identity_lasts_through_sleep_a_power_cut_and_flashing(name, tmp_pat
     counters = [each["counter"] for each in readings]
     assert counters == sorted(set(counters))
     assert "refused" not in watcher.output
-    assert field.link.output.count(f"{identity} registered") == 1
+    assert field.link.output.count("registered") == registrations
