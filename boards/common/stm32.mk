@@ -14,7 +14,7 @@ ifneq (,$(and $(filter stm32f103%,$(_TORPOR_MODEL)),$(call _torpor_flash_is,e)))
 
 # On the larger L4 models, RIOT finds the second bank only if the flash has 1 MiB in pages of 2 KiB.
 else ifneq (,$(_TORPOR_ONE_BANK)$(and $(_TORPOR_TWO_BANKS),$(call _torpor_flash_is,g)))
-  _TORPOR_RESERVE := 0x8000
+  _TORPOR_RESERVE := 0x10000
   TORPOR_FLASH_PAGE ?= $(if $(filter stm32wb%,$(_TORPOR_MODEL)),4096,2048)
   TORPOR_FLASH_UNIT ?= 8
   TORPOR_BOOT_BLOCKS ?= STM32_PM_STOP
