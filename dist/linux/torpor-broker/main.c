@@ -220,6 +220,8 @@ int main(int argc, char **argv)
     }
     else if (options.action == ACTION_RESTORE) {
         torpor_database_restore(options.file, path);
+        warnx("restored. Readings and receipts since the backup are gone, and each topic has its "
+              "older value until the sensor sends it again");
     }
     else {
         _use_database(&options, only_reads ?

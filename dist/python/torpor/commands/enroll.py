@@ -15,6 +15,10 @@ from torpor.site.sheet import read_sheet
 from torpor.text import counted, say
 
 
+def _shown(label: Label) -> str:
+    return f"{label.name or 'unnamed'} in {label.location or 'no place'}"
+
+
 @click.command()
 @click.argument("path", metavar="LIST", type=INPUT)
 @allow_option
@@ -65,15 +69,20 @@ def command(
         new = [i for i in wanted if i not in file.listed and i not in barred]
         for identity in new:
             file.add(identity)
+        changes = []
         for identity, given in sensors.items():
             known = file.labels.get(identity, Label())
             label = Label(
                 given.name or known.name, given.location or known.location, kit or known.kit
             )
             file.names.relabel(identity, label, since)
+            if known != Label() and (before := _shown(known)) != _shown(label):
+                changes.append(f"{identity} was {before} and is now {_shown(label)}")
         file.save()
     for identity in new:
         click.echo(identity)
+    for change in changes:
+        say(change)
     for identity in sorted(barred):
         say(f"{identity} stays revoked; --reinstate admits it again")
     present = sum(identity not in barred for identity in wanted) - len(new)
