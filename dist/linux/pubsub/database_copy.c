@@ -96,17 +96,6 @@ static void _move_aside(const char *path)
     }
 }
 
-/* The highest sequence number that either the witness or the database, if readable, knows. */
-static int64_t _highest_sequence(const char *path)
-{
-    witness_t witness;
-    int64_t stored = 0;
-
-    torpor_witness_read(path, &witness);
-    torpor_database_glance(path, 0, HIGHEST_SEQUENCE, &stored);
-    return stored > witness.sequence ? stored : witness.sequence;
-}
-
 void torpor_database_restore(const char *backup, const char *path)
 {
     char *incoming = torpor_linux_format("%s.incoming", path);
@@ -121,7 +110,10 @@ void torpor_database_restore(const char *backup, const char *path)
 
     torpor_witness_read(path, &witness);
     torpor_database_merge_revocations(sql, replaced);
-    witness.sequence = *replaced ? _highest_sequence(path) : witness.sequence;
+    /* The database, if it is readable, may know a higher sequence number than its witness. */
+    int64_t stored = 0;
+    torpor_database_glance(replaced, 0, HIGHEST_SEQUENCE, &stored);
+    witness.sequence = stored > witness.sequence ? stored : witness.sequence;
     witness.commits = torpor_database_number(sql, "SELECT commits FROM facts");
     sqlite3_close(sql);
 

@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,8 @@ from torpor.cost.quantity import TIME, YEAR
 from torpor.signed.readings import NAME
 from torpor.site.files import UTF8
 from torpor.text import parse_moment
+
+Command = Callable[..., None]
 
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 INPUT = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
@@ -51,6 +54,10 @@ def endpoint(text: Any) -> tuple[str, int]:
     if not port.isdecimal() or int(port) > PORT_MAX or (":" in host and "[" not in host):
         raise ValueError(f"{text!a} is not PORT, HOST:PORT or [ADDRESS]:PORT")
     return host.strip("[]") or LOOPBACK, int(port)
+
+
+def duration_option(*names: str, **settings: Any) -> Callable[[Command], Command]:
+    return click.option(*names, type=seconds, metavar="DURATION", show_default=True, **settings)
 
 
 allow_option = click.option(

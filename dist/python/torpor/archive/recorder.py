@@ -3,7 +3,7 @@
 import sqlite3
 import time
 
-from torpor.archive.store import dates_of, has_ledger
+from torpor.archive.store import dates_of, has_table
 from torpor.client.address import Topic
 from torpor.errors import Refused, Unusable
 from torpor.signed import envelope
@@ -40,7 +40,7 @@ class Recorder(Sink):
         with db:
             db.execute("BEGIN IMMEDIATE")
             db.execute(OBJECTS)
-            if not has_ledger(db):
+            if not has_table(db, "ledger"):
                 self._start_ledger()
 
     def original(self, original: Original) -> None:

@@ -24,11 +24,7 @@ NO_LEDGER = (
 )
 
 
-def has_ledger(db: sqlite3.Connection) -> bool:
-    return _has_table(db, "ledger")
-
-
-def _has_table(db: sqlite3.Connection, name: str) -> bool:
+def has_table(db: sqlite3.Connection, name: str) -> bool:
     return db.execute("SELECT 1 FROM sqlite_master WHERE name=?", [name]).fetchone() is not None
 
 
@@ -85,9 +81,9 @@ class Reader:
         self._lineage: Lineage | None = None
         with db:
             db.execute("BEGIN")
-            if not _has_table(db, "objects"):
+            if not has_table(db, "objects"):
                 raise Unusable("this is a file of pins, not an archive")
-            self.has_ledger = has_ledger(db)
+            self.has_ledger = has_table(db, "ledger")
             self.count = self._number("SELECT count(*) FROM objects")
             self._last = self._number("SELECT max(rowid) FROM objects")
             self._chains = dict(db.execute("SELECT identity, chain FROM keys WHERE site=?", [SITE]))

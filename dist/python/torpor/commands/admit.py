@@ -6,9 +6,8 @@ from pathlib import Path
 
 import click
 
-from torpor.parameters import allow_option, seconds
-from torpor.site.allow import AllowFile
-from torpor.site.files import locked
+from torpor.parameters import allow_option, duration_option
+from torpor.site.allow import editing
 from torpor.text import counted, say, timestamp
 
 QUOTA_MAX = 2**20
@@ -17,15 +16,7 @@ WINDOW_MAX = 366 * 86400
 
 @click.command()
 @allow_option
-@click.option(
-    "--for",
-    "length",
-    type=seconds,
-    default="10m",
-    metavar="DURATION",
-    show_default=True,
-    help="How long the window stays open.",
-)
+@duration_option("--for", "length", default="10m", help="How long the window stays open.")
 @click.option(
     "--count",
     type=click.IntRange(1, QUOTA_MAX),
@@ -46,11 +37,9 @@ def command(allow: Path, length: float, count: int, close: bool) -> None:
     if not 0 < length <= WINDOW_MAX:
         raise click.UsageError("--for must be more than 0 and at most 366d")
     until = math.ceil(time.time() + length)
-    with locked(allow):
-        file = AllowFile(allow)
+    with editing(allow) as file:
         if close:
             file.close_window()
         else:
             file.open_window(until, count)
-        file.save()
     say("closed" if close else f"open for {counted(count, 'sensor')} until {timestamp(until)}")

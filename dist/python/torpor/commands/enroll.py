@@ -8,8 +8,7 @@ import click
 
 from torpor.parameters import INPUT, allow_option, encoding_option, past_moment
 from torpor.signed.kit import Kit
-from torpor.site.allow import AllowFile
-from torpor.site.files import locked
+from torpor.site.allow import editing
 from torpor.site.names import Label
 from torpor.site.sheet import read_sheet
 from torpor.text import counted, say
@@ -54,8 +53,7 @@ def command(
         raise click.UsageError("give --since or --correct, not both")
     sensors = read_sheet(path, encoding)
     kit = Kit.of(sensors).identity if as_kit else ""
-    with locked(allow):
-        file = AllowFile(allow)
+    with editing(allow) as file:
         # Rounded up, because the readings' times are whole seconds.
         now = math.ceil(time.time())
         if since is None and not correct:
@@ -78,7 +76,6 @@ def command(
             file.names.relabel(identity, label, since)
             if known != Label() and (before := _shown(known)) != _shown(label):
                 changes.append(f"{identity} was {before} and is now {_shown(label)}")
-        file.save()
     for identity in new:
         click.echo(identity)
     for change in changes:

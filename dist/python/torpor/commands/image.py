@@ -1,6 +1,5 @@
 """`torpor image`"""
 
-import os
 from pathlib import Path
 
 import click
@@ -59,10 +58,7 @@ def command(
         if kit and kit.paths[identity]:
             records[store_image.KIT] = kit.paths[identity]
         image = store_image.build(layout, records | shared)
-        flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
-        with os.fdopen(
-            os.open(output / f"{identity}.bin", flags, controllers.OWNER_ONLY), "wb"
-        ) as file:
+        with controllers.open_private(output / f"{identity}.bin") as file:
             file.write(image)
         click.echo(identity)
     if kit:

@@ -4,11 +4,11 @@ import asyncio
 import csv
 import gc
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
+from torpor.cost.table import table
 from torpor.errors import Refused
 from torpor.subscriber.feed import Feed, Start
 from torpor.subscriber.options import Source, pins_option, source_options
@@ -33,9 +33,9 @@ def _remark(status: Status, current: Current) -> str:
     return f" ({', '.join(words + ['silent'] * current.silent)})" if words else ""
 
 
-def _row(table: Overview, status: Status) -> list[str]:
+def _row(overview: Overview, status: Status) -> list[str]:
     sensor, battery = status.sensor, ""
-    label, (lost, unknown) = table.label(sensor), table.losses(sensor)
+    label, (lost, unknown) = overview.label(sensor), overview.losses(sensor)
     values = []
     for current, value in status.values():
         if not is_battery(value):
@@ -63,15 +63,6 @@ def _width(text: str) -> int:
     return int(wcswidth(text))
 
 
-def _aligned(rows: list[list[str]]) -> Iterator[str]:
-    columns = []
-    for column in zip(*rows, strict=True):
-        widths = list(map(_width, column))
-        widest = max(widths)
-        columns.append([text + " " * (widest - n) for text, n in zip(column, widths, strict=True)])
-    return ("  ".join(row).rstrip() for row in zip(*columns, strict=True))
-
-
 @click.command()
 @source_options
 @click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
@@ -94,28 +85,28 @@ def command(
         raise click.UsageError("give --json or --csv, not both")
     gc.set_threshold(COLLECT_EVERY)
     with source.pins(pins, "list --quick" if quick else "list") as kept:
-        table = QuietOverview(source, kept)
+        overview = QuietOverview(source, kept)
         start = Start.LATEST if quick else Start.BACKFILL
-        feed = Feed(source.address, kept, source.policy(), table, start)
+        feed = Feed(source.address, kept, source.policy(), overview, start)
         asyncio.run(feed.once())
-    table.counts_losses &= feed.has_history and not quick
-    statuses = [sensor.status() for sensor in table.everyone()]
+    overview.counts_losses &= feed.has_history and not quick
+    statuses = [sensor.status() for sensor in overview.everyone()]
     shown = [s for s in statuses if not silent or s.silent or not s.sensor.topics]
     if as_json:
-        sys.stdout.writelines(to_json(table.describe(status)) + "\n" for status in shown)
+        sys.stdout.writelines(to_json(overview.describe(status)) + "\n" for status in shown)
     elif as_csv:
-        rows = ([cell(text) for text in _row(table, status)] for status in shown)
+        rows = ([cell(text) for text in _row(overview, status)] for status in shown)
         csv.writer(sys.stdout, lineterminator="\n").writerows([COLUMNS, *rows])
     elif shown:
-        lines = [[printable(text) for text in _row(table, status)] for status in shown]
-        click.echo("\n".join(_aligned([[name.upper() for name in COLUMNS], *lines])))
+        lines = [[printable(text) for text in _row(overview, status)] for status in shown]
+        click.echo(table([[name.upper() for name in COLUMNS], *lines], "<" * len(COLUMNS), _width))
     refused = sum(status.sensor.refusal is not None for status in shown)
     quiet = sum(status.silent for status in shown)
     say(
         f"{counted(len(shown), 'sensor')}, {quiet:,} silent"
         + f", {refused:,} refused" * (refused > 0)
     )
-    if not as_json and any(table.losses(status.sensor)[1] for status in shown):
+    if not as_json and any(overview.losses(status.sensor)[1] for status in shown):
         say("+? marks a sensor that may have lost more: a restart, for one, skips numbers unseen")
     if refused:
         sys.exit(Refused.exit_code)

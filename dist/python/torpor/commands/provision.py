@@ -6,10 +6,10 @@ from pathlib import Path
 import click
 
 from torpor.errors import Refused
-from torpor.parameters import EXISTING_FILE, FILE, seconds
+from torpor.parameters import EXISTING_FILE, FILE, duration_option
 from torpor.signed.kit import Kit
 from torpor.site import files
-from torpor.site.allow import AllowFile
+from torpor.site.allow import AllowFile, editing
 from torpor.site.controller import read_cose_key
 from torpor.site.identity import parse_identity
 from torpor.site.names import Label
@@ -43,14 +43,12 @@ def _record(identity: str, label: Label, sheet: Path | None, allow: Path | None)
                 files.replace({sheet: extended})
         say(f"added to {sheet}" if extended else f"already in {sheet}; its row is unchanged")
     if allow:
-        with files.locked(allow):
-            file = AllowFile(allow)
+        with editing(allow) as file:
             if identity in file.revoked:
                 raise Refused(f"{identity} is revoked; `torpor enroll --reinstate` admits it again")
             file.add(identity)
             if label != Label():
                 file.labels.setdefault(identity, label)
-            file.save()
         say(f"enrolled in {allow}")
 
 
@@ -72,14 +70,7 @@ def _record(identity: str, label: Label, sheet: Path | None, allow: Path | None)
 @click.option("--reset", is_flag=True, help="First erase its key, and with it its identity.")
 @click.option("--seed/--no-seed", default=True, help="Give it 32 random bytes.  [default: seed]")
 @click.option("--baud", type=click.IntRange(1), help="[default: tries those of RIOT's boards]")
-@click.option(
-    "--timeout",
-    type=seconds,
-    default="30s",
-    metavar="DURATION",
-    show_default=True,
-    help="For each answer.",
-)
+@duration_option("--timeout", default="30s", help="For each answer.")
 def command(
     port: str,
     sheet: Path | None,

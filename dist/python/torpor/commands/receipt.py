@@ -11,24 +11,17 @@ import click
 
 from torpor.client.address import Address
 from torpor.errors import Refused
-from torpor.parameters import seconds
+from torpor.parameters import Command, duration_option
 from torpor.signed.orders import Receipt
 from torpor.site.roster import Roster
 from torpor.subscriber.dispatch import Dispatcher
-from torpor.subscriber.options import Command, names_option, pins_option
+from torpor.subscriber.options import names_option, pins_option
 from torpor.subscriber.pins import Pins, database
 from torpor.text import printable
 
 
 def wait_option(default: str) -> Callable[[Command], Command]:
-    return click.option(
-        "--wait",
-        type=seconds,
-        default=default,
-        metavar="DURATION",
-        show_default=True,
-        help="How long to wait for the receipt.",
-    )
+    return duration_option("--wait", default=default, help="How long to wait for the receipt.")
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="The receipt as a JSON object.")

@@ -7,8 +7,7 @@ from pathlib import Path
 import click
 
 from torpor.parameters import EXISTING_FILE, past_moment
-from torpor.site.allow import AllowFile
-from torpor.site.files import locked
+from torpor.site.allow import editing
 from torpor.site.roster import Roster
 from torpor.text import counted, say
 
@@ -29,8 +28,7 @@ def command(sensors: tuple[str, ...], allow: Path, since: float | None) -> None:
     Example:
       torpor remove 'Cold room' --allow allow.txt
     """
-    with locked(allow):
-        file = AllowFile(allow, tolerant=True)
+    with editing(allow, tolerant=True) as file:
         for fault in file.faults:
             say(f"{fault}; revocations count all the same, but mend this")
         identities = list(dict.fromkeys(map(Roster(allow, tolerant=True).resolve, sensors)))
@@ -43,7 +41,6 @@ def command(sensors: tuple[str, ...], allow: Path, since: float | None) -> None:
                 now = math.ceil(time.time())
                 file.names.end_trust(identity, now, was_trusted=file.admits(identity))
         file.revoke(identities)
-        file.save()
     for identity in identities:
         click.echo(identity)
         if identity not in known:

@@ -11,10 +11,8 @@ from torpor.commands.receipt import json_option, show_receipt, wait_option
 from torpor.errors import Unusable
 from torpor.parameters import FILE, INPUT
 from torpor.signed.codec import UINT64_MAX, from_cbor
-from torpor.signed.keyfile import read_keys
 from torpor.signed.orders import COMMAND_MAX, Order
 from torpor.site import controller
-from torpor.site.files import MEBIBYTE, naming, read_bytes
 from torpor.site.roster import Roster
 from torpor.subscriber.dispatch import Dispatcher
 from torpor.subscriber.options import names_option, pins_option
@@ -23,6 +21,7 @@ from torpor.text import say
 
 JSON_STARTS = ("[", "{", '"')
 HAND_OVER = "controller"
+SEVERAL_KEYS = "it holds several keys, and a device has one controller"
 
 
 def _argument(text: str | None) -> object:
@@ -36,15 +35,6 @@ def _argument(text: str | None) -> object:
         if text.startswith(JSON_STARTS):
             raise Unusable(f"the argument is malformed JSON: {error}") from None
         return text
-
-
-def _next_controller(path: Path) -> object:
-    data = read_bytes(path, MEBIBYTE)
-    with naming(path):
-        key, *others = read_keys(data)
-        if others:
-            raise Unusable("it holds several keys, and a device has one controller")
-    return from_cbor(key.to_cose())
 
 
 @click.command()
@@ -103,7 +93,11 @@ def command(
     if name == HAND_OVER and not new_key:
         say(f"the built-in command `{HAND_OVER}` takes its key from --new-key FILE")
     address, identity = Address.parse(uri), Roster(allow).resolve(sensor)
-    value = _next_controller(new_key) if new_key else _argument(argument)
+    value = (
+        from_cbor(controller.read_cose_key(new_key, SEVERAL_KEYS))
+        if new_key
+        else _argument(argument)
+    )
     private_key = controller.load(key)
     with database(pins) as db:
         dispatcher = Dispatcher(address, Pins(db, address.origin, "send"), identity)

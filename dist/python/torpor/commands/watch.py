@@ -10,7 +10,7 @@ import click
 
 from torpor.client.address import Topic
 from torpor.errors import Unreachable
-from torpor.parameters import seconds
+from torpor.parameters import duration_option
 from torpor.site.roster import Roster
 from torpor.subscriber import formats
 from torpor.subscriber.events import Reading, Sink
@@ -77,22 +77,15 @@ class Printer(Sink):
 @source_options
 @topic_option
 @click.option("--count", "-C", type=click.IntRange(1), help="End after this many good readings.")
-@click.option(
-    "--timeout",
-    "-W",
-    type=seconds,
-    metavar="DURATION",
-    help="End after this time; with exit code 3 if --count was not reached.",
+@duration_option(
+    "--timeout", "-W", help="End after this time; with exit code 3 if --count was not reached."
 )
 @click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
 @click.option("--csv", "as_csv", is_flag=True, help="One row a value.")
 @click.option("--resume", is_flag=True, help="Go on where the last run stopped.")
 @click.option("--history", is_flag=True, help="Start with all that the broker has kept.")
-@click.option(
-    "--max-age",
-    type=seconds,
-    metavar="DURATION",
-    help="Refuse readings that are older, from the future or without a time.",
+@duration_option(
+    "--max-age", help="Refuse readings that are older, from the future or without a time."
 )
 @pins_option
 def command(

@@ -5,13 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from cryptography.hazmat.primitives.asymmetric.utils import decode_dss_signature
-
 from torpor.errors import Refused, Unusable
 from torpor.explain.report import Report
 from torpor.signed.codec import from_cbor, is_uint
 from torpor.signed.envelope import CURVES, LABELS, Envelope, Kind
-from torpor.signed.keys import COORDINATE_SIZE, PublicKey
+from torpor.signed.keys import PublicKey, raw_signature
 from torpor.signed.lineage import Succession
 from torpor.signed.orders import Receipt
 from torpor.signed.readings import TIME_MAX, Field, Type, read_content, read_template
@@ -211,8 +209,7 @@ def _diagnose(envelope: Envelope, keys: Sequence[PublicKey]) -> str:
 
 def _is_good_as_der(envelope: Envelope, key: PublicKey) -> bool:
     try:
-        halves = decode_dss_signature(envelope.signature)
-        raw = b"".join(half.to_bytes(COORDINATE_SIZE, "big") for half in halves)
+        raw = raw_signature(envelope.signature)
     except (ValueError, OverflowError):
         return False
     return replace(envelope, signature=raw).is_signed_by(key)

@@ -65,16 +65,10 @@ def _next_item(stream: io.BytesIO) -> Any:
         raise Unusable(f"malformed CBOR: {error}") from None
 
 
-def _expect_end(stream: io.BytesIO) -> None:
-    if extra := len(stream.read()):
-        raise Unusable(f"{extra} stray bytes after the CBOR item")
-
-
 def from_cbor(data: bytes) -> Any:
-    _check_cost(data)
-    stream = io.BytesIO(data)
-    item = _next_item(stream)
-    _expect_end(stream)
+    (item,), extra = split_cbor(data, 1)
+    if extra:
+        raise Unusable(f"{len(extra)} stray bytes after the CBOR item")
     return item
 
 

@@ -30,6 +30,11 @@ def thumbprint(cose_key: bytes) -> str:
     return hashlib.sha256(cose_key).digest()[:IDENTITY_SIZE].hex()
 
 
+def raw_signature(der: bytes) -> bytes:
+    """An ECDSA signature as COSE and JWS have it."""
+    return b"".join(n.to_bytes(COORDINATE_SIZE, "big") for n in utils.decode_dss_signature(der))
+
+
 class Curve(Enum):
     ED25519 = "Ed25519"
     P256 = "P-256"

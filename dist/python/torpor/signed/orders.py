@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import cbor2
 from cryptography.hazmat.primitives import hashes
-from cryptography.hazmat.primitives.asymmetric import ec, ed25519, utils
+from cryptography.hazmat.primitives.asymmetric import ec, ed25519
 
 from torpor.errors import Unusable
 from torpor.signed.codec import from_cbor, is_uint, split_cbor
 from torpor.signed.envelope import LABELS, TAG_SIGN1, Envelope, Kind, to_be_signed
-from torpor.signed.keys import COORDINATE_SIZE
+from torpor.signed.keys import raw_signature
 from torpor.text import diagnostic
 
 COMMAND_MAX = 256
@@ -46,8 +46,7 @@ PrivateKey = ed25519.Ed25519PrivateKey | ec.EllipticCurvePrivateKey
 def _signature(key: PrivateKey, message: bytes) -> bytes:
     if isinstance(key, ed25519.Ed25519PrivateKey):
         return key.sign(message)
-    halves = utils.decode_dss_signature(key.sign(message, ec.ECDSA(hashes.SHA256())))
-    return b"".join(half.to_bytes(COORDINATE_SIZE, "big") for half in halves)
+    return raw_signature(key.sign(message, ec.ECDSA(hashes.SHA256())))
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,9 @@
 The broker has its own parser, in allow_list.c. Both work on bytes, and a test holds them together.
 """
 
+import contextlib
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
 from torpor.errors import Unusable
@@ -36,13 +37,12 @@ def _identity(word: str) -> str:
 class AllowFile:
     """A `tolerant` one gathers what is wrong in `faults`, so that nothing holds up a revocation."""
 
-    def __init__(self, path: Path, *, tolerant: bool = False) -> None:
-        self.path = path
+    def __init__(self, path: Path | None, *, tolerant: bool = False) -> None:
         self.listed: dict[str, None] = {}  # a set that keeps the file's order
         self.revoked: set[str] = set()
         self.faults: list[str] = []
         self._lines: list[tuple[bytes, str, str]] = []  # each with its kind and its identity
-        data = files.read_bytes(path) if path.exists() else b""
+        data = files.read_bytes(path) if path and path.exists() else b""
         for number, line in enumerate(data.splitlines(), 1):
             try:
                 self._lines.append((line, *self._read(_words(line))))
@@ -51,7 +51,7 @@ class AllowFile:
                 self.faults = self.faults or [f"{path}, line {number}: {error.message}"]
         self.names_usable = True
         try:
-            self.names = read_names(path)
+            self.names = read_names(path) if path else Names()
         except Unusable as error:
             self.names, self.names_usable = Names(), False
             self.faults.append(error.message)
@@ -117,10 +117,17 @@ class AllowFile:
     def _drop(self, doomed: Callable[[str, str], bool]) -> None:
         self._lines = [line for line in self._lines if not doomed(*line[1:])]
 
-    def save(self) -> None:
-        """The caller has held `files.locked` since it read the file."""
+    def __bytes__(self) -> bytes:
+        return b"".join(line + b"\n" for line, _, _ in self._lines)
+
+
+@contextlib.contextmanager
+def editing(path: Path, *, tolerant: bool = False) -> Iterator[AllowFile]:
+    """The file, locked against other editors. It is saved if the block ends without an error."""
+    with files.locked(path):
+        file = AllowFile(path, tolerant=tolerant)
+        yield file
         contents: dict[Path, str | bytes] = {}
-        if self.names_usable and self.names != read_names(self.path):
-            contents[names_path(self.path)] = format_names(self.names)
-        contents[self.path] = b"".join(line + b"\n" for line, _, _ in self._lines)
-        files.replace(contents)
+        if file.names_usable and file.names != read_names(path):
+            contents[names_path(path)] = format_names(file.names)
+        files.replace(contents | {path: bytes(file)})

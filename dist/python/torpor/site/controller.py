@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import BinaryIO
 
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
@@ -11,7 +12,6 @@ from torpor.errors import Unusable
 from torpor.signed.keyfile import read_keys
 from torpor.signed.keys import PublicKey
 from torpor.signed.orders import PrivateKey
-from torpor.site import files
 from torpor.site.files import MEBIBYTE, naming, read_bytes
 
 OWNER_ONLY = 0o600
@@ -27,6 +27,11 @@ def _passphrase() -> bytes | None:
     return os.environ.get(PASSPHRASE, "").encode() or None
 
 
+def open_private(path: Path) -> BinaryIO:
+    """A new file that only its owner may read."""
+    return os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, OWNER_ONLY), "wb")
+
+
 def create(path: Path, algorithm: str) -> None:
     key: PrivateKey = ed25519.Ed25519PrivateKey.generate()
     if algorithm == "es256":
@@ -38,7 +43,7 @@ def create(path: Path, algorithm: str) -> None:
         serialization.BestAvailableEncryption(secret) if secret else serialization.NoEncryption(),
     )
     path.parent.mkdir(parents=True, exist_ok=True)
-    with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, OWNER_ONLY), "wb") as file:
+    with open_private(path) as file:
         file.write(pem)
         file.flush()
         os.fsync(file.fileno())
@@ -61,10 +66,12 @@ def load(path: Path) -> PrivateKey:
     return key
 
 
-def read_cose_key(path: Path) -> bytes:
-    data = files.read_bytes(path, files.MEBIBYTE)
-    with files.naming(path):
+def read_cose_key(
+    path: Path, if_several: str = "several keys; a device obeys one controller"
+) -> bytes:
+    data = read_bytes(path, MEBIBYTE)
+    with naming(path):
         key, *others = read_keys(data)
         if others:
-            raise Unusable("several keys; a device obeys one controller")
+            raise Unusable(if_several)
     return key.to_cose()

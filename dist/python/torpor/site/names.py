@@ -1,7 +1,7 @@
 """What is known of each sensor and since when, kept in a file beside the allow file."""
 
 import json
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -133,18 +133,15 @@ def _revocation(item: object) -> Revocation:
 
 
 def format_names(names: Names) -> str:
-    def label(item: Label) -> dict[str, str]:
-        return {"name": item.name, "location": item.location, "kit": item.kit}
-
     def revocation(item: Revocation) -> dict[str, object]:
         until = None if item.until is None else timestamp(item.until)
         return {"since": timestamp(item.since), "until": until, "was_trusted": item.was_trusted}
 
     document = {
         "version": VERSION,
-        "sensors": {identity: label(item) for identity, item in names.labels.items()},
+        "sensors": {identity: asdict(item) for identity, item in names.labels.items()},
         "earlier": {
-            identity: [{"until": timestamp(until), **label(item)} for until, item in items]
+            identity: [{"until": timestamp(until), **asdict(item)} for until, item in items]
             for identity, items in names.earlier.items()
         },
         "revocations": {i: list(map(revocation, items)) for i, items in names.revocations.items()},

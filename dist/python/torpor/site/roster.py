@@ -6,7 +6,7 @@ from pathlib import Path
 from torpor.errors import Refused, Unusable
 from torpor.site.allow import AllowFile
 from torpor.site.identity import is_identity, parse_identity
-from torpor.site.names import NO_LABEL, Label, Revocation, names_path
+from torpor.site.names import Label, Revocation, names_path
 from torpor.site.selector import Selector, texts_of
 from torpor.text import say, timestamp
 
@@ -23,14 +23,13 @@ class Roster:
         self._strict = strict
         self._check_at = time.monotonic() + CHECK_SECONDS
         self._stamps = self._stat()
-        self._file = AllowFile(path, tolerant=tolerant) if path else None
+        self._file = AllowFile(path, tolerant=tolerant)  # empty without a path
         self._selectors: dict[str, Selector] = {}
 
     @property
     def enrolled(self) -> list[str]:
         """The sensors, with a kit's members in place of the kit."""
-        file = self._current()
-        return [i for i in self._sensors() if file.admits(i)] if file else []
+        return list(filter(self._current().admits, self._sensors()))
 
     @property
     def revoked(self) -> list[str]:
@@ -38,12 +37,10 @@ class Roster:
         return [identity for identity in self._sensors() if self.is_revoked(identity)]
 
     def label(self, identity: str, at: float | None = None) -> Label:
-        file = self._current()
-        return file.names.label(identity, at) if file else NO_LABEL
+        return self._current().names.label(identity, at)
 
     def is_revoked(self, identity: str) -> bool:
-        file = self._current()
-        return file is not None and file.revoker(identity) is not None
+        return self._current().revoker(identity) is not None
 
     def trust_ended(self, identity: str) -> float | None:
         """None if it is not revoked, or if nobody recorded the time."""
@@ -51,24 +48,22 @@ class Roster:
         return revocation.since if revocation else None
 
     def vouches_for(self, identity: str) -> bool:
-        if self._strict and not self._admits(identity):
+        if self._strict and not self._current().admits(identity):
             self._check_at = 0  # the broker may have read a new line before we did
         if self.is_revoked(identity):
             raise Refused(f"revoked in {self._path}")
-        return self._vouch(self._admits(identity))
+        return self._vouch(self._current().admits(identity))
 
     def vouched_at(self, identity: str, when: float | None) -> bool:
         """As `vouches_for`, for what arrived at `when`. An unknown time proves nothing."""
         file = self._current()
-        if file is None:
-            return False
         for key in (identity, self.label(identity).kit if identity not in file.listed else ""):
             for past in file.names.revocations.get(key, ()):
                 if past.until and when is not None and past.since <= when < past.until:
                     span = f"from {timestamp(past.since)} to {timestamp(past.until)}"
                     raise Refused(f"revoked {span} in {self._path}")
         if not self.is_revoked(identity):
-            return self._vouch(self._admits(identity))
+            return self._vouch(self._current().admits(identity))
         revocation = self._revocation(identity)
         if revocation is None:
             raise Refused(
@@ -81,7 +76,7 @@ class Roster:
     def resolve(self, word: str) -> str:
         """The identity that `word` spells or names."""
         file = self._current()
-        if is_identity(word) or file is None:
+        if is_identity(word) or self._path is None:
             return parse_identity(word)
         name = word.strip().casefold()
         found = [i for i, label in file.labels.items() if name and label.name.casefold() == name]
@@ -96,8 +91,7 @@ class Roster:
         return not patterns or self._matches(identity, self.label(identity, at), patterns)
 
     def ever_selects(self, identity: str, patterns: tuple[str, ...]) -> bool:
-        file = self._current()
-        labels = file.names.every_label(identity) if file else [NO_LABEL]
+        labels = self._current().names.every_label(identity)
         return not patterns or any(self._matches(identity, label, patterns) for label in labels)
 
     def check_selectors(self, patterns: tuple[str, ...]) -> None:
@@ -119,14 +113,10 @@ class Roster:
             raise Refused(f"not listed in {self._path}")
         return admitted
 
-    def _admits(self, identity: str) -> bool:
-        file = self._current()
-        return file is not None and file.admits(identity)
-
     def _revocation(self, identity: str) -> Revocation | None:
         """The earlier of its own and its kit's."""
         file = self._current()
-        if file is None or not (revoker := file.revoker(identity)):
+        if not (revoker := file.revoker(identity)):
             return None
         own = file.names.open_revocation(revoker)
         kit = self.label(identity).kit
@@ -135,15 +125,13 @@ class Roster:
 
     def _sensors(self) -> set[str]:
         file = self._current()
-        if file is None:
-            return set()
         kits = {label.kit for label in file.labels.values()}
         return {*file.listed, *file.labels, *file.revoked} - kits
 
     def _texts(self) -> set[str]:
         """Every name and place that any sensor has had."""
         file = self._current()
-        labels = [old for i in file.labels for old in file.names.every_label(i)] if file else []
+        labels = [old for i in file.labels for old in file.names.every_label(i)]
         return {text for label in labels for text in texts_of(label)}
 
     def _selector(self, pattern: str) -> Selector:
@@ -159,7 +147,7 @@ class Roster:
         stats = [path.stat() for path in paths if path.exists()]
         return [(stat.st_ino, stat.st_size, stat.st_mtime_ns) for stat in stats]
 
-    def _current(self) -> AllowFile | None:
+    def _current(self) -> AllowFile:
         if self._path and time.monotonic() > self._check_at:
             self._check_at = time.monotonic() + CHECK_SECONDS
             try:
@@ -171,7 +159,7 @@ class Roster:
         return self._file
 
     def _take(self, fresh: AllowFile) -> None:
-        if fresh.faults and self._file:
+        if fresh.faults:
             say(f"{fresh.faults[0]}; its revocations count, and else the previous list stays")
             self._file.revoked |= fresh.revoked
             self._file.names.revocations |= fresh.names.revocations

@@ -95,9 +95,7 @@ def _layout(text: str) -> Layout:
     """The first row that has the heading `identity`, or that starts with an identity, decides."""
     text, found = text[:LAYOUT_SAMPLE], []
     for separator in SEPARATORS:
-        for _, (line, cells) in zip(
-            range(TITLE_ROWS_MAX), _rows(text, separator, strict=False), strict=False
-        ):
+        for line, cells in itertools.islice(_rows(text, separator, strict=False), TITLE_ROWS_MAX):
             if "identity" in _headings(cells) and not any(map(is_identity, cells)):
                 found.append((0, -len(cells), Layout(separator, _headings(cells), line)))
             if is_identity(cells[0]):
@@ -105,7 +103,7 @@ def _layout(text: str) -> Layout:
             if any(map(is_identity, cells)):
                 break
     if not found:
-        return Layout(_commonest_separator(text), COLUMNS)
+        return Layout(max(SEPARATORS, key=text.count), COLUMNS)
     layout = min(found, key=lambda candidate: candidate[:2])[2]
     if not layout.header_line:
         return Layout(_separator_after_identity(text) or layout.separator, COLUMNS)
@@ -113,10 +111,6 @@ def _layout(text: str) -> Layout:
         if layout.columns.count(column) > 1:
             raise Unusable(f"line {layout.header_line}: two columns could be the {column}")
     return layout
-
-
-def _commonest_separator(text: str) -> str:
-    return max(SEPARATORS, key=text.count)
 
 
 def _separator_after_identity(text: str) -> str | None:
@@ -132,11 +126,10 @@ def _is_title(cells: list[str]) -> bool:
 
 def _says_nothing(cells: list[str], layout: Layout) -> bool:
     """A comment or a repeated header. A name in the first column may start with # too."""
-    column = layout.columns.index("identity")
-    names_a_sensor = column > 0 and any(cells[column : column + 1])
+    identity = _identity_cell(cells, layout)
+    names_a_sensor = layout.columns[0] != "identity" and identity
     comment = cells[0].startswith(COMMENT_STARTS) and not names_a_sensor
-    has_identity = any(map(is_identity, cells[column : column + 1]))
-    return comment or (not has_identity and _headings(cells) == layout.columns)
+    return comment or (not is_identity(identity) and _headings(cells) == layout.columns)
 
 
 def _check_title(cells: list[str], line: int) -> None:

@@ -102,16 +102,15 @@ class Judge:
         self, broker: Broker, topic: Topic, data: bytes, received: int | None = None
     ) -> None:
         """Tells the sink of an object that the topic serves."""
-        await self._take(broker, Entry(0, topic, received or 0, data), served=True, overlap=False)
+        await self.take_entry(broker, Entry(0, topic, received or 0, data), served=True)
 
-    async def take_entry(self, broker: Broker, entry: Entry, *, overlap: bool) -> bool:
+    async def take_entry(
+        self, broker: Broker, entry: Entry, *, served: bool = False, overlap: bool = False
+    ) -> bool:
         """The same for a line of the history. False if it is barred, and so may pass later.
 
         In an `overlap`, objects are expected that are older than those already taken.
         """
-        return await self._take(broker, entry, served=False, overlap=overlap)
-
-    async def _take(self, broker: Broker, entry: Entry, *, served: bool, overlap: bool) -> bool:
         topic, received = entry.topic, entry.received or None
         if not entry.object or not self._policy.wanted(topic.identity):
             return False

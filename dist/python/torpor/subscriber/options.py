@@ -5,7 +5,7 @@ import contextlib
 import functools
 import signal
 import sqlite3
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Coroutine, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,12 +13,10 @@ from typing import Any
 import click
 
 from torpor.client.address import Address
-from torpor.parameters import EXISTING_FILE, FILE, topic_pattern
+from torpor.parameters import EXISTING_FILE, FILE, Command, topic_pattern
 from torpor.site.roster import Roster
 from torpor.subscriber.judge import Policy
 from torpor.subscriber.pins import Pins, database, state_folder
-
-Command = Callable[..., None]
 
 pins_option = click.option(
     "--pins",
