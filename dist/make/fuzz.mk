@@ -1,10 +1,10 @@
-# make fuzz [FUZZ=name] [FUZZ_SECONDS=n]: runs tests/fuzz/<name>_fuzz.c under libFuzzer, starting
-# from what tests/fuzz/<name>_seeds.py makes. Findings are left in build/fuzz/<name>/.
+# make fuzz [FUZZ=name] [FUZZ_SECONDS=n]: runs tests/fuzz/<name>_fuzz.c or .py under libFuzzer,
+# starting from what tests/fuzz/<name>_seeds.py makes. Findings are left in build/fuzz/<name>/.
 
 .PHONY: fuzz
 
 FUZZ_SOURCES := $(wildcard tests/fuzz/*_fuzz.c)
-FUZZ ?= $(FUZZ_SOURCES:tests/fuzz/%_fuzz.c=%)
+FUZZ ?= $(FUZZ_SOURCES:tests/fuzz/%_fuzz.c=%) capture
 FUZZ_SECONDS ?= 600
 
 FUZZ_FLAGS = $(SANITIZE) -fsanitize=fuzzer-no-link
@@ -20,6 +20,12 @@ $(patsubst %.c,build/fuzz/obj/%.o,$(CORE_SOURCES) $(LINUX_SOURCES) $(TEST_SOURCE
 build/setup/fuzz: $(call needs,tests/fuzz) | build/setup/test
 
 fuzz: $(FUZZ:%=fuzz-%)
+
+build/fuzz/tests/fuzz/capture_fuzz: | build/setup/fuzz
+	@mkdir -p $(@D)
+	@printf '#!/bin/sh\nPYTHONPATH=dist/python exec "%s" tests/fuzz/capture_fuzz.py -close_fd_mask=1 "$$@"\n' \
+	  '$(VENV)/bin/python' > $@
+	@chmod +x $@
 
 fuzz-%: build/fuzz/tests/fuzz/%_fuzz test-programs
 	@PYTHONPATH=tests:dist/python $(VENV)/bin/python tests/fuzz/corpus.py $* build/fuzz/$*/corpus
