@@ -1,4 +1,7 @@
-/* Usage: years_bench DAYS INTERVAL BACKLOG CONFIRM_EVERY. Prints the figures, one "name value" a line. */
+/*
+ * Usage: years_bench DAYS INTERVAL BACKLOG CONFIRM_EVERY PAGE UNIT REGION
+ * Prints the figures, one "name value" a line.
+ */
 
 #include <stdio.h>
 
@@ -10,13 +13,20 @@
 
 int main(int argc, char **argv)
 {
-    CHECK_EQ(argc, 5);
+    CHECK_EQ(argc, 8);
+    const emulated_geometry_t geometry = {
+        .sector_size = (uint32_t)torpor_linux_number("PAGE", argv[5], 1, UINT32_MAX),
+        .write_size = (uint8_t)torpor_linux_number("UNIT", argv[6], 1, UINT8_MAX),
+        .erased = UINT8_MAX,
+    };
+    uint32_t region = (uint32_t)torpor_linux_number("REGION", argv[7], 1, UINT32_MAX);
     years_t years = years_run(&(years_plan_t){
         .seed = 1,
         .days = (unsigned)torpor_linux_number("DAYS", argv[1], 1, 10000),
         .interval = (unsigned)torpor_linux_number("INTERVAL", argv[2], 10, 3600),
         .backlog = (uint16_t)torpor_linux_number("BACKLOG", argv[3], 0, UINT16_MAX),
         .haste = 1,
+        .board = &(node_board_t){ &geometry, region, region },
         .confirm_every = (uint16_t)torpor_linux_number("CONFIRM_EVERY", argv[4], 1, UINT16_MAX),
     });
 

@@ -60,6 +60,13 @@ typedef struct {
     bool cut_due;
 } run_t;
 
+static const node_board_t *board_of(const years_plan_t *plan)
+{
+    static const node_board_t samr21 = { &EMULATED_SAMD21, REGION_SIZE, REGION_SIZE };
+
+    return plan->board ? plan->board : &samr21;
+}
+
 static bool comes(run_t *run, uint32_t every)
 {
     return seeded_below(&run->seed, every) < run->plan->interval * run->plan->haste;
@@ -280,7 +287,8 @@ static void live(run_t *run)
 {
     const years_plan_t *plan = run->plan;
     node_t *node = run->node;
-    emulated_flash_t *image = emulated_flash_new(&EMULATED_SAMD21, REGION_SIZE, plan->seed);
+    emulated_flash_t *image =
+        emulated_flash_new(board_of(plan)->geometry, board_of(plan)->store_size, plan->seed);
 
     emulated_flash_copy(image, node->flash);
     run->site->loss_percent = LOSS_PERCENT;
@@ -325,7 +333,6 @@ static void audit(run_t *run)
 
 years_t years_run(const years_plan_t *plan)
 {
-    const node_board_t board = { &EMULATED_SAMD21, REGION_SIZE, REGION_SIZE };
     run_t run = { .plan = plan, .seed = ~plan->seed, .site = site_new(plan->seed, false) };
 
     run.result.wakes = plan->days * DAY / plan->interval;
@@ -334,7 +341,7 @@ years_t years_run(const years_plan_t *plan)
     run.numbers = calloc(run.number_count, sizeof(*run.numbers));
     run.wakes = calloc(run.result.wakes + CALM_WAKES, sizeof(*run.wakes));
     CHECK(run.numbers && run.wakes);
-    run.node = node_new_on(&board, run.site, TORPOR_CURVE_25519, plan->backlog);
+    run.node = node_new_on(board_of(plan), run.site, TORPOR_CURVE_25519, plan->backlog);
     run.node->config.interval = plan->interval;
     run.node->config.confirm_every = plan->confirm_every ? plan->confirm_every : CONFIRM_EVERY;
     run.node->overhear = overhear;

@@ -15,6 +15,7 @@ typedef struct {
     uint16_t confirm_every; /* optional: in place of the default */
     unsigned dark_days;     /* optional: an outage that starts on the second day */
     unsigned undo_day; /* optional: the flash goes back to the first day's image, as it never may */
+    const node_board_t *board; /* optional: another flash than samr21-xpro's */
 } years_plan_t;
 
 /* What was wrong at a wake-up. The last that applies counts. */
