@@ -3,7 +3,7 @@
 import aiocoap
 
 from support import site, zep
-from support.delegation import Site
+from support.delegation import SENSOR_NAME, Site
 from support.delegation_riot import SENSOR, Network
 from support.ipsec import (
     HOST,
@@ -17,6 +17,7 @@ from support.ipsec import (
     unseal,
 )
 from support.ipsec_site import Tap, commands
+from support.process import eventually
 from support.riot import App
 
 ROUTER_ADDRESS = "2001:db8:1::1"
@@ -35,6 +36,11 @@ def fetch_under_esp(run, wire, path):
     wire.send(seal(association("ccm8", SPI_IN, key_in), packet))
     answer = unseal(association("ccm8", SPI_OUT, key_out), wire.next(ROUTER_ADDRESS, ESP))
     return aiocoap.Message.decode(answer[48:])
+
+
+def compressed(router):
+    router.send("6sec")
+    return int(router.expect(r"compressed: (\d+)")[1])
 
 
 def test_traffic_passes_through_all_of_them(network, tmp_path):
@@ -63,6 +69,11 @@ def test_traffic_passes_through_all_of_them(network, tmp_path):
         peer.popen.stdin.buffer.flush()
         peer.expect("hello alice.example")
 
-        wire.send(seal(association("ccm8", SPI_IN, bytes(19)), datagram(HOST, zep.address(2))))
-        net.router.send("6sec")
-        net.router.expect("compressed: 1")
+        # ESP could hide the guarded port, so it reaches a delegating sensor only by a rule.
+        esp = seal(association("ccm8", SPI_IN, bytes(19)), datagram(HOST, zep.address(2)))
+        wire.send(esp)
+        net.router.expect("a header that could hide a port")
+        operator.dtls("allow-psk", f"{HOST}/128", SENSOR_NAME)
+        net.load(operator)
+        wire.send(esp)
+        assert eventually(lambda: compressed(net.router)) == 1

@@ -126,13 +126,23 @@ def test_a_wrong_url_is_named(field):
     assert_refused(field, "7", "bad argument")
 
 
+def fnv1a(data):
+    value = 0x811C9DC5
+    for byte in data:
+        value = (value ^ byte) * 0x01000193 % 2**32
+    return value
+
+
 def change_queued_command(field, change):
     """Plays a dishonest broker, by editing its database."""
     field.operator.broker.stop()
     with contextlib.closing(sqlite3.connect(field.operator.folder / "state/broker.db")) as db, db:
         query = "SELECT key, value FROM items WHERE instr(value, CAST('coap://' AS BLOB))"
         ((key, value),) = db.execute(query)
-        db.execute("UPDATE items SET value = ? WHERE key = ?", (change(value), key))
+        changed = change(value)
+        checksum = fnv1a(key.to_bytes(8, "little") + changed)
+        row = changed, checksum, key
+        db.execute("UPDATE items SET value = ?, checksum = ? WHERE key = ?", row)
     field.operator.start_broker(field.identity)
     return value
 
