@@ -16,7 +16,13 @@ PATIENCE = 120
 def run(programs: Path, firmware: Path, folder: Path) -> None:
     port = free_port()
     settings = {"TORPOR_BROKER": f"[::1]:{port}", "TORPOR_INTERVAL": "1"}
-    watch = [programs / "torpor", "watch", f"coap://[::1]:{port}", "--pins", folder / "pins"]
+    watch: list[str | Path] = [
+        programs / "torpor",
+        "watch",
+        f"coap://[::1]:{port}",
+        "--pins",
+        folder / "pins",
+    ]
     print("The broker starts:")
     with running(programs / "torpor-broker", "--port", port, "--state", folder / "broker"):
         print("The RIOT sensor starts, and `torpor watch` checks each of its readings:")

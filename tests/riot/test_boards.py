@@ -78,7 +78,7 @@ def test_a_board_that_cannot_do_it_says_why(board, settings, cause):
         ("relay", {"USEMODULE": "torpor_ipsec gnrc_sixlowpan_frag_minfwd", "LTO": 1}, "Set LTO=0"),
         ("sleepy_sensor", {"ALGORITHM": "rsa"}, "ALGORITHM is `rsa`"),
         ("sleepy_sensor", {"USEMODULE": "gnrc_rpl"}, "cannot route"),
-        ("sleepy_sensor", {"NETWORK": "lwip"}, "NETWORK is `lwip`"),
+        ("sleepy_sensor", {"NETWORK": "pigeon"}, "NETWORK is `pigeon`"),
         ("sleepy_sensor", {"NETWORK": "onehop", "BROKER": "2001:db8::1"}, "only link-local"),
         ("sleepy_sensor", {"NETWORK": "onehop", "USEMODULE": "gnrc_ipv6"}, "takes the place of"),
     ],
