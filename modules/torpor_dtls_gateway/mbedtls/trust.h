@@ -52,7 +52,7 @@ const char *torpor_dtls_revocations_load(torpor_dtls_trust_t *trust, torpor_dtls
 void torpor_dtls_revocations_free(torpor_dtls_trust_t *trust);
 
 /* Mbed TLS's callback for each certificate of a chain, from the authority down. */
-int torpor_dtls_revocations_check(void *walk, mbedtls_x509_crt *certificate, int depth,
+int torpor_dtls_revocations_check(void *context, mbedtls_x509_crt *certificate, int depth,
                                   uint32_t *flags);
 
 /* A generator in the form that Mbed TLS calls. */
