@@ -126,7 +126,7 @@ def test_our_sack_blocks_name_what_arrived(wire):
 
 @pytest.mark.parametrize("features", [0, COCOA], ids=["RFC 6298", "CoCoA"])
 def test_timer_repairs_a_lone_loss(wire, features):
-    as_client(wire, features=features)
+    as_client(wire, features=features, tail_probe=0)
     wire.change_data_segments(NODE, {1}, drop)
     wire.speed = 20
     wire.upload(100)
