@@ -25,7 +25,7 @@
 
 /* Verifying an Ed25519 signature alone takes 2 kB. */
 #ifndef TORPOR_BROKER_STACK_SIZE
-#  define TORPOR_BROKER_STACK_SIZE (THREAD_STACKSIZE_DEFAULT + 3456)
+#  define TORPOR_BROKER_STACK_SIZE (THREAD_STACKSIZE_DEFAULT + 3584)
 #endif
 
 /* Other threads change the broker too, which may bring its next deadline forward. */
