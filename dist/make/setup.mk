@@ -10,6 +10,8 @@ build/setup/python: $(call needs,dist/python) | build/setup/build
 build/setup/test: $(call needs,tests/support tests/core tests/system) | build/setup/python
 build/setup/bench: $(call needs,tests/bench) | build/setup/test
 build/setup/lint: $(call needs,dist/make) | build/setup/test
+# Debian's npm conflicts with a Node.js from elsewhere, which brings its own.
+build/setup/interop: $(if $(shell command -v npm),,tests/interop/npm.txt)
 build/setup/interop: $(call needs,tests/interop) | build/setup/test
 build/setup/doc: $(call needs,doc)
 build/setup/riot: $(call needs,tests/riot) | build/setup/test

@@ -29,7 +29,7 @@ extern "C" {
 #define TORPOR_VERSION_CODE   TORPOR_VERSION_NUM(0, 1, 0) /**< this release */
 #define TORPOR_VERSION_STRING "0.1.0"                     /**< the same as text */
 
-#ifdef RIOT_VERSION
+#if defined(RIOT_VERSION) || defined(DOXYGEN)
 /** 1 if the module of this `MODULE_` macro is built in, else 0. Linux has them all. */
 #  define TORPOR_HAS(module)              TORPOR_HAS_JOIN(module)
 #  define TORPOR_HAS_JOIN(value)          TORPOR_HAS_LIST(TORPOR_HAS_SHIFT_##value) /**< private */
