@@ -161,6 +161,18 @@ def test_watch_answers_the_real_broker_s_echo_challenge(network, spawn, tmp_path
     assert shown.count("verified") == len(shown.splitlines()) == 12
 
 
+def test_send_reads_a_long_reading_that_changes_between_its_blocks(
+    torpor, start_broker, spawn, tmp_path
+):
+    broker = start_broker()
+    sensor = Sensor(tmp_path / "sensor", "--jws")
+    sensor.run("--controller", torpor("controller").stdout.strip())
+    flags = ["--broker", broker.uri, "--interval", 0.05, "--confirm-every", 1000, "--jws"]
+    spawn(program("torpor-sensor"), "--state", sensor.state, *flags).expect("confirmed")
+    queued = torpor("send", broker.uri, sensor.identity, "interval", 600, "--no-wait")
+    assert queued.stdout.strip().isdigit()
+
+
 def test_send_waits_for_the_receipt(torpor, start_broker, spawn, tmp_path):
     broker = start_broker()
     sensor = Sensor(tmp_path / "sensor", "--alg", "es256")

@@ -15,6 +15,9 @@ from torpor.text import printable
 ANSWER_TIMEOUT = 20
 BODY_MAX = 64 * 2**20
 ATTEMPTS = 4
+# A broker sends an unproven address three times what it got, and cuts a longer reading into blocks.
+# With this in the request, a reading that changes faster than its blocks arrive comes whole.
+PADDING = bytes(256)
 NOTIFICATIONS_MAX = 256
 BLOCK_EXPONENT_MAX = 6
 
@@ -47,8 +50,9 @@ class Connection:
         self._turn = asyncio.Lock()
 
     async def get(self, target: str) -> Answer:
-        for _ in range(ATTEMPTS):
-            _, response = await self._exchange(target, code=aiocoap.GET)
+        for attempt in range(ATTEMPTS):
+            padding = PADDING if attempt else b""
+            _, response = await self._exchange(target, code=aiocoap.GET, payload=padding)
             if answer := await self._remaining_blocks(target, response):
                 return answer
         raise Unreachable(f"{self.origin}{target} keeps changing while it is read")
