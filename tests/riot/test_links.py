@@ -55,7 +55,7 @@ def serve_addresses(host, spawn, folder):
     host.run("sh", "-c", "echo 0 > /proc/sys/net/ipv6/conf/tap1/disable_ipv6")
     host.ip(f"address add {HOST_4}/24 dev tap1")
     for address in (HOST_6, LINK_LOCAL):
-        host.ip(f"address add {address}/64 dev tap1 nodad")
+        host.ip(f"address add {address}/64 dev tap1")
     options = ["--no-daemon", "--conf-file=/dev/null", "--port=0", "--interface=tap1", "--no-ping"]
     options += ["--dhcp-range=192.0.2.10,192.0.2.20", "--dhcp-range=2001:db8:4::,ra-only"]
     dnsmasq = shutil.which("dnsmasq", path=os.environ["PATH"] + ":/usr/sbin")

@@ -134,7 +134,7 @@ class Node:
         self.outer.ip(f"link set {self.device} mtu 1280 up")
         self.outer.ip(f"route add {self.route} dev {self.device}")
         self.host.ip("link set clear0 up")
-        self.host.ip(f"address add {self.address} dev clear0 nodad")
+        self.host.ip(f"address add {self.address} dev clear0")
         self.host.ip("-6 route add default dev clear0")
 
 
@@ -143,8 +143,8 @@ class Site:
         self.network, self.spawn, self.folder, self.program = network, spawn, folder, program
         self.router, self.host = network.host(), network.host()
         network.link(self.router, self.host, "eth0")
-        self.router.ip(f"address add {ROUTER}/64 dev eth0 nodad")
-        self.host.ip(f"address add {HOST}/64 dev eth0 nodad")
+        self.router.ip(f"address add {ROUTER}/64 dev eth0")
+        self.host.ip(f"address add {HOST}/64 dev eth0")
         self.host.ip(f"route add default via {ROUTER}")
         self.forward(self.router)
 

@@ -22,6 +22,8 @@ class Host:
         return subprocess.check_output([*self.prefix, *map(str, args)], text=True)
 
     def ip(self, words):
+        if words.startswith("address add") and ":" in words:
+            words += " nodad"  # or it is tentative until a kernel worker runs, even without DAD
         return self.run("ip", *words.split())
 
 

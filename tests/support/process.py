@@ -71,14 +71,14 @@ class Process:
 
     def stop(self, how=signal.SIGTERM):
         """Signals the whole group, since native RIOT forks."""
-        self._signal(how)
+        self.signal(how)
         with contextlib.suppress(subprocess.TimeoutExpired):
             self.popen.wait(10)
         # Native RIOT's child ignores all gentler signals.
-        self._signal(signal.SIGKILL)
+        self.signal(signal.SIGKILL)
         return self.wait(10)
 
-    def _signal(self, how):
+    def signal(self, how):
         if not self._ended or self.popen.poll() is None:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(self.popen.pid, how)

@@ -74,7 +74,7 @@ class Wire:
         self._sockets = []
         self._tun = open_device(host, "tun0", IFF_TUN)
         host.ip("link set tun0 up mtu 1280")
-        host.ip(f"address add {PEER}/64 dev tun0 nodad")
+        host.ip(f"address add {PEER}/64 dev tun0")
         # The kernel adds this route a moment later, and an engine that stands still sends one SYN.
         eventually(lambda: PEER in host.ip("-6 route show table local"))
 

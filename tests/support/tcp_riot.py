@@ -50,7 +50,7 @@ def tap(host):
     host.ip("tuntap add tap0 mode tap")
     host.ip("link set tap0 addrgenmode none")
     host.ip("link set tap0 up")
-    host.ip(f"address add {HOST}/64 dev tap0 nodad")
+    host.ip(f"address add {HOST}/64 dev tap0")
 
 
 @contextlib.contextmanager
@@ -129,7 +129,7 @@ class SlowLink:
         host.run("sh", "-c", "echo 1 > /proc/sys/net/ipv6/conf/tap0/disable_ipv6")
         for device in ("tap0", "tap1"):
             host.ip(f"link set {device} up")
-        host.ip(f"address add {HOST}/64 dev tap1 nodad")
+        host.ip(f"address add {HOST}/64 dev tap1")
         self._node = inside(host, lambda: socket.socket(socket.AF_PACKET, socket.SOCK_RAW))
         self._node.bind(("tap0", ETH_P_IPV6))
         self._thread = threading.Thread(target=self._run, daemon=True)

@@ -72,8 +72,8 @@ def uplink(host):
     """Makes `host` the Linux end of a router built with STATIC_UPLINK, at the address HOST."""
     host.ip("tuntap add tap0 mode tap")
     host.ip("link set tap0 up")
-    host.ip("address add fe80::1/64 dev tap0 nodad")
-    host.ip(f"address add {HOST}/64 dev tap0 nodad")
+    host.ip("address add fe80::1/64 dev tap0")
+    host.ip(f"address add {HOST}/64 dev tap0")
     host.ip(f"route add {PREFIX}/64 via 2001:db8:1::1 dev tap0")
 
 

@@ -120,10 +120,10 @@ def mesh(network):
     def join(site):
         host = network.host()
         network.link(site.router, host, "mesh0")
-        site.router.ip("address add 2001:db8::1/64 dev mesh0 nodad")
+        site.router.ip("address add 2001:db8::1/64 dev mesh0")
         site.router.ip("link set mesh0 mtu 1280")
         site.router.ip("-6 rule add iif mesh0 lookup 100")
-        host.ip(f"address add {NODE}/64 dev mesh0 nodad")
+        host.ip(f"address add {NODE}/64 dev mesh0")
         host.ip("route add default via 2001:db8::1")
         return Tap(host, "mesh0")
 

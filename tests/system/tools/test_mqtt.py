@@ -1,5 +1,6 @@
 """The bridge against MQTT servers that refuse or lack something."""
 
+import signal
 import socket
 from pathlib import Path
 
@@ -28,10 +29,9 @@ def test_one_forbidden_sensor_waits_and_the_others_go_on(mock, spawn, tmp_path):
         bridge = spawn(TORPOR, "bridge", mock.uri, "--mqtt", mosquitto.url)
         bridge.expect(f"refuses torpor/{barred.identity}/temp: Not authorized")
         assert next_two() == [(allowed.identity, 1), (allowed.identity, 2)]
-    mosquitto.process.stop()
-    Path("acl").write_text("topic readwrite #\n")
-    mosquitto.start()
-    with mosquitto.subscribed():
+        # A restart could swallow the last acknowledgement, and QoS 1 would then repeat a message.
+        Path("acl").write_text("topic readwrite #\n")
+        mosquitto.process.signal(signal.SIGHUP)
         assert next_two() == [(barred.identity, 1), (barred.identity, 2)]
     bridge.expect("has now taken all")
 
