@@ -1,6 +1,6 @@
 -- SPDX-License-Identifier: MIT
 --
--- Dissects the compressed AH and ESP of doc/ipsec-format.md. It rebuilds the standard header and
+-- Dissects the compressed AH and ESP of doc/spec/ipsec.md. It rebuilds the standard header and
 -- hands it to Wireshark's own dissectors, so their filters and ESP decryption work as usual.
 
 local proto = Proto("torpor_sec", "Torpor compressed AH and ESP")

@@ -1,6 +1,6 @@
 -- SPDX-License-Identifier: MIT
 --
--- Dissects the updates of doc/protocol.md, and the compact readings of doc/readings.md in them.
+-- Dissects the updates of doc/spec/protocol.md, and the compact readings of doc/spec/readings.md in them.
 -- It checks no signature. An update has no Content-Format, so this looks at every PUT to an alias.
 
 local proto = Proto("torpor", "Torpor update")

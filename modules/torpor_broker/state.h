@@ -20,7 +20,7 @@
          CONFIG_TORPOR_BROKER_BLOCK_SIZE - 32 :                                                    \
          TORPOR_OBJECT_MAX)
 
-/* The items of a slot; doc/state.md specifies them. */
+/* The items of a slot; doc/spec/state.md specifies them. */
 enum {
     ITEM_RECORD,
     ITEM_PROPERTIES,                                    /* plus the topic's place */

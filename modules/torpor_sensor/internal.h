@@ -56,7 +56,7 @@ typedef struct {
     int queued; /* TORPOR_SENSOR_QUEUED, or why the backlog did not take it */
 } reading_t;
 
-/* doc/state.md specifies these records. */
+/* doc/spec/state.md specifies these records. */
 enum {
     RECORD_KEY = TORPOR_KEYS_SENSOR,
     RECORD_COUNTER,

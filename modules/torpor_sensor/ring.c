@@ -3,7 +3,7 @@
  */
 
 /*
- * The backlog's readings in flash; doc/state.md has the format.
+ * The backlog's readings in flash; doc/spec/state.md has the format.
  *
  * The store copies every live record whenever its log is full, so the flash lasts longest with few
  * and small ones. Therefore an entry only names its template, and a ring that the broker has emptied

@@ -4,7 +4,7 @@
 
 #pragma once
 
-/* The code points of doc/ipsec-format.md. */
+/* The code points of doc/spec/ipsec.md. */
 
 #include "torpor/sixlowpan_sec.h"
 

@@ -5,7 +5,7 @@
 #pragma once
 
 /*
- * What the store's files share. doc/store-format.md specifies the format and says why it is safe.
+ * What the store's files share. doc/spec/store.md specifies the format and says why it is safe.
  *
  * A place in flash is a set of blocks and an offset into them. Words are as they would read on
  * flash that erases to 0xff. Failures stick in store->error, and nothing is written after one.

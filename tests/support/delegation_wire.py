@@ -1,4 +1,4 @@
-"""The hand-over messages, written from doc/dtls-format.md; it shares no code with the firmware."""
+"""The hand-over messages, written from doc/spec/dtls.md; it shares no code with the firmware."""
 
 import struct
 from dataclasses import dataclass

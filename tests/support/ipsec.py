@@ -1,5 +1,5 @@
 """The other side of the IPsec tests: scapy as the standard host, and the format of
-doc/ipsec-format.md written a second time."""
+doc/spec/ipsec.md written a second time."""
 
 import hmac
 import re

@@ -1,4 +1,4 @@
-"""Store files: made by our code, and read by a decoder written from doc/store-format.md."""
+"""Store files: made by our code, and read by a decoder written from doc/spec/store.md."""
 
 import struct
 import subprocess

@@ -1,4 +1,4 @@
-"""Format 1 stays readable, and is what doc/store-format.md says."""
+"""Format 1 stays readable, and is what doc/spec/store.md says."""
 
 import re
 from pathlib import Path
@@ -51,7 +51,7 @@ def test_the_specification_decodes_the_image():
 
 
 def test_the_example_in_the_specification_is_from_the_image():
-    page = (ROOT / "doc/store-format.md").read_text()
+    page = (ROOT / "doc/spec/store.md").read_text()
     rows = re.findall(r"^([0-9a-f]{4})  ((?:[0-9a-f]{8} ?)+)", page, re.MULTILINE)
     assert len(rows) > 5
     for address, words in rows:

@@ -1,4 +1,4 @@
-"""A store that holds a seed, laid out by doc/store-format.md for the SAM R21's flash."""
+"""A store that holds a seed, laid out by doc/spec/store.md for the SAM R21's flash."""
 
 import struct
 import zlib

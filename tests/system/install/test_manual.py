@@ -6,7 +6,7 @@ from support import figures_page
 from support.paths import ROOT
 from torpor.cost.signing import SMALL_LINES
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "doc").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "doc").rglob("*.md"))]
 
 
 def anchors(page):
@@ -22,10 +22,11 @@ def test_the_readme_shows_the_example_that_the_riot_tests_run():
 
 
 def test_the_readme_leads_to_every_page():
-    assert [page.name for page in PAGES[1:] if f"doc/{page.name}" not in PAGES[0].read_text()] == []
+    names = [str(page.relative_to(ROOT)) for page in PAGES[1:]]
+    assert [name for name in names if name not in PAGES[0].read_text()] == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / path if path else page

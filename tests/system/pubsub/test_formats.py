@@ -14,7 +14,7 @@ RELEASED = sorted((Path(__file__).parent / "released").iterdir())
 
 
 def test_the_broker_turns_the_manuals_compact_bytes_into_its_signed_bytes(client):
-    manual = (ROOT / "doc/readings.md").read_text()
+    manual = (ROOT / "doc/spec/readings.md").read_text()
     blocks = re.findall(r"```hex\n(.*?)```", manual, re.DOTALL)
     signed, compact = (bytes.fromhex(re.sub("#.*", "", block)) for block in blocks)
     sensor = WireSensor(client, seed=bytes(range(32)))

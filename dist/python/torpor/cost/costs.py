@@ -13,7 +13,7 @@ from torpor.cost.results import Flights, Row
 from torpor.cost.signing import BATCH, BATCH_READINGS, FAST, Way
 from torpor.cost.workload import Workload
 
-# From doc/readings.md and doc/protocol.md
+# From doc/spec/readings.md and doc/spec/protocol.md
 SIGNATURE_BYTES = 64
 ENVELOPE_BYTES = 3
 MAX_VALUES_BYTES = 16 * 11
@@ -33,7 +33,7 @@ TCP_EXTRA_BYTES = 20 + 1 - COMPRESSED_UDP_BYTES
 TCP_MSS = 1220
 DTLS_ROUND_TRIPS = 3
 
-# From doc/dtls-format.md, for a peer whose name has 16 characters
+# From doc/spec/dtls.md, for a peer whose name has 16 characters
 CONNECT_BYTES = 1
 HELLO_BYTES = 17 + 16
 CHALLENGE_BYTES = 9

@@ -1,4 +1,4 @@
-"""The access-control database, as doc/dtls-format.md specifies it."""
+"""The access-control database, as doc/spec/dtls.md specifies it."""
 
 import contextlib
 import secrets

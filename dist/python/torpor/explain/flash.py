@@ -1,4 +1,4 @@
-"""Reads an image of the store, as doc/store-format.md specifies. It shows no data, which may be
+"""Reads an image of the store, as doc/spec/store.md specifies. It shows no data, which may be
 secret, but for the few fields that are known to be public."""
 
 import struct

@@ -1,4 +1,4 @@
-"""A kit's hash tree, as doc/identities.md specifies."""
+"""A kit's hash tree, as doc/spec/identities.md specifies."""
 
 import hashlib
 from collections.abc import Collection

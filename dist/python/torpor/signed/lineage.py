@@ -1,4 +1,4 @@
-"""A sensor's keys through its rotations, as doc/identities.md specifies."""
+"""A sensor's keys through its rotations, as doc/spec/identities.md specifies."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

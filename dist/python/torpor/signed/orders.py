@@ -1,4 +1,4 @@
-"""Commands and their receipts, as doc/commands.md specifies."""
+"""Commands and their receipts, as doc/spec/commands.md specifies."""
 
 import hashlib
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""What readings and batches say, as doc/readings.md specifies."""
+"""What readings and batches say, as doc/spec/readings.md specifies."""
 
 import re
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""A sensor's first store, built on the host by doc/store-format.md and doc/state.md."""
+"""A sensor's first store, built on the host by doc/spec/store.md and doc/spec/state.md."""
 
 import hashlib
 import json

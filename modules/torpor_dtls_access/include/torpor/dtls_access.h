@@ -11,7 +11,7 @@
  *
  * The *database*, which `torpor dtls` edits, holds the sensors' long-term keys. From it the
  * access-control server makes a *grant* for one gateway: the same document with only that gateway's
- * sensors, and a ticket in place of each key. doc/dtls-format.md specifies both.
+ * sensors, and a ticket in place of each key. doc/spec/dtls.md specifies both.
  *
  * All members may be read. Any thread may call, and several may share a parsed policy.
  * @{

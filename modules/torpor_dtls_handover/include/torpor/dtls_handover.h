@@ -9,7 +9,7 @@
  * @ingroup     torpor
  * @brief       What a gateway and a sensor exchange to move a DTLS session
  *
- * Every structure here is made of bytes alone, so it is its own wire format. doc/dtls-format.md
+ * Every structure here is made of bytes alone, so it is its own wire format. doc/spec/dtls.md
  * specifies them.
  *
  * All members are public. Any thread may call.

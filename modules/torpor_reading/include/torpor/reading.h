@@ -9,7 +9,7 @@
  * @ingroup     torpor
  * @brief       Exact decimal numbers, booleans, text and bytes as signed SenML, alone or in batches
  *
- * doc/readings.md specifies the forms. Sensor and broker both build the signed form with
+ * doc/spec/readings.md specifies the forms. Sensor and broker both build the signed form with
  * @ref torpor_reading_begin, which is why they agree on every byte.
  *
  * All members are public. Nothing here keeps state, so any thread may call.

@@ -9,7 +9,7 @@
  * @ingroup     torpor
  * @brief       The keys from a registration, the broker's replies, and sealed updates
  *
- * doc/protocol.md specifies the messages. Applications use @ref torpor_sensor and
+ * doc/spec/protocol.md specifies the messages. Applications use @ref torpor_sensor and
  * @ref torpor_broker instead. All members are public, and any thread may call.
  * @{
  *

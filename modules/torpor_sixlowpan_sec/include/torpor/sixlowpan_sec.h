@@ -10,7 +10,7 @@
  * @brief       A lossless, stateless codec between standard IPsec packets and short ones
  *
  * A compressed packet is still an IPv6 packet, so IPHC, fragmentation and relays need not know the
- * format. The codec needs no keys. doc/ipsec-format.md specifies it.
+ * format. The codec needs no keys. doc/spec/ipsec.md specifies it.
  *
  * Any thread may call.
  * @{

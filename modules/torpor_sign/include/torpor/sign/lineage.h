@@ -9,7 +9,7 @@
  * @ingroup     torpor_sign
  * @brief       How one identity covers several keys, and one kit several identities
  *
- * doc/identities.md specifies both.
+ * doc/spec/identities.md specifies both.
  *
  * All members may be read. One thread at a time may use a lineage.
  * @{
