@@ -7,6 +7,7 @@ import pytest
 
 from support import board_report, netns, process, remote, riot
 from support.paths import ROOT, built
+from support.postgres import Cluster
 from support.pubsub import Broker
 
 NO_RIOT = "RIOTBASE is not set"
@@ -76,6 +77,19 @@ def network():
         pytest.skip("network namespaces need root")
     with netns.Network() as made:
         yield made
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """A PostgreSQL cluster that tests share. One that stops the server makes its own Cluster."""
+    with Cluster() as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def database_url(postgres):
+    """An empty PostgreSQL database."""
+    return postgres.database()
 
 
 @pytest.fixture

@@ -1,0 +1,121 @@
+"""Throw-away PostgreSQL clusters from Debian's package. The `postgres` fixture shares one."""
+
+import itertools
+import os
+import random
+import shutil
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+
+from support.process import PATIENCE, Process, eventually
+
+PORT = 15432
+# PostgreSQL refuses to run as root.
+AS_ROOT = os.geteuid() == 0
+UNPRIVILEGED = ["setpriv", "--reuid=postgres", "--regid=postgres", "--clear-groups"]
+# The role `torpor` is an ordinary one that needs no password, and `guarded` needs this one.
+PASSWORD = "only-for-this-test"
+ACCESS = """
+local all all trust
+host all guarded all scram-sha-256
+host all torpor all trust
+host replication replicator all trust
+"""
+ROLES = f"""
+CREATE ROLE torpor LOGIN;
+CREATE ROLE guarded LOGIN PASSWORD '{PASSWORD}' IN ROLE torpor;
+CREATE ROLE replicator LOGIN REPLICATION;
+"""
+
+
+def program(name):
+    """Debian keeps the server's programs off the PATH."""
+    found = Path("/usr/lib/postgresql").glob(f"*/bin/{name}")
+    return max(found, key=lambda path: float(path.parts[-3]))
+
+
+class Cluster:
+    """A running server; use it in a `with` block. `settings` go into postgresql.conf.
+
+    It listens on a loopback address of its own, so no two compete for a port, or else at `address`
+    on `host`, a netns.Host. With `replica_of` it streams from that Cluster, as `name`.
+    """
+
+    def __init__(self, *, address=None, host=None, replica_of=None, name="replica", **settings):
+        octets = random.SystemRandom().sample(range(2, 255), 3)
+        self.address = address or "127.{}.{}.{}".format(*octets)
+        self._prefix = ["nsenter", f"--net=/run/netns/{host.name}"] if host else []
+        self._numbers = itertools.count(1)
+        self.folder = Path(tempfile.mkdtemp(prefix="torpor-postgres-", dir="/tmp"))
+        self.data = self.folder / "data"
+        if AS_ROOT:
+            shutil.chown(self.folder, "postgres")
+        if replica_of:
+            source = (
+                f"host={replica_of.address} port={PORT} user=replicator application_name={name}"
+            )
+            self._run("pg_basebackup", "-D", self.data, "-d", source, "-RN", "--checkpoint=fast")
+        else:
+            self._run("initdb", "-D", self.data, "-NU", "postgres", "-E", "UTF8", "--locale=C")
+            (self.data / "pg_hba.conf").write_text(ACCESS)
+        settings = {
+            "listen_addresses": self.address,
+            "port": PORT,
+            "unix_socket_directories": self.folder,
+            "dynamic_shared_memory_type": "mmap",
+            "shared_buffers": "16MB",
+            "fsync": "off",
+        } | settings
+        with (self.data / "postgresql.conf").open("a") as file:
+            file.writelines(f"{key} = '{value}'\n" for key, value in settings.items())
+        self.start()
+        if not replica_of:
+            self.sql("SET synchronous_commit = local;" + ROLES)
+
+    def _command(self, name, *args):
+        return [*self._prefix, *(UNPRIVILEGED if AS_ROOT else []), program(name), *args]
+
+    def _run(self, name, *args):
+        command = self._command(name, *args)
+        subprocess.run(command, cwd="/", check=True, stdout=subprocess.DEVNULL, timeout=PATIENCE)
+
+    def start(self):
+        self.process = Process(self._command("postgres", "-D", self.data), cwd="/")
+        self.process.expect("ready to accept (read.only )?connections")
+
+    def stop(self):
+        """Ends it as a crash would: at once, and without a checkpoint."""
+        self.process.signal(signal.SIGQUIT)
+        self.process.wait()
+
+    def promote(self):
+        self.sql("SELECT pg_promote(wait => false)")
+        eventually(lambda: self.sql("SELECT pg_is_in_recovery()") == "f")
+
+    def sql(self, statements, url="/postgres"):
+        """What the superuser's statements print, in the database of `url`; `|` parts columns."""
+        database = url.rpartition("/")[2].partition("?")[0]
+        where = ["-h", self.folder, "-p", str(PORT), "-U", "postgres", "-d", database]
+        command = [program("psql"), *where, "-XAtq", "-v", "ON_ERROR_STOP=1"]
+        return subprocess.check_output(
+            command, input=statements, text=True, timeout=PATIENCE
+        ).strip()
+
+    @property
+    def authority(self):
+        return f"[{self.address}]:{PORT}" if ":" in self.address else f"{self.address}:{PORT}"
+
+    def database(self):
+        """The URL of a new, empty database that the role `torpor` owns."""
+        name = f"test{next(self._numbers)}"
+        self.sql(f"SET synchronous_commit = local; CREATE DATABASE {name} OWNER torpor")
+        return f"postgresql://torpor@{self.authority}/{name}"
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+        shutil.rmtree(self.folder)
