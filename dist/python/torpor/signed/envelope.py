@@ -38,6 +38,18 @@ class Kind(IntEnum):
     COMMAND = 5
     RECEIPT = 6
     ACCEPTANCE = 7
+    ENVELOPE = 8
+    GRANT = 9
+    PRIVATE_READING = 10
+    PRIVATE_BATCH = 11
+
+    @property
+    def word(self) -> str:
+        return self.name.lower().replace("_", " ")
+
+    @property
+    def noun(self) -> str:
+        return f"{'an' if self.word[0] in 'ae' else 'a'} {self.word}"
 
 
 KINDS = {kind.value: kind for kind in Kind}
@@ -91,8 +103,8 @@ class Envelope:
 
     def expect(self, *kinds: Kind) -> None:
         if self.kind not in kinds:
-            found = f"a {self.kind.name.lower()}" if self.kind else "a message without a type"
-            raise Refused(f"{found}, not a {kinds[0].name.lower()}")
+            found = self.kind.noun if self.kind else "a message without a type"
+            raise Refused(f"{found}, not {kinds[0].noun}")
 
     def verify(self, key: PublicKey) -> None:
         self._check_critical()

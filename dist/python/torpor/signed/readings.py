@@ -1,14 +1,16 @@
 """What readings and batches say, as doc/spec/readings.md specifies."""
 
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from enum import IntEnum
+from enum import Enum, IntEnum
 from typing import Any, cast
 
 from torpor.errors import Refused, Unusable
 from torpor.signed.codec import from_base64url, from_cbor, from_json, is_uint
 from torpor.signed.envelope import Envelope, Kind
+from torpor.signed.keys import IDENTITY_SIZE
 from torpor.text import diagnostic
 
 OBJECT_MAX = 896
@@ -23,6 +25,11 @@ UNIT = re.compile(r"[!#-\[\]-~\xa1-\u07ff]*")
 BASE_NAME = re.compile(r"[0-9a-f]{32}:")
 TEXT = re.compile(r"[^\x00-\x1f\x7f-\x9f\ud800-\udfff]*")
 SENML_LABELS = {-2: "bn", 0: "n", 1: "u", 2: "v", 3: "vs", 4: "vb", 8: "vd"}
+PRIVATE_KINDS = (Kind.PRIVATE_READING, Kind.PRIVATE_BATCH)
+READING_KINDS = (Kind.READING, Kind.BATCH, *PRIVATE_KINDS)
+A128CTR = -65534
+EPOCH_SIZE, KEY_ID_SIZE = 2, 18
+NUMBER_WIDTH, BOOLEAN_WIDTH, STRING_STEP = 9, 1, 16
 
 
 class Type(IntEnum):
@@ -67,11 +74,41 @@ class Value:
         return f"{self.name} {diagnostic(self.datum)} {self.unit}".rstrip()
 
 
+class Privacy(Enum):
+    """By the word that stands beside `verified`."""
+
+    CLEAR = ""
+    LOCKED = "private"  # it has no values
+    DECRYPTED = "decrypted"  # its values must not be written to disk unasked
+
+    @property
+    def words(self) -> list[str]:
+        return [self.value] if self.value else []
+
+
 @dataclass(frozen=True, slots=True)
 class Sample:
     counter: int
     time: int | None
     values: tuple[Value, ...]
+    privacy: Privacy = Privacy.CLEAR
+
+
+@dataclass(frozen=True, slots=True)
+class Encrypted:
+    """The values of a private reading or batch, which `Keyring.open` decrypts."""
+
+    fields: tuple[Field, ...]
+    key_id: bytes
+    ciphertext: bytes
+
+    @property
+    def epoch(self) -> int:
+        return int.from_bytes(self.key_id[:EPOCH_SIZE], "big")
+
+    @property
+    def check(self) -> bytes:
+        return self.key_id[EPOCH_SIZE:]
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,8 +118,13 @@ class Content:
     topic: str
     counter: int
     samples: tuple[Sample, ...]
-    identity: str | None = None  # a batch names none
+    identity: str | None = None  # a clear batch names none
     skipped: tuple[range, ...] = ()
+    encrypted: Encrypted | None = None
+
+    @property
+    def locked(self) -> bool:
+        return bool(self.samples) and self.samples[0].privacy is Privacy.LOCKED
 
     @property
     def newest(self) -> int:
@@ -91,8 +133,10 @@ class Content:
 
 
 def read_content(envelope: Envelope) -> Content:
-    envelope.expect(Kind.READING, Kind.BATCH)
+    envelope.expect(*READING_KINDS)
     topic = _name(envelope.header("tpn"), "topic")
+    if envelope.kind in PRIVATE_KINDS:
+        return _private(envelope, topic)
     if envelope.kind is Kind.BATCH:
         return _batch(from_cbor(envelope.payload), topic, envelope.counter)
     records = _records(envelope)
@@ -210,26 +254,96 @@ def read_sample(counter: int, items: list[Any], fields: list[Field]) -> Sample:
     return Sample(counter, _time(items[0] if items else None), tuple(values))
 
 
+def _fields_of(template: Any, topic: str) -> list[Field]:
+    template_topic, fields = read_template(template)
+    if template_topic != topic:
+        raise Unusable("the template is for another topic")
+    return fields
+
+
 def _batch(item: Any, topic: str, counter: int) -> Content:
     match item:
-        case [template, list(entries), list(skipped)] if len(skipped) % 2 == 0:
-            template_topic, fields = read_template(template)
+        case [template, list(entries), list(skipped)]:
+            fields = _fields_of(template, topic)
         case _:
             raise Unusable("malformed batch")
-    if template_topic != topic:
-        raise Unusable("the batch's template is for another topic")
+    samples = _entries(entries, counter, lambda number, items: read_sample(number, items, fields))
+    return Content(topic, counter, samples, None, _skipped(skipped, counter))
+
+
+def _entries(
+    entries: list[Any], counter: int, read: Callable[[int, list[Any]], Sample]
+) -> tuple[Sample, ...]:
     samples = []
     limit = counter
     for entry in entries:
         if not isinstance(entry, list) or not entry or not is_uint(entry[0], limit - 1):
             raise Unusable("the batch's readings are malformed or out of order")
         limit = entry[0]
-        samples.append(read_sample(counter - limit, entry[1:], fields))
+        samples.append(read(counter - limit, entry[1:]))
     if limit == 0:
         raise Unusable("a reading has its batch's counter")
+    return tuple(samples)
+
+
+def _skipped(skipped: list[Any], counter: int) -> tuple[range, ...]:
+    if len(skipped) % 2:
+        raise Unusable("malformed batch")
     ranges = []
     for back, count in zip(skipped[::2], skipped[1::2], strict=True):
         if not is_uint(back, counter) or not is_uint(count, back):
             raise Unusable("the batch's skipped numbers are out of range")
         ranges.append(range(counter - back, counter - back + count))
-    return Content(topic, counter, tuple(samples), None, tuple(ranges))
+    return tuple(ranges)
+
+
+def initial_block(counter: int) -> bytes:
+    return counter.to_bytes(8, "big") + bytes(8)
+
+
+def width(field: Field) -> int:
+    """The bytes that a private value takes; for text and bytes, the fewest."""
+    if not isinstance(field[1], Type):
+        return NUMBER_WIDTH
+    return BOOLEAN_WIDTH if field[1] is Type.BOOLEAN else STRING_STEP
+
+
+def _locked(counter: int, times: Sequence[Any]) -> Sample:
+    if len(times) > 1:
+        raise Unusable("an entry of a private batch has more than a time")
+    return Sample(counter, _time(times[0] if times else None), (), Privacy.LOCKED)
+
+
+def _private(envelope: Envelope, topic: str) -> Content:
+    if envelope.is_jws:
+        raise Unusable("a JWS cannot be private")
+    counter = envelope.counter
+    samples: tuple[Sample, ...]
+    skipped: list[Any]
+    match envelope.kind, from_cbor(envelope.payload):
+        case Kind.PRIVATE_READING, [bytes(identity), template, encrypted]:
+            samples, skipped = (_locked(counter, [envelope.header("tpi")]),), []
+        case Kind.PRIVATE_BATCH, [bytes(identity), template, list(rows), list(skipped), encrypted]:
+            samples = _entries(rows, counter, _locked)
+        case _:
+            raise Unusable("malformed private reading")
+    if len(identity) != IDENTITY_SIZE:
+        raise Unusable("the private reading names no identity")
+    values = _encrypted(encrypted, _fields_of(template, topic), counter, len(samples))
+    return Content(topic, counter, samples, identity.hex(), _skipped(skipped, counter), values)
+
+
+def _encrypted(item: Any, fields: list[Field], counter: int, count: int) -> Encrypted:
+    match item:
+        case [b"", {1: int(algorithm), 4: bytes(key_id), 5: iv, **rest}, bytes(ciphertext)] if (
+            algorithm == A128CTR and len(key_id) == KEY_ID_SIZE and not rest
+        ):
+            if iv != initial_block(counter):
+                raise Refused("its IV does not match its counter")
+        case _:
+            raise Unusable("the encrypted values are not a COSE_Encrypt0 with A128CTR")
+    strings = count * sum(width(each) == STRING_STEP for each in fields)
+    more = len(ciphertext) - count * sum(map(width, fields))
+    if more % STRING_STEP or not 0 <= more <= strings * STRING_MAX:
+        raise Unusable("the length of the encrypted values does not fit the template")
+    return Encrypted(tuple(fields), key_id, ciphertext)

@@ -7,6 +7,7 @@ from typing import BinaryIO
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519
+from cryptography.hazmat.primitives.asymmetric.types import PrivateKeyTypes
 
 from torpor.errors import Unusable
 from torpor.signed.keyfile import read_keys
@@ -32,21 +33,38 @@ def open_private(path: Path) -> BinaryIO:
     return os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, OWNER_ONLY), "wb")
 
 
-def create(path: Path, algorithm: str) -> None:
-    key: PrivateKey = ed25519.Ed25519PrivateKey.generate()
-    if algorithm == "es256":
-        key = ec.generate_private_key(ec.SECP256R1())
+def to_pem(key: PrivateKeyTypes) -> bytes:
     secret = _passphrase()
-    pem = key.private_bytes(
+    return key.private_bytes(
         serialization.Encoding.PEM,
         serialization.PrivateFormat.PKCS8,
         serialization.BestAvailableEncryption(secret) if secret else serialization.NoEncryption(),
     )
+
+
+def from_pem(data: bytes) -> PrivateKeyTypes:
+    try:
+        secret = _passphrase() if b"ENCRYPTED" in data else None
+        return serialization.load_pem_private_key(data, secret)
+    except TypeError:
+        raise Unusable(f"the key is encrypted; set {PASSPHRASE}") from None
+    except (ValueError, UnsupportedAlgorithm):
+        raise Unusable("not a private key in PEM, or the passphrase is wrong") from None
+
+
+def write_private(path: Path, data: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with open_private(path) as file:
-        file.write(pem)
+        file.write(data)
         file.flush()
         os.fsync(file.fileno())
+
+
+def create(path: Path, algorithm: str) -> None:
+    key: PrivateKey = ed25519.Ed25519PrivateKey.generate()
+    if algorithm == "es256":
+        key = ec.generate_private_key(ec.SECP256R1())
+    write_private(path, to_pem(key))
 
 
 def load(path: Path) -> PrivateKey:
@@ -54,13 +72,7 @@ def load(path: Path) -> PrivateKey:
         raise Unusable(f"{path} does not exist; make a key with `torpor controller`")
     data = read_bytes(path, MEBIBYTE)
     with naming(path):
-        try:
-            secret = _passphrase() if b"ENCRYPTED" in data else None
-            key = serialization.load_pem_private_key(data, secret)
-        except TypeError:
-            raise Unusable(f"the key is encrypted; set {PASSPHRASE}") from None
-        except (ValueError, UnsupportedAlgorithm):
-            raise Unusable("not a private key in PEM, or the passphrase is wrong") from None
+        key = from_pem(data)
         PublicKey.of(key.public_key())
     assert isinstance(key, PrivateKey)
     return key

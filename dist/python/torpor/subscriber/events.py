@@ -34,7 +34,7 @@ class Reading:
 
     @property
     def verdict(self) -> str:
-        words = ["verified"] + ["late"] * self.late
+        words = ["verified", *self.sample.privacy.words] + ["late"] * self.late
         if self.trust is not Trust.GIVEN:
             words.append(self.trust.value)
         if self.sample.time is None:
@@ -112,6 +112,10 @@ class Sink:
 
     def refusal(self, topic: Topic, cause: str) -> None:
         say(f"{topic} refused: {cause}")
+
+    def locked(self, topic: Topic, cause: str) -> None:
+        """Why no key that was given decrypts the topic; once, until that changes."""
+        say(f"{topic} stays private: {cause}")
 
     def gap(self, identity: str, numbers: range) -> None:
         say(describe_gap(identity, numbers) + ": lost or withheld")

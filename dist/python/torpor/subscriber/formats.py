@@ -1,7 +1,7 @@
 """Readings as lines, JSON and CSV."""
 
 from torpor.client.address import Topic
-from torpor.signed.readings import Sample, Type, Value
+from torpor.signed.readings import Privacy, Sample, Type, Value
 from torpor.site.names import Label
 from torpor.subscriber.events import Reading
 from torpor.text import cell, diagnostic, printable, timestamp
@@ -16,7 +16,8 @@ def titled(topic: Topic, label: Label) -> str:
 def as_line(reading: Reading, label: Label) -> str:
     sample = reading.sample
     parts = [titled(reading.topic, label), f"#{sample.counter}"]
-    parts.append(printable(", ".join(map(str, sample.values))))
+    if sample.values:
+        parts.append(printable(", ".join(map(str, sample.values))))
     if sample.time:
         parts.append(timestamp(sample.time))
     return "  ".join([*parts, reading.verdict])
@@ -48,14 +49,22 @@ def as_object(reading: Reading, label: Label) -> dict[str, object]:
         "status": "verified",
         "late": reading.late,
         "trust": reading.trust.value,
+        **describe_privacy(sample),
     }
 
 
+def describe_privacy(sample: Sample) -> dict[str, object]:
+    """Nothing for a clear reading."""
+    decrypted = sample.privacy is Privacy.DECRYPTED
+    return {} if sample.privacy is Privacy.CLEAR else {"private": True, "decrypted": decrypted}
+
+
 def as_rows(topic: Topic, sample: Sample, label: Label) -> list[list[str]]:
-    """One for each value, under `CSV_COLUMNS`."""
+    """One for each value, under `CSV_COLUMNS`; one without a value if they are private."""
     start = [timestamp(sample.time) if sample.time else "", topic.identity]
     start += [cell(label.name), cell(label.location), topic.name, str(sample.counter)]
-    return [[*start, v.name, _as_cell(v), cell(v.unit)] for v in sample.values]
+    cells = [[v.name, _as_cell(v), cell(v.unit)] for v in sample.values] or [["", "", ""]]
+    return [[*start, *each] for each in cells]
 
 
 def _as_cell(value: Value) -> str:

@@ -3,7 +3,7 @@
 import contextlib
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from torpor.client.address import Topic
 from torpor.client.broker import Broker, Entry, State
@@ -12,9 +12,18 @@ from torpor.signed import envelope
 from torpor.signed.codec import from_cbor
 from torpor.signed.keys import PublicKey
 from torpor.signed.lineage import Lineage
-from torpor.signed.readings import OBJECT_MAX, Content, Sample, content_of, read_content
+from torpor.signed.parties import ReaderKey
+from torpor.signed.readings import (
+    OBJECT_MAX,
+    READING_KINDS,
+    Content,
+    Sample,
+    content_of,
+    read_content,
+)
 from torpor.subscriber.events import Original, Reading, Sink, Trust
 from torpor.subscriber.pins import Mark, Pins, Sensor
+from torpor.subscriber.unlocker import Unlocker
 from torpor.text import duration, say
 
 CLOCK_SKEW = 300
@@ -35,6 +44,8 @@ class Policy:
     max_age: float | None = None
     # With this, a revoked sensor's objects are still taken if it was trusted when they arrived.
     trusted_at: Callable[[str, float | None], bool] | None = None
+    keys: tuple[ReaderKey, ...] = ()  # they decrypt private readings
+    collects_wraps: bool = False  # the pins keep each private sensor's envelopes, even without keys
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +70,9 @@ class Judge:
         self._pins = pins
         self._policy = policy
         self._sink = sink
+        self._unlocker = Unlocker(
+            pins.wraps, policy.keys, sink.locked, collects=policy.collects_wraps
+        )
         self._asked: set[str] = set()
         self._alarms: dict[str, str] = {}
         self._presented: dict[Topic, Verified] = {}  # surveys and the history bring these again
@@ -88,7 +102,9 @@ class Judge:
         topic = state.topic
         try:
             given = self._vouched(topic.identity, state.received)
-            verified = self._presented[topic] = await self._verify(broker, topic, state.object)
+            verified = self._presented[topic] = await self._verify(
+                broker, topic, state.object, state.received
+            )
             await self._check_present(broker, topic, verified)
         except (Refused, Unusable) as error:
             return error.message
@@ -116,7 +132,7 @@ class Judge:
             return False
         try:
             given = self._vouched(topic.identity, received)
-            verified = await self._verify(broker, topic, entry.object)
+            verified = await self._verify(broker, topic, entry.object, received)
             trail = self._pins.trails[topic]
             older = _is_older(verified.mark, trail.mark)
             if served and older:
@@ -208,7 +224,17 @@ class Judge:
         earlier = self._pins.sensors[topic.identity].pinned_earlier
         return Trust.GIVEN if given else Trust.PINNED if earlier else Trust.FIRST_USE
 
-    async def _verify(self, broker: Broker, topic: Topic, data: bytes) -> Verified:
+    async def _verify(
+        self, broker: Broker, topic: Topic, data: bytes, received: int | None = None
+    ) -> Verified:
+        """Every reading passes through here, so this is where private ones are decrypted."""
+        verified = await self._authenticate(broker, topic, data)
+        if not verified.content.encrypted:
+            return verified
+        content = await self._unlocker.open(broker, verified.lineage, verified.content, received)
+        return replace(verified, content=content)
+
+    async def _authenticate(self, broker: Broker, topic: Topic, data: bytes) -> Verified:
         # A pinned key counts only once the broker was asked in this run: it may have been retired.
         asked = topic.identity in self._asked
         lineage = self._pins.sensors[topic.identity].lineage if asked else None
@@ -218,7 +244,7 @@ class Judge:
         if len(data) > OBJECT_MAX:
             raise Unusable(f"{len(data)} bytes, more than the {OBJECT_MAX} of any reading")
         signed = envelope.parse(data)
-        signed.expect(envelope.Kind.READING, envelope.Kind.BATCH)
+        signed.expect(*READING_KINDS)
         if lineage is None or not _signed_in(lineage, signed):
             lineage = await self.lineage(broker, topic.identity)
             try:

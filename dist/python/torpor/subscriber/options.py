@@ -6,7 +6,7 @@ import functools
 import signal
 import sqlite3
 from collections.abc import Coroutine, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,8 @@ import click
 
 from torpor.client.address import Address
 from torpor.parameters import EXISTING_FILE, FILE, Command, topic_pattern
+from torpor.signed.parties import ReaderKey
+from torpor.site import reader_key
 from torpor.site.roster import Roster
 from torpor.subscriber.judge import Policy
 from torpor.subscriber.pins import Pins, database, state_folder
@@ -43,6 +45,14 @@ topic_option = click.option(
     metavar="PATTERN",
     help="Only these topics.",
 )
+reader_keys_option = click.option(
+    "--key",
+    "reader_keys",
+    multiple=True,
+    type=EXISTING_FILE,
+    callback=lambda _context, _option, paths: tuple(map(reader_key.load, paths)),
+    help="An owner's or a reader's key, to decrypt private readings; may be repeated.",
+)
 names_option = click.option(
     "--allow", type=EXISTING_FILE, help="The allow file that has the sensors' names."
 )
@@ -55,6 +65,7 @@ class Source:
     address: Address
     roster: Roster
     patterns: tuple[str, ...]
+    keys: tuple[ReaderKey, ...] = ()
 
     def wants(self, identity: str) -> bool:
         return self.roster.selects(identity, self.patterns)
@@ -66,7 +77,7 @@ class Source:
         )
 
     def policy(self, max_age: float | None = None) -> Policy:
-        return Policy(self.wants, self.trusts, max_age)
+        return Policy(self.wants, self.trusts, max_age, keys=self.keys)
 
     def reader(self, name: str) -> str:
         """Readers that take different parts of the stream cannot share a place in it."""
@@ -101,6 +112,17 @@ def source_options(command: Command) -> Command:
         roster = Roster(trust or allow, strict=trust is not None)
         roster.check_selectors(patterns)
         command(source=Source(Address.parse(uri), roster, patterns), **rest)
+
+    return wrapper
+
+
+def key_option(command: Command) -> Command:
+    """Adds --key to `source`, and so stands below `source_options`."""
+
+    @reader_keys_option
+    @functools.wraps(command)
+    def wrapper(source: Source, reader_keys: tuple[ReaderKey, ...], **rest: Any) -> None:
+        command(source=replace(source, keys=reader_keys), **rest)
 
     return wrapper
 

@@ -15,6 +15,7 @@ from torpor.errors import Refused, Unusable
 from torpor.signed.codec import from_cbor
 from torpor.signed.lineage import Lineage
 from torpor.subscriber.numbers import Numbers
+from torpor.subscriber.wraps import TABLES, Wraps
 
 APPLICATION_ID = int.from_bytes(b"Torp", "big")
 VERSION = 2
@@ -34,6 +35,7 @@ CREATE TABLE IF NOT EXISTS places (site, reader, origin, anchor, PRIMARY KEY (si
 CREATE TABLE IF NOT EXISTS trails (
     site, reader, identity, topic, newest, served, sequence, withdrawn,
     PRIMARY KEY (site, reader, identity, topic));
+{TABLES}
 COMMIT;
 """
 
@@ -123,6 +125,7 @@ class Pins:
         self.sensors: dict[str, Sensor] = {}
         self.trails: defaultdict[Topic, Trail] = defaultdict(Trail)
         self.place = Place()
+        self.wraps = Wraps(db)
         self._db = db
         self._site = site
         self._scope = (site, reader)
@@ -176,6 +179,7 @@ class Pins:
         """Commits, along with whatever else was written to the database."""
         place = self.place
         with self._db:
+            self.wraps.write()
             for identity in self._changed_sensors:
                 self._write_sensor(identity, self.sensors[identity])
             for topic in self._changed_topics:

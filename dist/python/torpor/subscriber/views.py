@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from torpor.client.broker import FORKED, OWN_INTERVAL, SILENT
-from torpor.signed.readings import Sample, Type, Value
+from torpor.signed.readings import Privacy, Sample, Type, Value
 from torpor.subscriber.events import Original, Trust
 from torpor.subscriber.judge import CLOCK_SKEW
 
@@ -72,6 +72,8 @@ class TopicView:
                 points.insert(at, Point(sample, original.received, prompt, late))
             elif prompt and original.received:
                 points[at].received, points[at].prompt = original.received, True
+            if sample.values:  # a grant may have come since the reading was first seen
+                points[at].sample = sample
         if points and points[-1].sample.counter == content.newest:
             self.original = original.data
         del points[:-depth]
@@ -164,6 +166,16 @@ class Status:
         return any(view.flags & SILENT for view in self.sensor.topics.values())
 
     @property
+    def locked(self) -> list[str]:
+        """The topics whose values are private, and not decrypted."""
+        return [c.topic for c in self.currents if c.sample.privacy is Privacy.LOCKED]
+
+    @property
+    def _privacy(self) -> list[str]:
+        present = {current.sample.privacy for current in self.currents}
+        return [word for privacy in Privacy if privacy in present for word in privacy.words]
+
+    @property
     def states(self) -> list[str]:
         sensor = self.sensor
         if sensor.refusal:
@@ -171,5 +183,6 @@ class Status:
         elif sensor.trust is None or not self.currents:
             words = ["no reading" if sensor.topics else "never heard"]
         else:
-            words = ["verified"] + [sensor.trust.value] * (sensor.trust is not Trust.GIVEN)
+            words = ["verified", *self._privacy]
+            words += [sensor.trust.value] * (sensor.trust is not Trust.GIVEN)
         return words + ["silent"] * self.silent + ["forked"] * bool(sensor.flags & FORKED)
