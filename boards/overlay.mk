@@ -1,5 +1,22 @@
 # What Torpor must know of a board: first what <board>.mk says, then what common/<cpu>.mk says of
-# its chip. Both only give defaults. doc/boards.md lists the variables.
+# its chip. Both only give defaults. A Makefile can set each variable first:
+#
+#   SLOT_AUX_LEN                   bytes to reserve at the end of the flash
+#   TORPOR_FLASH_SPARE             of those, the last bytes that the store must leave alone
+#   TORPOR_BACKLOG_LEN             the backlog's bytes, if fewer than half
+#   TORPOR_EEPROM_LEN              bytes of EEPROM to use instead
+#   TORPOR_FLASH_PAGE, _UNIT       bytes erased and written at once, for `make info-store`
+#   TORPOR_SENSORS, TORPOR_RADIO   the SAUL drivers to start, and the driver of an added radio
+#   TORPOR_IEEE802154              1 if the interface is such a radio, as torpor_onehop needs
+#   TORPOR_KEEPS_CONSOLE           1 if the console is on USB or the debugger. USB costs current;
+#                                  with 0, provision over the UART and start the boot loader by hand
+#   TORPOR_WAKE_SOURCE             the module that puts ZTIMER_MSEC on a counter that runs in standby
+#   TORPOR_BOOT_BLOCKS             the pm_layered modes that RIOT blocks and a sleep may unblock
+#   TORPOR_WATCHDOG_NEEDS_FEEDING  set if the watchdog can neither stop nor pause
+#   TORPOR_SUPPLY                  the flags for measuring the supply
+#   TORPOR_NODES                   the router's default NODES
+#
+# On an unknown chip the store goes to the start of the SPI NOR flash, unless vfs_default uses that.
 
 ifndef _TORPOR_BOARDS
 _TORPOR_BOARDS := $(abspath $(dir $(lastword $(MAKEFILE_LIST))))

@@ -1,3 +1,14 @@
+# The root of the mesh, with a broker. Its settings:
+#
+#   UPLINK       ethos (the default), slip, cdc-ecm, wifi or ethernet, as in RIOT's example; or none
+#   PREFIX_CONF  uhcp, dhcpv6, auto_subnets, or static with IPV6_PREFIX, IPV6_ADDR and
+#                IPV6_DEFAULT_ROUTER; the default follows the uplink
+#   BROKER       board (the default), or host to leave it to torpor-broker behind the uplink
+#   NODES        radio nodes that the tables hold (32; 8 on boards with 32 KiB of RAM)
+#   ALGORITHM    ed25519, es256 or both (the default)
+#
+# If the firmware does not fit, lower NODES, choose one ALGORITHM, or set BROKER=host.
+
 APPLICATION = torpor_border_router
 
 include ../Makefile.apps_common

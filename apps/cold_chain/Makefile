@@ -1,3 +1,7 @@
+# A freezer's node. It takes ALGORITHM and BROKER as sleepy_sensor does, and DOOR_PIN, which defaults
+# to the first button. The first LED stands in for the heater of the command `defrost MINUTES`.
+# On native the freezer is simulated, and the signal SIGUSR2 moves its door.
+
 APPLICATION = torpor_cold_chain
 
 include ../Makefile.apps_common

@@ -1,3 +1,4 @@
+#include "log.h"
 #include "torpor/sensor/node.h"
 
 static const torpor_field_t field = { "temperature", "Cel" };
@@ -6,10 +7,11 @@ static const torpor_node_config_t node = { .topics = &topic, .topic_count = 1, .
 
 int main(void)
 {
-    torpor_node_open(&node);
+    int result = torpor_node_open(&node);
+    LOG_INFO("start: %s\n", result < 0 ? torpor_node_result_text(result) : "ok");
     while (1) {
-        torpor_value_t value = { .mantissa = 2150, .exponent = -2 }; /* 21.50 */
-        torpor_node_publish(0, &value);
+        result = torpor_node_publish(0, &(torpor_value_t){ .mantissa = 2150, .exponent = -2 });
+        LOG_INFO("21.50 Cel: %s\n", torpor_node_result_text(result));
         torpor_node_sleep();
     }
 }

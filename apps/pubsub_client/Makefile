@@ -1,3 +1,11 @@
+# Prints verified readings. The shell's `watch [ADDRESS] [ID ...]` starts it, with up to 8 trusted
+# identities. Its settings:
+#
+#   BROKER     an address to start with by itself
+#   TOPICS     topics that it can follow (32)
+#   REFRESH    seconds between looks for new topics (60)
+#   ALGORITHM  ed25519, es256 or both (the default)
+
 APPLICATION = torpor_pubsub_client
 
 include ../Makefile.apps_common

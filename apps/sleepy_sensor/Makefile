@@ -1,3 +1,19 @@
+# Publishes the board's first SAUL thermometer, or else its first button. Its settings:
+#
+#   ALGORITHM  ed25519 (the default), ed25519_fast or es256; AVR has only es256
+#   BROKER     the broker's address; by default, the router that answers
+#   INTERVAL   seconds between readings (60)
+#   NETWORK    onehop, gnrc, lwip or, on native, host; by default the smallest that will do
+#   VERBOSE    1 prints the identity and each result (0; 1 on native)
+#   HEALTH     1 also publishes the supply and the cause of the last reset (0)
+#   SLEEPY     0 leaves the radio on (1)
+#   STANDBY    deep sleep (1; 0 with VERBOSE, SLEEPY=0 or modules other than the sensor's own)
+#   WATCHDOG   the watchdog (1 where it rests during sleep)
+#   PROVISION  0 lets a chip with a random generator make its key unasked (1; 0 on native)
+#
+# On native the thermometer is simulated, and the environment variables TORPOR_BROKER,
+# TORPOR_INTERVAL and TORPOR_CONFIRM_EVERY override the build.
+
 APPLICATION = torpor_sleepy_sensor
 
 # Modules from the environment, other than the sensor's own parts, may need all of GNRC.

@@ -51,9 +51,7 @@ def main() -> None:
     if not os.environ.get("RIOTBASE"):
         sys.exit("RIOTBASE is not set: point it at your checkout of RIOT 2026.07.")
     if BOARD != "native64":
-        sys.exit(
-            f"The demo runs on native64, not on {BOARD}; doc/riot.md shows how to use a board."
-        )
+        sys.exit(f"The demo runs on native64, not on {BOARD}; doc/boards.md is about boards.")
     sys.stdout.reconfigure(line_buffering=True)
     for name in ("router", "sensor", "client"):
         print(f"Building the {name} ...")

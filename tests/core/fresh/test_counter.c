@@ -129,7 +129,7 @@ TEST(a_record_that_is_no_counter_gives_no_numbers)
     }
 }
 
-/* No record can show that those after it were erased, so doc/store.md can only give this bound. */
+/* No record can show that those after it were erased, so doc/spec/store.md gives this bound. */
 TEST(an_erased_end_of_the_log_never_goes_back_past_the_last_compaction)
 {
     uint64_t compacted = 0;

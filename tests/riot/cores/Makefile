@@ -1,4 +1,4 @@
-# The test cases and drivers of tests/core, as one firmware. doc/hardware-tests.md explains it.
+# The test cases and drivers of tests/core, as one firmware. cases/Makefile lists them.
 
 include ../Makefile.tests_common
 

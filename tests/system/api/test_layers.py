@@ -13,8 +13,8 @@ from support.paths import ROOT
 
 def read_layers():
     """{name: the other names that it may include}, from the table in the manual."""
-    manual = (ROOT / "doc/contributing.md").read_text()
-    table = re.search(r"## Layers.*?```\n(.*?)```", manual, re.DOTALL)[1]
+    manual = (ROOT / "doc/how-it-works.md").read_text()
+    table = re.search(r"## The modules.*?```\n(.*?)```", manual, re.DOTALL)[1]
     allowed = {}
     for row in reversed(table.splitlines()):
         below = set(allowed)
@@ -32,7 +32,7 @@ ALLOWED = read_layers()
 def family(path):
     module = path.relative_to(ROOT / "modules").parts[0]
     names = [name for name in ALLOWED if f"{module}_".startswith(f"torpor_{name}_")]
-    assert names, f"{module} has no place in the layers of doc/contributing.md"
+    assert names, f"{module} has no place in the layers of doc/how-it-works.md"
     return max(names, key=len)
 
 

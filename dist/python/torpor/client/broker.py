@@ -1,4 +1,4 @@
-"""The resources of doc/broker.md, checked for shape only."""
+"""The resources of doc/spec/broker.md, checked for shape only."""
 
 import re
 import time

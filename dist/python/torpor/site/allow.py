@@ -1,4 +1,4 @@
-"""The broker's allow file, as doc/broker.md specifies. Edits keep every other line.
+"""The broker's allow file, as doc/spec/broker.md specifies. Edits keep every other line.
 
 The broker has its own parser, in allow_list.c. Both work on bytes, and a test holds them together.
 """

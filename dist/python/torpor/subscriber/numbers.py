@@ -7,7 +7,7 @@ from torpor.signed.lineage import Lineage
 from torpor.signed.readings import Content
 
 RUNS_MAX = 1024
-# A sensor that restarts skips to just past a multiple of this (doc/freshness.md).
+# A sensor that restarts skips to just past a multiple of this (doc/spec/freshness.md).
 RESTART_STEP = 8
 
 

@@ -10,6 +10,27 @@
  * @brief       What all modules share: version, bytes, byte order, hex, endpoint, time, back-off
  *
  * All members are public. Nothing here keeps state, so any thread or interrupt may call.
+ *
+ * Torpor's calls return a negative errno. Those of release 0.1.0 keep the meanings that their
+ * headers list, and in all later calls each has one meaning:
+ *
+ * | Error             | Means                                                  |
+ * |-------------------|--------------------------------------------------------|
+ * | `EINVAL`          | an argument is unusable                                |
+ * | `EBADMSG`         | received or stored bytes are malformed or damaged      |
+ * | `ERANGE`          | a value or a length is past a stated limit             |
+ * | `ENOBUFS`         | a buffer or queue is too small                         |
+ * | `ENOMEM`          | a table that the build sizes is too small              |
+ * | `ENOENT`          | there is none, or no more                              |
+ * | `EIO`             | the file or the flash failed                           |
+ * | `EAGAIN`          | make the call again later                              |
+ * | `EINPROGRESS`     | it has begun, and its outcome is still to come         |
+ * | `EPROTO`          | the peer broke the protocol                            |
+ * | `EILSEQ`          | the peer's block is not the next one                   |
+ * | `ETIMEDOUT`       | the peer did not answer                                |
+ * | `ECONNREFUSED`    | the peer reset the request                             |
+ * | `EPROTONOSUPPORT` | the peer is too old                                    |
+ * | `EDEADLK`         | a callback made a call that would wait for itself      |
  * @{
  *
  * @file

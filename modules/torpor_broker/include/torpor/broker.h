@@ -9,7 +9,7 @@
  * @ingroup     torpor
  * @brief       Checks sleeping sensors' readings and serves them (CoAP publish-subscribe)
  *
- * This is the portable core; doc/broker.md lists its resources. An adapter passes each datagram to
+ * This is the portable core; doc/spec/broker.md has its routes. An adapter passes each datagram to
  * @ref torpor_broker_receive, or each request from a CoAP library to @ref torpor_broker_handle. It
  * then calls @ref torpor_broker_poll, and again when the time that this returned has passed.
  * One thread at a time may use a broker, and no callback may call it.

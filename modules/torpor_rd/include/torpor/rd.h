@@ -9,7 +9,7 @@
  * @ingroup     torpor
  * @brief       A resource directory (RFC 9176) beside the broker
  *
- * This is the portable core; doc/directory.md lists its resources. The broker's sensors appear in
+ * This is the portable core; doc/spec/directory.md has its routes. The broker's sensors appear in
  * it without taking room. Put @ref torpor_rd_open's result in the broker's configuration, pass
  * responses that reach the broker's socket to @ref torpor_rd_response, and call
  * @ref torpor_rd_poll about once a second, all from the thread that has the broker.

@@ -11,7 +11,7 @@
  *
  * It has no thread: each call does its work on the caller's stack, which the module enlarges for
  * `main`. Any thread may call, but an interrupt only where that is said. One
- * thread sleeps. doc/riot.md lists the optional modules.
+ * thread sleeps. doc/sensor.md lists the optional modules.
  * @{
  *
  * @file
