@@ -43,8 +43,12 @@ figures: build/setup/test
 	PYTHONPATH=tests $(VENV)/bin/python -m support.figures_page $(SUITE)
 
 doc: build/setup/doc
+	@rm -rf build/doc && mkdir -p build/doc/source
+	@cp --parents README.md LICENSE doc/*.md doc/*.png doc/spec/*.md build/doc/source
 	HEADER_FOLDERS='$(wildcard modules/*/include) dist/linux/include' doxygen doc/Doxyfile
-	@echo "the API reference is build/doc/html/index.html"
+	$(VENV)/bin/sphinx-build --quiet --fail-on-warning --conf-dir doc build/doc/source build/doc/html
+	@cp build/doc/html/README.html build/doc/html/index.html
+	@echo "the manual and the API reference are at build/doc/html/index.html"
 
 clean:
 	rm -rf build

@@ -13,7 +13,7 @@ build/setup/lint: $(call needs,dist/make) | build/setup/test
 # Debian's npm conflicts with a Node.js from elsewhere, which brings its own.
 build/setup/interop: $(if $(shell command -v npm),,tests/interop/npm.txt)
 build/setup/interop: $(call needs,tests/interop) | build/setup/test
-build/setup/doc: $(call needs,doc)
+build/setup/doc: $(call needs,doc) | build/setup/build
 build/setup/riot: $(call needs,tests/riot) | build/setup/test
 
 ifneq (,$(RIOTBASE))

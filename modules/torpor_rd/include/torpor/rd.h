@@ -97,7 +97,7 @@ typedef struct {
     uint32_t version;                 /**< changes whenever a registration does */
     uint32_t end;                     /**< no registration from here on was ever used */
     torpor_bookmark_t bookmarks[TORPOR_BOOKMARKS]; /**< most recent first */
-    char location[sizeof("ffffffff")];             /**< of the response */
+    char location[8 + 1];                          /**< of the response, in hex */
 } torpor_rd_t;
 
 /** Start an empty directory, and return it as the broker's service. The broker may open later. */

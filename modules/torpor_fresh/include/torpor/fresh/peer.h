@@ -41,7 +41,7 @@ typedef struct {
     uint16_t covered;                   /**< numbers after the highest that flash covers */
 } torpor_fresh_peer_t;
 
-#ifndef TORPOR_PEER_T_TAKEN
+#if !defined(TORPOR_PEER_T_TAKEN) && !defined(DOXYGEN)
 /** Two headers once named a type `torpor_peer_t`. The one that is included first keeps that name. */
 #  define TORPOR_PEER_T_TAKEN
 typedef torpor_fresh_peer_t torpor_peer_t; /**< @deprecated its earlier name */
