@@ -7,6 +7,7 @@ from typing import Any
 
 from torpor.client.address import Topic
 from torpor.client.coap import Answer, Connection
+from torpor.client.failover import Unavailable
 from torpor.errors import Unreachable, Unusable
 from torpor.signed.codec import from_cbor, is_uint
 from torpor.signed.keys import IDENTITY_SIZE
@@ -17,6 +18,7 @@ SILENT, FORKED, OWN_INTERVAL = 1, 2, 4
 CURSOR_MAX = 2**32
 PAGES_SECONDS = 0.2  # fetching and verifying each go faster in long runs than in turn
 LONG_ROWS = "v=2"
+LOGIN_ADVICE = "; log in with a coaps URI and --psk or --client-cert"
 DATA_LINK = re.compile(r"<[^<>]*?(/ps/data/[^<>]*)>([^<]*)")
 
 
@@ -145,7 +147,9 @@ class Broker:
 
     def _payload(self, target: str, answer: Answer) -> bytes:
         if not answer.ok:
-            raise Unreachable(f"{self.connection.origin}{target} answers {answer}")
+            kind = Unavailable if answer.unavailable else Unreachable
+            advice = LOGIN_ADVICE * (answer.code == "4.01")
+            raise kind(f"{self.connection.origin}{target} answers {answer}{advice}")
         return answer.payload
 
     def _decode(self, target: str, answer: Answer) -> Any:

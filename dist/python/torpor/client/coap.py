@@ -2,17 +2,21 @@
 
 import asyncio
 import contextlib
-import logging
-from collections.abc import AsyncGenerator, AsyncIterator
+import functools
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
 import aiocoap  # type: ignore[import-untyped]
 
+from torpor.client import failover
+from torpor.client.address import Address
+from torpor.client.transport import client_context
 from torpor.errors import Unreachable
 from torpor.text import printable
 
 ANSWER_TIMEOUT = 20
+SLOW_SECONDS = 2  # a broker that takes longer may have been replaced
 BODY_MAX = 64 * 2**20
 ATTEMPTS = 4
 # A broker sends an unproven address three times what it got, and cuts a longer reading into blocks.
@@ -20,6 +24,8 @@ ATTEMPTS = 4
 PADDING = bytes(256)
 NOTIFICATIONS_MAX = 256
 BLOCK_EXPONENT_MAX = 6
+
+Successor = Callable[[], Awaitable[str]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +41,10 @@ class Answer:
     def absent(self) -> bool:
         return self.code == "4.04"
 
+    @property
+    def unavailable(self) -> bool:
+        return self.code == "5.03"
+
     def __str__(self) -> str:
         return printable(f"{self.code} {self.payload[:200].decode(errors='replace')}".strip())
 
@@ -42,8 +52,10 @@ class Answer:
 class Connection:
     """Requests to one server, one at a time."""
 
-    def __init__(self, context: Any, origin: str) -> None:
+    def __init__(self, context: Any, origin: str, successor: Successor | None = None) -> None:
+        """`successor` waits until another broker of the site serves, and gives its origin."""
         self.origin = origin
+        self._successor = successor
         self._context = context
         self._remote: Any = None
         self._host: str | None = None
@@ -154,15 +166,27 @@ class Connection:
         request = self._context.request(message, handle_blockwise=False)
         # An abandoned request is left to end by itself: aiocoap fails on one cancelled too late.
         request.response.add_done_callback(_dismiss)
-        await asyncio.wait([request.response], timeout=ANSWER_TIMEOUT)
-        if not request.response.done():
-            raise Unreachable(f"no answer from {self.origin} in {ANSWER_TIMEOUT} s")
+        await self._wait_for(request.response)
         try:
             response = request.response.result()
         except (aiocoap.error.Error, OSError) as error:
             raise Unreachable(f"cannot reach {self.origin}: {error.__cause__ or error}") from None
         self._remote = response.remote
         return request, response
+
+    async def _wait_for(self, response: "asyncio.Future[Any]") -> None:
+        async def answered() -> None:
+            await asyncio.wait([response])
+
+        async def replaced(successor: Successor) -> None:
+            raise Unreachable(f"{await successor()} has taken over from {self.origin}")
+
+        await asyncio.wait([response], timeout=SLOW_SECONDS if self._successor else ANSWER_TIMEOUT)
+        if self._successor and not response.done():
+            jobs = [answered(), replaced(self._successor)]
+            await failover.first_to_end(jobs, ANSWER_TIMEOUT - SLOW_SECONDS)
+        if not response.done():
+            raise Unreachable(f"no answer from {self.origin} in {ANSWER_TIMEOUT} s")
 
 
 def _dismiss(response: "asyncio.Future[Any]") -> None:
@@ -178,14 +202,37 @@ def _answer(response: Any) -> Answer:
     return Answer(response.code.dotted, bytes(response.payload))
 
 
+async def _serving(address: Address, origins: list[str], causes: dict[str, str]) -> str:
+    """Waits until one of these brokers serves. Meanwhile `causes` says why each does not."""
+
+    async def wait_for(origin: str) -> str:
+        while True:
+            try:
+                async with client_context(origin, address.credentials) as context:
+                    connection = Connection(context, origin)
+                    while (answer := await connection.get("/ps/log")).unavailable:
+                        causes[origin] = f"{origin} answers {answer}"
+                        await asyncio.sleep(failover.PAUSE_SECONDS)
+                    return origin
+            except Unreachable as error:
+                causes[origin] = error.message
+            await asyncio.sleep(failover.PAUSE_SECONDS)
+
+    return await failover.first_to_end(map(wait_for, origins)) or ""
+
+
 @contextlib.asynccontextmanager
-async def connect(origin: str) -> AsyncIterator[Connection]:
-    logging.getLogger("coap").setLevel(logging.CRITICAL)  # its errors reach us as exceptions
-    transports = ["tcpclient"] if origin.startswith("coap+tcp:") else ["udp6"]
-    if origin.startswith("coaps+tcp:"):
-        transports = ["tlsclient"]
-    context = await aiocoap.Context.create_client_context(transports=transports)
-    try:
-        yield Connection(context, origin)
-    finally:
-        await context.shutdown()
+async def connect(site: Address | str) -> AsyncIterator[Connection]:
+    """To the site's broker, or of several to the one that serves."""
+    address = Address(site) if isinstance(site, str) else site
+    origin, successor = address.origin, None
+    if address.standbys:
+        causes = {each: f"no answer from {each}" for each in address.origins}
+        search = _serving(address, list(causes), causes)
+        origin = await failover.first_to_end([search], failover.TAKEOVER_SECONDS) or ""
+        if not origin:
+            raise failover.NoneServes("; ".join(causes.values()))
+        others = [each for each in address.origins if each != origin]
+        successor = functools.partial(_serving, address, others, {})
+    async with client_context(origin, address.credentials) as context:
+        yield Connection(context, origin, successor)

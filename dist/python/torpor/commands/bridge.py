@@ -16,10 +16,11 @@ from torpor.bridge.relay import Relay
 from torpor.client.address import Topic
 from torpor.parameters import EXISTING_FILE, endpoint
 from torpor.subscriber.events import Sink
-from torpor.subscriber.feed import Feed, Start, until_one_ends
+from torpor.subscriber.feed import Start, until_one_ends
 from torpor.subscriber.options import Source, pins_option, source_options, until_stopped
 from torpor.subscriber.overview import Overview, QuietOverview
 from torpor.subscriber.pins import database
+from torpor.subscriber.sites import Sites
 from torpor.web.listener import listening
 
 METRICS_TYPE = "text/plain; version=0.0.4; charset=utf-8"
@@ -93,12 +94,12 @@ def command(
                 await stack.enter_async_context(
                     listening(_metrics_routes(overview, mqtt), *metrics)
                 )
-                feeds.append(Feed(source.address, kept, source.policy(), overview, Start.RESUME))
+                feeds.append(Sites(source, kept, source.policy(), overview, Start.RESUME))
             if mqtt:
                 await stack.enter_async_context(mqtt.running())
                 kept, relay = source.pins_in(db, reader), Relay(mqtt, prefix, source.roster)
                 start = Start.RESUME if from_now else Start.BACKFILL
-                feeds.append(Feed(source.address, kept, source.policy(), relay, start))
+                feeds.append(Sites(source, kept, source.policy(), relay, start))
             await until_one_ends(feed.run(states=True) for feed in feeds)
 
     with database(pins) as db:

@@ -10,9 +10,10 @@ import click
 
 from torpor.cost.table import table
 from torpor.errors import Refused
-from torpor.subscriber.feed import Feed, Start
+from torpor.subscriber.feed import Start
 from torpor.subscriber.options import Source, pins_option, source_options
 from torpor.subscriber.overview import Overview, QuietOverview
+from torpor.subscriber.sites import Sites
 from torpor.subscriber.views import Current, Status, is_battery
 from torpor.text import cell, counted, diagnostic, duration, printable, say, to_json
 
@@ -87,7 +88,7 @@ def command(
     with source.pins(pins, "list --quick" if quick else "list") as kept:
         overview = QuietOverview(source, kept)
         start = Start.LATEST if quick else Start.BACKFILL
-        feed = Feed(source.address, kept, source.policy(), overview, start)
+        feed = Sites(source, kept, source.policy(), overview, start)
         asyncio.run(feed.once())
     overview.counts_losses &= feed.has_history and not quick
     statuses = [sensor.status() for sensor in overview.everyone()]

@@ -10,6 +10,7 @@ from pathlib import Path
 import click
 
 from torpor.client.address import Address
+from torpor.client.options import broker_argument
 from torpor.errors import Refused
 from torpor.parameters import Command, duration_option
 from torpor.signed.orders import Receipt
@@ -55,7 +56,7 @@ def show_receipt(identity: str, receipt: Receipt, as_json: bool = False) -> None
 
 
 @click.command()
-@click.argument("uri")
+@broker_argument
 @click.argument("sensor")
 @click.argument("counter", type=click.IntRange(1))
 @wait_option("0s")
@@ -63,7 +64,13 @@ def show_receipt(identity: str, receipt: Receipt, as_json: bool = False) -> None
 @names_option
 @pins_option
 def command(
-    uri: str, sensor: str, counter: int, wait: float, as_json: bool, allow: Path | None, pins: Path
+    address: Address,
+    sensor: str,
+    counter: int,
+    wait: float,
+    as_json: bool,
+    allow: Path | None,
+    pins: Path,
 ) -> None:
     """Show the receipt for a command that was sent earlier.
 
@@ -71,7 +78,7 @@ def command(
     Example:
       torpor receipt 'coap://[::1]' Cellar 1798228800000 --allow allow.txt
     """
-    address, identity = Address.parse(uri), Roster(allow).resolve(sensor)
+    identity = Roster(allow).resolve(sensor)
     with database(pins) as db:
         dispatcher = Dispatcher(address, Pins(db, address.origin, "send"), identity)
         show_receipt(identity, asyncio.run(dispatcher.receipt(counter, wait)), as_json)

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from torpor.client.address import Address
+from torpor.client.options import broker_argument
 from torpor.commands.receipt import json_option, show_receipt, wait_option
 from torpor.errors import Unusable
 from torpor.parameters import FILE, INPUT
@@ -38,7 +39,7 @@ def _argument(text: str | None) -> object:
 
 
 @click.command()
-@click.argument("uri")
+@broker_argument
 @click.argument("sensor")
 @click.argument("name")
 @click.argument("argument", required=False)
@@ -63,7 +64,7 @@ def _argument(text: str | None) -> object:
 @names_option
 @pins_option
 def command(
-    uri: str,
+    address: Address,
     sensor: str,
     name: str,
     argument: str | None,
@@ -92,7 +93,7 @@ def command(
         raise click.UsageError(f"--new-key is the only argument of the command `{HAND_OVER}`")
     if name == HAND_OVER and not new_key:
         say(f"the built-in command `{HAND_OVER}` takes its key from --new-key FILE")
-    address, identity = Address.parse(uri), Roster(allow).resolve(sensor)
+    identity = Roster(allow).resolve(sensor)
     value = (
         from_cbor(controller.read_cose_key(new_key, SEVERAL_KEYS))
         if new_key

@@ -7,10 +7,11 @@ import click
 
 from torpor.errors import Unusable
 from torpor.parameters import EXISTING_FILE, endpoint
-from torpor.subscriber.feed import Feed, Start
+from torpor.subscriber.feed import Start
 from torpor.subscriber.options import Source, pins_option, source_options, until_stopped
 from torpor.subscriber.overview import Overview
 from torpor.subscriber.pins import Pins
+from torpor.subscriber.sites import Sites
 from torpor.web.listener import listening
 from torpor.web.routes import Site
 
@@ -65,7 +66,7 @@ def command(
         overview = Overview(source, kept, points)
         start = Start.OLDEST if history else Start.LATEST
         async with listening(Site(overview).routes(), *listen, tls):
-            await Feed(source.address, kept, source.policy(), overview, start).run(states=True)
+            await Sites(source, kept, source.policy(), overview, start).run(states=True)
 
     with source.pins(pins, "serve") as kept:
         until_stopped(run(kept))

@@ -14,7 +14,7 @@ from torpor.parameters import duration_option
 from torpor.site.roster import Roster
 from torpor.subscriber import formats
 from torpor.subscriber.events import Reading, Sink
-from torpor.subscriber.feed import Feed, Start
+from torpor.subscriber.feed import Start
 from torpor.subscriber.options import (
     Source,
     pins_option,
@@ -22,6 +22,7 @@ from torpor.subscriber.options import (
     topic_option,
     until_stopped,
 )
+from torpor.subscriber.sites import Sites
 from torpor.text import counted, printable, to_json
 
 FIRST_CONTACT_SECONDS = 10
@@ -102,7 +103,8 @@ def command(
 ) -> None:
     """Print each reading as it arrives, verified here.
 
-    URI is a broker, or one topic's data.
+    URI is a broker, or one topic's data. Give one for each site, and join a site's broker and
+    its standby with a comma.
 
     \b
     Example:
@@ -117,7 +119,7 @@ def command(
     start = Start.OLDEST if history else Start.RESUME if resume else Start.LATEST
     printer = Printer(source.roster, "json" if as_json else "csv" if as_csv else "", topics, count)
 
-    async def watch(feed: Feed) -> None:
+    async def watch(feed: Sites) -> None:
         try:
             await asyncio.wait_for(feed.run(FIRST_CONTACT_SECONDS), timeout)
         except asyncio.TimeoutError:
@@ -128,4 +130,4 @@ def command(
                 raise Unreachable(f"only {got} of {count} in {timeout:g} s") from None
 
     with source.pins(pins, "watch --history" if history else "watch") as kept:
-        until_stopped(watch(Feed(source.address, kept, source.policy(max_age), printer, start)))
+        until_stopped(watch(Sites(source, kept, source.policy(max_age), printer, start)))

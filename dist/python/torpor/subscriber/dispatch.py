@@ -3,10 +3,12 @@
 import asyncio
 import contextlib
 import time
+from collections.abc import Awaitable, Callable
 
 from torpor.client.address import Address
 from torpor.client.broker import Broker
-from torpor.client.coap import connect
+from torpor.client.coap import Answer, Connection, connect
+from torpor.client.failover import Result, Unavailable, persist
 from torpor.errors import Refused, Unreachable, Unusable
 from torpor.signed import envelope
 from torpor.signed.codec import UINT64_MAX, from_cbor, is_uint
@@ -22,7 +24,9 @@ CLOCK_SLACK_MS = 86_400_000
 
 class Dispatcher:
     def __init__(self, address: Address, pins: Pins, identity: str) -> None:
-        self._origin = address.origin
+        self._address = address
+        self._origin = ",".join(address.origins)
+        self._reached = False
         self._pins = pins
         self._identity = identity
         self._judge = Judge(pins, Policy(), Sink())
@@ -30,16 +34,28 @@ class Dispatcher:
 
     async def prepare(self, lifetime: int, counter: int | None) -> tuple[int, int]:
         """A command's counter and expiry, neither of which the broker may choose."""
-        async with connect(self._origin) as connection:
-            answer = await connection.get(self._path)
+
+        async def ask(connection: Connection) -> tuple[int, int]:
+            answer = await _get(connection, self._path)
             if not answer.ok:
                 raise Refused(f"the broker takes no commands for {self._identity}: {answer}")
             match from_cbor(answer.payload):
                 case [last, highest, _] if is_uint(last) and is_uint(highest):
-                    proven = await self._proven_counter(Broker(connection))
+                    return last, await self._proven_counter(Broker(connection)) or highest
                 case _:
                     raise Unreachable(f"{self._origin}{self._path} gives a malformed answer")
-        return counter or _next_counter(last), min((proven or highest) + lifetime, UINT64_MAX)
+
+        last, highest = await self._persist(ask)
+        return counter or _next_counter(last), min(highest + lifetime, UINT64_MAX)
+
+    async def _persist(self, job: Callable[[Connection], Awaitable[Result]]) -> Result:
+        async def attempt() -> Result:
+            async with connect(self._address) as connection:
+                return await job(connection)
+
+        result = await persist(self._address, attempt, reached=self._reached)
+        self._reached = True
+        return result
 
     async def _proven_counter(self, broker: Broker) -> int:
         for topic in await broker.topics(self._identity):
@@ -49,8 +65,16 @@ class Dispatcher:
         return sensor.numbers.highest if sensor else 0
 
     async def queue(self, command: bytes) -> None:
-        async with connect(self._origin) as connection:
+        """The broker takes a copy of a command as the same one, so it is safe to send again."""
+
+        async def post(connection: Connection) -> Answer:
             answer = await connection.post(self._path, command, COSE_SIGN1)
+            if answer.unavailable:  # a full queue, or else a broker that does not serve
+                await _get(connection, self._path)
+                return await connection.post(self._path, command, COSE_SIGN1)
+            return answer
+
+        answer = await self._persist(post)
         if not answer.ok:
             raise Refused(f"the broker refuses the command: {answer}")
 
@@ -72,8 +96,8 @@ class Dispatcher:
         return receipt
 
     async def _fetch_receipt(self, counter: int) -> Receipt | None:
-        async with connect(self._origin) as connection:
-            answer = await connection.get(f"{self._path}/{counter}")
+        async with connect(self._address) as connection:
+            answer = await _get(connection, f"{self._path}/{counter}")
             if not answer.ok:
                 raise Refused(f"the broker has no command {counter}: {answer}")
             if not answer.payload:
@@ -86,6 +110,13 @@ class Dispatcher:
                 raise Refused(f"receipt refused: {error.message}") from None
             finally:
                 self._pins.save()
+
+
+async def _get(connection: Connection, target: str) -> Answer:
+    answer = await connection.get(target)
+    if answer.unavailable:
+        raise Unavailable(f"{connection.origin}{target} answers {answer}")
+    return answer
 
 
 def _next_counter(last: int) -> int:

@@ -10,6 +10,7 @@ from typing import Any
 from torpor.client.address import Address, Topic
 from torpor.client.broker import FORKED, Broker, State
 from torpor.client.coap import connect
+from torpor.client.failover import first_to_end, persist
 from torpor.errors import Unreachable
 from torpor.subscriber.events import Original, Sink
 from torpor.subscriber.history import History
@@ -40,6 +41,7 @@ class Feed:
         self._history = History(pins, policy, self._judge, sink, address.topic)
         self.has_history = False
         self._address = address
+        self._origin = address.origin  # of the broker in use
         self._pins = pins
         self._policy = policy
         self._sink = sink
@@ -51,20 +53,24 @@ class Feed:
         self._topic_count: int | None = None  # in the last survey, wanted or not
         self._forked: set[str] = set()
         pins.load(marks=start is not Start.OLDEST, place=start in (Start.RESUME, Start.BACKFILL))
-        self._gaps_told = {identity: s.numbers.highest for identity, s in pins.sensors.items()}
+        self.gaps_told = {identity: s.numbers.highest for identity, s in pins.sensors.items()}
         self._gaps_due: dict[str, int] = {}
 
     async def once(self, *, states: bool = True) -> None:
         """Reads what the broker holds now."""
         self._wants_states = states
-        try:
-            async with connect(self._address.origin) as connection:
+
+        async def read() -> None:
+            async with connect(self._address) as connection:
                 broker = Broker(connection)
                 await self._begin(broker)
                 if not self.has_history:
                     await self._survey(broker, take=True)
                 elif self._start is not Start.LATEST:
                     await self._history.catch_up(broker)
+
+        try:
+            await persist(self._address, read)
         finally:
             self._finish()
 
@@ -96,7 +102,8 @@ class Feed:
             self._finish()
 
     async def _session(self) -> None:
-        async with connect(self._address.origin) as connection:
+        async with connect(self._address) as connection:
+            self._origin = connection.origin
             broker = Broker(connection)
             await self._begin(broker)
             follow = self._follow_history if self.has_history else self._follow_topics
@@ -266,7 +273,7 @@ class Feed:
 
     def _set_up(self, up: bool) -> None:
         if up and self._up is False:
-            say(f"connected to {self._address.origin}")
+            say(f"connected to {self._origin}")
         if up != self._up:
             self._sink.connected(up)
         self._up = up
@@ -285,13 +292,13 @@ class Feed:
         heard.clear()
         for identity, highest in due.items() if self._address.topic is None else ():
             numbers = sensors[identity].numbers
-            for hole in numbers.holes(self._gaps_told.get(identity, 0)):
+            for hole in numbers.holes(self.gaps_told.get(identity, 0)):
                 unknown, lost = numbers.split(hole)
                 if unknown and hole.start < highest:
                     self._sink.doubt(identity, unknown)
                 if lost and hole.start < highest:
                     self._sink.gap(identity, lost)
-            self._gaps_told[identity] = highest
+            self.gaps_told[identity] = highest
         self._sink.chores()
         self._pins.save()
 
@@ -305,12 +312,7 @@ def _listing_pause(topics: int) -> float:
 
 
 async def until_one_ends(jobs: Iterable[Coroutine[Any, Any, None]]) -> None:
-    tasks = list(map(asyncio.create_task, jobs))
-    try:
-        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-        done.pop().result()
-    finally:
-        await _cancel(tasks)
+    await first_to_end(jobs)
 
 
 async def _cancel(tasks: list[asyncio.Task[None]]) -> None:

@@ -191,6 +191,8 @@ class Judge:
         pinned = sensor.lineage
         try:
             served = await fetch_lineage(broker, identity)
+            sensor = self._pins.sensors.get(identity, sensor)  # another site may have been faster
+            pinned = sensor.lineage
             sensor.lineage = pinned.merged(served) if pinned else served
             self._alarms.pop(identity, None)
         except LookupError:

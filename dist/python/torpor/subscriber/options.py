@@ -6,13 +6,16 @@ import functools
 import signal
 import sqlite3
 from collections.abc import Coroutine, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import click
 
 from torpor.client.address import Address
+from torpor.client.credentials import Credentials
+from torpor.client.options import addresses, credential_options
+from torpor.errors import Unreachable
 from torpor.parameters import EXISTING_FILE, FILE, Command, topic_pattern
 from torpor.signed.parties import ReaderKey
 from torpor.site import reader_key
@@ -60,12 +63,18 @@ names_option = click.option(
 
 @dataclass(frozen=True)
 class Source:
-    """A broker, and which of its sensors to take."""
+    """The brokers of one site or of several, and which of their sensors to take."""
 
     address: Address
     roster: Roster
     patterns: tuple[str, ...]
     keys: tuple[ReaderKey, ...] = ()
+    others: tuple[Address, ...] = ()  # further sites, which `Sites` follows too
+    unreached: list[str] = field(default_factory=list)  # why sites are missing from the output
+
+    @property
+    def sites(self) -> "list[Source]":
+        return [replace(self, address=each, others=()) for each in (self.address, *self.others)]
 
     def wants(self, identity: str) -> bool:
         return self.roster.selects(identity, self.patterns)
@@ -93,9 +102,9 @@ class Source:
 
 
 def source_options(command: Command) -> Command:
-    """Adds URI, --trust, --allow and --sensor, and passes them on as `source`."""
+    """Adds URIs, credentials, --trust, --allow and --sensor, and passes them on as `source`."""
 
-    @click.argument("uri")
+    @click.argument("uris", metavar="URI...", nargs=-1, required=True)
     @trust_option
     @click.option(
         "--allow",
@@ -103,15 +112,30 @@ def source_options(command: Command) -> Command:
         help="Like --trust, but take unlisted sensors too, marked `first use`.",
     )
     @sensor_option
+    @credential_options
     @functools.wraps(command)
     def wrapper(
-        uri: str, trust: Path | None, allow: Path | None, patterns: tuple[str, ...], **rest: Any
+        uris: tuple[str, ...],
+        credentials: Credentials,
+        trust: Path | None,
+        allow: Path | None,
+        patterns: tuple[str, ...],
+        **rest: Any,
     ) -> None:
         if trust and allow:
             raise click.UsageError("give --trust or --allow, not both")
         roster = Roster(trust or allow, strict=trust is not None)
         roster.check_selectors(patterns)
-        command(source=Source(Address.parse(uri), roster, patterns), **rest)
+        first, *others = sites = addresses(uris, credentials)
+        origins = [origin for site in sites for origin in site.origins]
+        if len(set(origins)) < len(origins):
+            raise click.UsageError("a broker is given twice")
+        if others and any(site.topic for site in sites):
+            raise click.UsageError("a topic's URI must be the only one")
+        source = Source(first, roster, patterns, others=tuple(others))
+        command(source=source, **rest)
+        if source.unreached:
+            raise Unreachable("the sensors of a site are missing: " + "; ".join(source.unreached))
 
     return wrapper
 

@@ -138,6 +138,10 @@ class Pins:
             except (Refused, Unusable) as error:
                 raise Unusable(f"the pinned key of {identity} is damaged: {error}") from None
 
+    def at(self, site: str) -> "Pins":
+        """The same reader's pins for another site."""
+        return Pins(self._db, site, self._scope[1])
+
     def load(self, *, marks: bool, place: bool) -> None:
         """With `marks`, refuses objects older than an earlier run took; with `place`, resumes."""
         for identity, topic, counter, digest in self._rows(
