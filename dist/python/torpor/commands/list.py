@@ -10,11 +10,12 @@ import click
 
 from torpor.cost.table import table
 from torpor.errors import Refused
+from torpor.subscriber.alarms import is_battery
 from torpor.subscriber.feed import Start
 from torpor.subscriber.options import Source, pins_option, source_options
 from torpor.subscriber.overview import Overview, QuietOverview
 from torpor.subscriber.sites import Sites
-from torpor.subscriber.views import Current, Status, is_battery
+from torpor.subscriber.views import Current, Status
 from torpor.text import cell, counted, diagnostic, duration, printable, say, to_json
 
 COLUMNS = ["identity", "name", "location", "last value", "age", "battery", "lost", "state"]

@@ -1,11 +1,13 @@
 """Whom the operator trusts, and what the sensors are called, now and in the past."""
 
 import time
+from collections.abc import Iterable
 from pathlib import Path
 
 from torpor.errors import Refused, Unusable
 from torpor.site.allow import AllowFile
 from torpor.site.identity import is_identity, parse_identity
+from torpor.site.limits import Limit
 from torpor.site.names import Label, Revocation, names_path
 from torpor.site.selector import Selector, texts_of
 from torpor.text import say, timestamp
@@ -25,6 +27,7 @@ class Roster:
         self._stamps = self._stat()
         self._file = AllowFile(path, tolerant=tolerant)  # empty without a path
         self._selectors: dict[str, Selector] = {}
+        self._lines = self._file.names.lines_of_replacement()
 
     @property
     def enrolled(self) -> list[str]:
@@ -38,6 +41,29 @@ class Roster:
 
     def label(self, identity: str, at: float | None = None) -> Label:
         return self._current().names.label(identity, at)
+
+    def limits(self, identity: str) -> tuple[Limit, ...]:
+        return self._current().names.limits_of(identity)
+
+    def duplicates(self, identities: Iterable[str]) -> list[str]:
+        return self._current().names.duplicates(identities)
+
+    def predecessors(self, identity: str) -> list[tuple[str, float]]:
+        """The sensors that it replaces, oldest first, each with when the next took over."""
+        self._current()
+        return self._lines.get(identity, [])
+
+    def successor(self, identity: str) -> tuple[str, float] | None:
+        """The sensor that replaced it, and when."""
+        return self._current().names.replacements.get(identity)
+
+    def first(self, identity: str) -> str:
+        """The identity that stays the same through every replacement."""
+        line = self.predecessors(identity)
+        return line[0][0] if line else identity
+
+    def last(self, identity: str) -> str:
+        return self._current().names.last(identity)
 
     def is_revoked(self, identity: str) -> bool:
         return self._current().revoker(identity) is not None
@@ -164,5 +190,5 @@ class Roster:
             self._file.revoked |= fresh.revoked
             self._file.names.revocations |= fresh.names.revocations
         else:
-            self._file = fresh
+            self._file, self._lines = fresh, fresh.names.lines_of_replacement()
         self._selectors.clear()

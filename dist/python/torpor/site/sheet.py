@@ -5,12 +5,15 @@ import io
 import itertools
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from torpor.errors import Unusable
 from torpor.site import files
 from torpor.site.identity import bare, is_identity, parse_identity
+from torpor.site.limit_columns import LimitColumns
+from torpor.site.limits import Limit
 from torpor.site.names import Label
 from torpor.text import cell, say, uncell
 
@@ -43,6 +46,23 @@ class Layout:
     separator: str
     columns: list[str]
     header_line: int = 0  # 0 without a header
+
+    @cached_property
+    def others(self) -> dict[int, str]:
+        pairs = enumerate(self.columns)
+        return {at: item.removeprefix(OTHER) for at, item in pairs if item.startswith(OTHER)}
+
+    @cached_property
+    def limits(self) -> LimitColumns:
+        return LimitColumns(self.others)
+
+
+@dataclass
+class Sheet:
+    sensors: dict[str, Label] = field(default_factory=dict)
+    has_limits: bool = False  # it has columns for them, so a blank cell means that there is none
+    limits: dict[str, dict[str, Limit]] = field(default_factory=dict)  # by identity and field
+    place_limits: dict[str, dict[str, Limit]] = field(default_factory=dict)  # in lower case
 
 
 def _lines(text: str) -> Iterator[str]:
@@ -96,8 +116,11 @@ def _layout(text: str) -> Layout:
     text, found = text[:LAYOUT_SAMPLE], []
     for separator in SEPARATORS:
         for line, cells in itertools.islice(_rows(text, separator, strict=False), TITLE_ROWS_MAX):
-            if "identity" in _headings(cells) and not any(map(is_identity, cells)):
-                found.append((0, -len(cells), Layout(separator, _headings(cells), line)))
+            header = Layout(separator, _headings(cells), line)
+            if "identity" in header.columns and not any(map(is_identity, cells)):
+                found.append((0, -len(cells), header))
+            elif "location" in header.columns and header.limits:
+                found.append((line, -len(cells), header))  # only the limits of places
             if is_identity(cells[0]):
                 found.append((line, -len(cells), Layout(separator, COLUMNS)))
             if any(map(is_identity, cells)):
@@ -144,17 +167,35 @@ def _check_title(cells: list[str], line: int) -> None:
         )
 
 
-def _tell_unused(layout: Layout) -> None:
+def _tell_unused(layout: Layout, *, limits: bool) -> None:
+    """A column that was meant as a limit must not be passed over in silence."""
     lacking = " or ".join(column for column in COLUMNS if column not in layout.columns)
-    unused = [item.removeprefix(OTHER) for item in layout.columns if item.startswith(OTHER)]
-    if lacking and unused:
-        shown = ", ".join(map(ascii, unused[:5]))
-        say(f"line {layout.header_line}: no column is called {lacking}; not used: {shown}")
+    unused = [item for at, item in layout.others.items() if at not in layout.limits.used]
+    if unused and (lacking or limits):
+        shown = ", ".join(ascii(item[:60]) for item in unused[:ERRORS_SHOWN])
+        cause = f"no column is called {lacking}; " * bool(lacking)
+        say(f"line {layout.header_line}: {cause}not used: {shown}")
+
+
+def _limited_place(cells: list[str], layout: Layout) -> str:
+    """The place, if the row has only a place and limits."""
+    if not layout.limits.filled(cells) or any(map(is_identity, cells)):
+        return ""
+    row = dict(zip(layout.columns, cells, strict=False))
+    return "" if row.get("identity") or row.get("name") else uncell(row.get("location", ""))
+
+
+def _add_limits(known: dict[str, Limit], cells: list[str], layout: Layout, place: str = "") -> None:
+    spills = layout.separator == "," and len(cells) > len(layout.columns)
+    if spills and layout.limits.looks_split(cells):
+        raise Unusable("more cells than columns; put a number with a decimal comma in quotes")
+    for found in layout.limits.read(cells):
+        limit = replace(found, place=place)
+        if known.setdefault(limit.field, limit) != limit:
+            raise Unusable(f"an earlier line gives it other limits for {limit.field}")
 
 
 def _entry(cells: list[str], layout: Layout) -> tuple[str, Label]:
-    if any(cells[len(layout.columns) :]):
-        raise Unusable(f"more cells than columns; put text with {layout.separator!a} in quotes")
     row = dict(zip(layout.columns, cells, strict=False))
     if not row.get("identity"):
         raise Unusable("no identity" if layout.header_line else "no identity in the first column")
@@ -174,8 +215,27 @@ def _merged(earlier: Label, later: Label) -> Label:
     return Label(*(one or other for one, other in pairs))
 
 
-def _parse(text: str, layout: Layout, *, blanks: bool) -> dict[str, Label]:
-    sensors: dict[str, Label] = {}
+def _add_row(sheet: Sheet, cells: list[str], layout: Layout) -> None:
+    if any(cells[len(layout.columns) :]):
+        raise Unusable(f"more cells than columns; put text with {layout.separator!a} in quotes")
+    if place := _limited_place(cells, layout).casefold():
+        if sheet.has_limits:
+            _add_limits(sheet.place_limits.setdefault(place, {}), cells, layout, place)
+        return
+    identity, label = _entry(cells, layout)
+    sheet.sensors[identity] = _merged(sheet.sensors.get(identity, label), label)
+    if sheet.has_limits:
+        _add_limits(sheet.limits.setdefault(identity, {}), cells, layout)
+
+
+def _parse(text: str, layout: Layout, *, blanks: bool, limits: bool = False) -> Sheet:
+    sheet = Sheet(has_limits=limits and bool(layout.limits))
+    sensors = sheet.sensors
+    if sheet.has_limits:
+        try:
+            layout.limits.check()
+        except Unusable as error:
+            raise Unusable(f"line {layout.header_line}: {error.message}") from None
     errors: list[str] = []
     title: tuple[list[str], int] | None = None
     for line, cells in _rows(text, layout.separator, strict=True):
@@ -190,8 +250,7 @@ def _parse(text: str, layout: Layout, *, blanks: bool) -> dict[str, Label]:
             title = cells, line
             continue
         try:
-            identity, label = _entry(cells, layout)
-            sensors[identity] = _merged(sensors.get(identity, label), label)
+            _add_row(sheet, cells, layout)
         except Unusable as error:
             errors.append(f"line {line}: {error.message}")
         if len(errors) > ERRORS_SHOWN:
@@ -201,33 +260,39 @@ def _parse(text: str, layout: Layout, *, blanks: bool) -> dict[str, Label]:
         raise Unusable("\n".join(errors))
     if title and any(label != Label() for label in sensors.values()):
         _check_title(*title)
-    return sensors
+    return sheet
 
 
 def parse_sheet(text: str, *, blanks: bool = False) -> dict[str, Label]:
     """With `blanks` the list is a plan, whose rows may still lack their identities."""
-    return _parse(text, _layout(text), blanks=blanks)
+    return _parse(text, _layout(text), blanks=blanks).sensors
 
 
 def read_sheet(path: Path, encoding: str | None = None) -> dict[str, Label]:
+    return read_whole_sheet(path, encoding, limits=False).sensors
+
+
+def read_whole_sheet(path: Path, encoding: str | None, *, limits: bool) -> Sheet:
     text = files.read_text(path, encoding)
     with files.naming(path):
         layout = _layout(text)
-        sensors = _parse(text, layout, blanks=False)
-        if not sensors:
+        sheet = _parse(text, layout, blanks=False, limits=limits)
+        if not sheet.sensors and not sheet.place_limits:
             raise Unusable("no identities; expected one a line, or a column called `identity`")
-    _tell_unused(layout)
-    return sensors
+    _tell_unused(layout, limits=limits)
+    return sheet
 
 
 def _identity_cell(cells: list[str], layout: Layout) -> str:
-    return "".join(cells[layout.columns.index("identity") :][:1])
+    return dict(zip(layout.columns, cells, strict=False)).get("identity", "")
 
 
 def _planned_line(text: str, layout: Layout, label: Label) -> int | None:
     """The first row without an identity that has the name, or else the place, of `label`."""
     for line, cells in _rows(text, layout.separator, strict=True) if layout.header_line else ():
         if line <= layout.header_line or _identity_cell(cells, layout):
+            continue
+        if _limited_place(cells, layout):
             continue
         row = dict(zip(layout.columns, (uncell(item).casefold() for item in cells), strict=False))
         name, location = row.get("name", ""), row.get("location", "")

@@ -2,12 +2,16 @@
 
 from dataclasses import dataclass
 from enum import Enum
+from typing import TYPE_CHECKING
 
 from torpor.client.address import Topic
 from torpor.client.broker import State
 from torpor.signed.readings import Content, Sample
 from torpor.subscriber.numbers import size
 from torpor.text import counted, say
+
+if TYPE_CHECKING:
+    from torpor.subscriber.lookback import Lookback
 
 
 class Trust(Enum):
@@ -96,6 +100,9 @@ class Sink:
 
     def original(self, original: Original) -> None:
         """Each verified object, before its readings; perhaps more than once."""
+
+    async def look_back(self, present: Original, history: "Lookback") -> None:
+        """Just before `present`, for a sink that needs the readings that led up to it."""
 
     def present(self, state: State, verdict: Original | str | None) -> None:
         """What a topic serves now, ahead of its history: the object, why it is refused, or none."""

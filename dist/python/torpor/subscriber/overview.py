@@ -1,16 +1,23 @@
 """Keeps the present state of every sensor, for tables, pages and metrics."""
 
 import time
+from collections import defaultdict
 
 from torpor.client.address import Topic
 from torpor.client.broker import SILENT, State
 from torpor.signed.readings import Value
+from torpor.site.limits import EVERYWHERE, Limit
 from torpor.site.names import Label
+from torpor.subscriber.alarms import ALARMS, Check
 from torpor.subscriber.events import Expiry, Original, Sink
 from torpor.subscriber.formats import describe_value
+from torpor.subscriber.lookback import Lookback
 from torpor.subscriber.options import Source
 from torpor.subscriber.pins import Pins
 from torpor.subscriber.views import Current, SensorView, Status, TopicView, elapsed
+
+FORK = "fork at"
+REPORTED_SECONDS = 1
 
 
 class Overview(Sink):
@@ -21,27 +28,37 @@ class Overview(Sink):
         self.counts_losses = not source.address.topic  # a sensor's topics share its counter
         self._source = source
         self._depth = depth
+        self.surveyed = False  # the broker has once listed all its topics
+        self._reported: dict[str, set[str] | None] = {}
+        self._reported_until = 0.0
 
     def original(self, original: Original) -> None:
         sensor, view = self._view(original.topic)
         sensor.trust, view.refusal = original.trust, None
-        view.add(original, self._depth)
+        view.add(original, self._depth, sensor.limits(sensor.identity))
         received = original.received or 0
         if received > (sensor.heard or 0) + 1 and elapsed(received, time.time()) is not None:
             sensor.heard = received
             for each in sensor.topics.values():
                 each.flags &= ~SILENT
 
+    async def look_back(self, present: Original, history: Lookback) -> None:
+        if limits := self._source.roster.limits(present.topic.identity):
+            _, view = self._view(present.topic)
+            await history.trace(view.watched(present.topic.name, limits), present)
+
     def present(self, state: State, verdict: Original | str | None) -> None:
         sensor, view = self._view(state.topic)
         sensor.heard, sensor.flags = time.time() - state.idle, state.flags
+        sensor.waiting = state.waiting
         view.interval, view.flags = state.interval, state.flags
         view.unfit = verdict if isinstance(verdict, str) else None
         if isinstance(verdict, Original):
             sensor.trust, view.refusal = verdict.trust, None
-            view.add(verdict, self._depth)
+            view.add(verdict, self._depth, sensor.limits(sensor.identity))
 
     def listed(self, topics: set[Topic], began: float) -> None:
+        self.surveyed, self._reported_until = True, 0
         for identity, sensor in list(self.sensors.items()):
             for name, view in list(sensor.topics.items()):
                 if view.since < began and Topic(identity, name) not in topics:
@@ -58,6 +75,10 @@ class Overview(Sink):
         sensor, view = self._view(topic)
         view.refusal = cause
         sensor.refused += 1
+
+    def alarm(self, identity: str, cause: str) -> None:
+        super().alarm(identity, cause)
+        self._sensor(identity).forked |= cause.startswith(FORK)
 
     def connected(self, up: bool) -> None:
         self.broker_up = up
@@ -82,7 +103,9 @@ class Overview(Sink):
         roster = self._source.roster
         enrolled = [] if self._source.address.topic else roster.enrolled
         absent = [
-            SensorView(i) for i in enrolled if i not in self.sensors and self._source.wants(i)
+            SensorView(i, asked=self.surveyed, limits=roster.limits)
+            for i in enrolled
+            if i not in self.sensors and self._source.wants(i)
         ]
         present = [s for s in self.sensors.values() if self.find(s.identity)]
 
@@ -95,6 +118,7 @@ class Overview(Sink):
     def describe(self, status: Status) -> dict[str, object]:
         sensor, battery = status.sensor, status.battery
         label, (lost, unknown) = self.label(sensor), self.losses(sensor)
+        predecessors, states = self._source.roster.predecessors(sensor.identity), status.states
         return {
             "identity": sensor.identity,
             "name": label.name or None,
@@ -106,14 +130,44 @@ class Overview(Sink):
             "lost": lost,
             "unknown": unknown,
             "silent": status.silent,
-            "states": status.states,
+            "states": states,
             "cause": sensor.refusal,
+            "refused": sensor.refusals,
+            "alarms": [word for word in states if word in ALARMS],
+            "limits": list(map(describe_check, status.checks)),
+            "waiting": sensor.waiting,
+            "replaces": [{"identity": old, "until": int(until)} for old, until in predecessors],
         }
 
+    def _covered(self, limit: Limit) -> bool:
+        """Whether any sensor of the place reports the field. If none does, it may be misspelt."""
+        if self._source.address.topic or not self.surveyed:
+            return True
+        if time.monotonic() > self._reported_until:
+            self._reported = self._fields_by_place()
+            self._reported_until = time.monotonic() + REPORTED_SECONDS
+        fields = self._reported.get(limit.place)
+        return fields is None or limit.field in fields
+
+    def _fields_by_place(self) -> dict[str, set[str] | None]:
+        """None for a place with sensors that `--sensor` leaves out."""
+        roster = self._source.roster
+        fields: defaultdict[str, set[str]] = defaultdict(set)
+        for sensor in self.sensors.values():
+            for place in (EVERYWHERE, self.label(sensor).location.casefold()):
+                fields[place].update(*(view.fields for view in sensor.topics.values()))
+        unseen = [i for i in roster.enrolled if not self._source.wants(i)]
+        partial = [roster.label(i).location.casefold() for i in unseen]
+        return {**fields, **dict.fromkeys(partial + [EVERYWHERE] * bool(unseen))}
+
+    def _sensor(self, identity: str) -> SensorView:
+        if identity not in self.sensors:
+            limits = self._source.roster.limits
+            self.sensors[identity] = SensorView(identity, limits=limits, covered=self._covered)
+        return self.sensors[identity]
+
     def _view(self, topic: Topic) -> tuple[SensorView, TopicView]:
-        if topic.identity not in self.sensors:
-            self.sensors[topic.identity] = SensorView(topic.identity)
-        sensor = self.sensors[topic.identity]
+        sensor = self._sensor(topic.identity)
         if topic.name not in sensor.topics:
             sensor.topics[topic.name] = TopicView()
         return sensor, sensor.topics[topic.name]
@@ -144,4 +198,20 @@ def _describe_value(current: Current, value: Value) -> dict[str, object]:
         "age": _whole(current.age),
         "age_signed": current.age_signed,
         "silent": current.silent,
+        "interval": current.interval or None,
+    }
+
+
+def describe_check(check: Check) -> dict[str, object]:
+    limit = check.limit
+    return {
+        "topic": check.topic or None,
+        "field": check.field,
+        "min": limit.bounds.get("min"),
+        "max": limit.bounds.get("max"),
+        "for": limit.seconds or 0,
+        "unit": check.value.unit if check.value else limit.unit,
+        "state": check.verdict.value,
+        "since": _whole(check.since),
+        "cause": check.cause or None,
     }

@@ -1,24 +1,23 @@
 """The state of a topic, and of a sensor as the sum of its topics. Every output shows these."""
 
 import bisect
-import re
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 
-from torpor.client.broker import FORKED, OWN_INTERVAL, SILENT
-from torpor.signed.readings import Privacy, Sample, Type, Value
+from torpor.client.broker import FORKED, OLD_KEY, OWN_INTERVAL, SILENT
+from torpor.signed.readings import Privacy, Sample, Value
+from torpor.site.limits import Limit
+from torpor.subscriber.alarms import ALARMS, Check, Verdict, Watch, fields_of, is_battery
 from torpor.subscriber.events import Original, Trust
 from torpor.subscriber.judge import CLOCK_SKEW
 
 SILENT_INTERVALS = 3
-BATTERY_NAME = re.compile(r"(^|[:._-])v?bat(t|tery)?($|[:._-])", re.IGNORECASE)
-BATTERY_UNITS = ("%EL", "EL")
 
 
-def is_battery(value: Value) -> bool:
-    named = value.unit in BATTERY_UNITS or BATTERY_NAME.search(value.name) is not None
-    return named and value.type is Type.NUMBER
+def taken_at(sample: Sample, received: int | None) -> float:
+    """The earliest that any clock claims, so that a wrong one cannot put off an alarm."""
+    return min(filter(None, (sample.time, received, time.time())))
 
 
 def elapsed(moment: float | None, now: float) -> float | None:
@@ -47,6 +46,7 @@ class Current:
     age: float | None  # None if nothing tells it
     age_signed: bool
     silent: bool
+    interval: int = 0  # by the broker's word; 0 if the topic is irregular
 
 
 @dataclass(slots=True)
@@ -56,15 +56,32 @@ class TopicView:
     original: bytes = b""  # the object with the last of the points
     refusal: str | None = None  # why the last object in the stream was refused
     unfit: str | None = None  # why the object that the topic serves is refused
+    watch: Watch | None = None
+    fields: set[str] = field(default_factory=set)  # what limits may call the values seen so far
     # The broker's word:
     interval: int = 0  # 0 if the topic is irregular
     flags: int = 0
     since: float = field(default_factory=time.monotonic)
 
-    def add(self, original: Original, depth: int) -> None:
+    def watched(self, topic: str, limits: tuple[Limit, ...]) -> Watch:
+        """Starts again if the limits have changed."""
+        if self.watch is None or self.watch.limits != limits:
+            self.watch = Watch(topic, limits)
+            if point := self.last:
+                self._note(self.watch, point.sample, point.received)
+        return self.watch
+
+    def _note(self, watch: Watch, sample: Sample, received: int | None) -> None:
+        if watch.limits:
+            watch.note(sample, taken_at(sample, received))
+            self.fields.update(name for v in sample.values for name in fields_of(watch.topic, v))
+
+    def add(self, original: Original, depth: int, limits: tuple[Limit, ...] = ()) -> None:
         points, content = self.points, original.content
+        watch = self.watched(original.topic.name, limits)
         self.newest = max(self.newest, original.newest)
         for sample in content.samples:
+            self._note(watch, sample, original.received)
             at = bisect.bisect_left(points, sample.counter, key=lambda p: p.sample.counter)
             prompt = sample.counter >= content.counter - 1
             if at == len(points) or points[at].sample.counter != sample.counter:
@@ -90,16 +107,47 @@ class SensorView:
     topics: dict[str, TopicView] = field(default_factory=dict)
     trust: Trust | None = None
     refused: int = 0
+    forked: bool = False  # by our own pins
+    asked: bool = True  # False until the broker has once listed its topics
+    limits: Callable[[str], tuple[Limit, ...]] = lambda identity: ()
+    covered: Callable[[Limit], bool] = lambda limit: True  # some sensor reports a place's field
     # The broker's word:
     heard: float | None = None
     flags: int = 0
+    waiting: int | None = None  # commands; None if the broker does not tell
 
     def status(self) -> "Status":
         now = time.time()
         last = {name: point for name, view in self.topics.items() if (point := view.last)}
         newest = max((point.sample.counter for point in last.values()), default=0)
         currents = [self._current(name, point, newest, now) for name, point in last.items()]
-        return Status(self, currents, elapsed(self.heard, now))
+        return Status(self, currents, elapsed(self.heard, now), self._checks(currents, now))
+
+    def _checks(self, currents: list[Current], now: float) -> list[Check]:
+        limits, checks, met = self.limits(self.identity), [], set()
+        for current in currents:
+            view = self.topics[current.topic]
+            watch = view.watched(current.topic, limits)
+            for value in current.sample.values:
+                met.update(fields_of(current.topic, value) if limits else ())
+                check = watch.check(value, now)
+                stale = "silent" if current.silent else "refused" if view.unfit else ""
+                if check and stale and check.verdict is Verdict.OK:
+                    cause = f"{value.name} is not current: {current.topic} is {stale}"
+                    check = replace(check, verdict=Verdict.UNKNOWN, cause=cause)
+                checks += [check] if check else []
+        for limit in limits:
+            if limit.bounds and limit.field not in met and (cause := self._lack(limit, currents)):
+                checks.append(Check(limit, Verdict.UNKNOWN, cause=cause))
+        return checks
+
+    def _lack(self, limit: Limit, currents: list[Current]) -> str:
+        """Why a limit without a value is unknown. That of a place need not concern every sensor."""
+        if any(not current.sample.values for current in currents):
+            return f"{limit.field} may be among values that cannot be read"
+        if not limit.place or any(limit.field in view.fields for view in self.topics.values()):
+            return f"no current value is called {limit.field}"
+        return "" if self.covered(limit) else f"no sensor of its place reports {limit.field}"
 
     def _current(self, name: str, point: Point, newest: int, now: float) -> Current:
         """The signed time overrules a broker that passes an old reading off as new."""
@@ -113,7 +161,7 @@ class SensorView:
         silent = (
             bool(view.flags & SILENT) if least is None else 0 < self._patience(view) < int(least)
         )
-        return Current(name, point.sample, age, signed is not None, silent)
+        return Current(name, point.sample, age, signed is not None, silent, view.interval)
 
     def _patience(self, view: TopicView) -> int:
         if view.flags & OWN_INTERVAL:
@@ -127,6 +175,12 @@ class SensorView:
         causes = (view.unfit or view.refusal for view in self.topics.values())
         return next(filter(None, causes), None)
 
+    @property
+    def refusals(self) -> dict[str, str]:
+        """By topic."""
+        causes = {name: view.unfit or view.refusal for name, view in self.topics.items()}
+        return {name: cause for name, cause in causes.items() if cause}
+
 
 @dataclass(frozen=True, slots=True)
 class Status:
@@ -135,6 +189,7 @@ class Status:
     sensor: SensorView
     currents: list[Current]
     idle: float | None
+    checks: list[Check] = field(default_factory=list)
 
     def values(self) -> Iterator[tuple[Current, Value]]:
         return ((current, value) for current in self.currents for value in current.sample.values)
@@ -181,8 +236,25 @@ class Status:
         if sensor.refusal:
             words = ["refused"]
         elif sensor.trust is None or not self.currents:
-            words = ["no reading" if sensor.topics else "never heard"]
+            words = ["no reading" if sensor.topics else "never heard" if sensor.asked else "unknown"]
         else:
             words = ["verified", *self._privacy]
             words += [sensor.trust.value] * (sensor.trust is not Trust.GIVEN)
-        return words + ["silent"] * self.silent + ["forked"] * bool(sensor.flags & FORKED)
+        words += ["silent"] * self.silent + ["forked"] * bool(sensor.forked or sensor.flags & FORKED)
+        raised = {check.state for check in self.checks}
+        if not sensor.topics or self.silent or sensor.refusal:
+            raised.discard("limit unknown")  # the cause is an alarm already
+        words += [word for word in ALARMS if word in raised]
+        return words + ["old broker key"] * bool(sensor.flags & OLD_KEY)
+
+    @property
+    def alarms(self) -> list[str]:
+        return [word for word in self.states if word in ALARMS]
+
+    @property
+    def causes(self) -> list[str]:
+        """What is wrong with its topics and values, for people."""
+        refusals = [f"{topic}: {cause}" for topic, cause in self.sensor.refusals.items()]
+        states = self.states
+        pending = [f"{c.cause} (pending)" for c in self.checks if c.verdict is Verdict.PENDING]
+        return refusals + [check.cause for check in self.checks if check.state in states] + pending
