@@ -92,6 +92,14 @@ torpor_bytes_t torpor_commands_waiting(call_t *call)
     return found ? entry.object : (torpor_bytes_t){ NULL, 0 };
 }
 
+int torpor_commands_count(call_t *call)
+{
+    survey_t survey;
+    int result = _survey(call, 0, &survey);
+
+    return result < 0 ? result : (int)survey.waiting;
+}
+
 int torpor_commands_take_receipt(call_t *call, const torpor_cose_t *receipt, torpor_bytes_t object)
 {
     torpor_cbor_reader_t reader = torpor_cbor_reader(receipt->payload.data, receipt->payload.len);

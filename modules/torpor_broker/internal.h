@@ -127,6 +127,8 @@ void torpor_topics_expire(torpor_broker_t *broker);
 void torpor_commands_handle(call_t *call, torpor_bytes_t counter);
 /* The oldest waiting command of the call's sensor, in the scratch buffer; or empty. */
 torpor_bytes_t torpor_commands_waiting(call_t *call);
+/* Returns how many wait, or the storage's error. Uses the scratch buffer. */
+int torpor_commands_count(call_t *call);
 int torpor_commands_take_receipt(call_t *call, const torpor_cose_t *receipt, torpor_bytes_t object);
 /* Drops the waiting commands. Receipts stay. */
 int torpor_commands_clear(call_t *call);

@@ -11,7 +11,7 @@
 
 #define HEAD_MAX         (TORPOR_NAME_MAX + 64)
 #define CLOSING_MAX      6 /* the next cursor and the break */
-#define EXTRAS_MAX       3
+#define EXTRAS_MAX       4
 #define PAGE_SECONDS     100
 #define SILENT_INTERVALS 3
 #define OPEN_ARRAY       0x9f
@@ -21,6 +21,7 @@ enum {
     STATE_SILENT = 1,
     STATE_FORKED = 2,
     STATE_OWN_INTERVAL = 4,
+    STATE_OLD_KEY = 8,
 };
 
 static void _put_byte(call_t *call, uint8_t byte)
@@ -110,7 +111,7 @@ static void _put_topic(const call_t *call, torpor_cbor_writer_t *head)
 }
 
 /* Returns 1 if the page is full, 0, or the storage's error. */
-static int _put_state(call_t *call)
+static int _put_state(call_t *call, unsigned waiting)
 {
     torpor_broker_t *broker = call->broker;
     const torpor_broker_slot_t *entry = slot_of(call);
@@ -128,14 +129,15 @@ static int _put_state(call_t *call)
     uint32_t interval = torpor_call_interval(call, &latest, &waited);
     bool silent = interval > 0 && waited > (int64_t)SILENT_INTERVALS * interval;
     bool own = entry->paced && call->form.interval != TORPOR_INTERVAL_INHERITED;
-    const uint64_t extras[] = { latest.received, latest.newest, call->record.lineage.number };
+    bool old_key = memcmp(call->record.broker, torpor_broker_identity(broker), TORPOR_IDENTITY_SIZE) != 0;
+    const uint64_t extras[] = { latest.received, latest.newest, call->record.lineage.number, waiting };
     size_t count = _long_rows(call) ? TORPOR_COUNT(extras) : 0;
     torpor_cbor_put_head(&head, TORPOR_CBOR_ARRAY, 6 + count);
     _put_topic(call, &head);
     torpor_cbor_put_int(&head, idle);
     torpor_cbor_put_int(&head, interval);
     torpor_cbor_put_int(&head, (silent ? STATE_SILENT : 0) | (own ? STATE_OWN_INTERVAL : 0) |
-                                   (call->record.forked ? STATE_FORKED : 0));
+                                   (call->record.forked ? STATE_FORKED : 0) | (old_key ? STATE_OLD_KEY : 0));
     return !_put_entry(call, &head, latest.object, extras, count);
 }
 
@@ -147,10 +149,13 @@ static int _put_states(call_t *call, uint64_t *cursor)
 
     if (torpor_slot_is_sensor(&call->broker->config->slots[slot])) {
         result = torpor_record_load(call->broker, slot, &call->record);
+        int waiting = result == 0 && _long_rows(call) ? torpor_commands_count(call) : 0;
+
+        result = waiting < 0 ? waiting : result;
         for (size_t index = *cursor % TORPOR_TOPICS_MAX;
              result == 0 && torpor_call_next_topic(call, &index); index++) {
             *cursor = (uint64_t)slot * TORPOR_TOPICS_MAX + index;
-            result = _put_state(call);
+            result = _put_state(call, (unsigned)waiting);
         }
     }
     if (result == 0) {

@@ -209,7 +209,7 @@ def test_the_rate_limit_comes_before_the_signature_check(spawn, tmp_path):
 
 def test_only_a_client_that_asks_gets_the_longer_rows(client, wire):
     wire.publish(1)
-    for target, short, longer in [("/ps/latest?from=0", 6, 9), ("/ps/log?after=0", 5, 7)]:
+    for target, short, longer in [("/ps/latest?from=0", 6, 10), ("/ps/log?after=0", 5, 7)]:
         plain, asked = (cbor2.loads(client.get(target + query))[0] for query in ("", "&v=2"))
         assert (len(plain), len(asked)) == (short, longer)
         assert plain[-1] == asked[short - 1]

@@ -14,7 +14,7 @@ from torpor.signed.keys import IDENTITY_SIZE
 from torpor.signed.lineage import SUCCESSIONS_MAX
 from torpor.signed.readings import NAME, TIME_MAX
 
-SILENT, FORKED, OWN_INTERVAL = 1, 2, 4
+SILENT, FORKED, OWN_INTERVAL, OLD_KEY = 1, 2, 4, 8
 CURSOR_MAX = 2**32
 PAGES_SECONDS = 0.2  # fetching and verifying each go faster in long runs than in turn
 LONG_ROWS = "v=2"
@@ -35,6 +35,7 @@ class State:
     received: int | None = None
     newest: int | None = None  # the sequence number of the topic's last line in the history
     successions: int | None = None
+    waiting: int | None = None  # the sensor's commands without a receipt
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,9 +96,9 @@ class Broker:
         match row:
             case [identity, name, idle, interval, flags, bytes(data), *more]:
                 received, newest, successions = (*more, 0, 0, 0)[:3]
-                small = (idle, interval, flags, received, successions)
+                small = (idle, interval, flags, received, successions, *more[3:4])
                 if all(is_uint(number, TIME_MAX) for number in small) and is_uint(newest):
-                    extra = (received or None, newest, successions) if more else ()
+                    extra = (received or None, newest, successions, *more[3:4]) if more else ()
                     return State(self._topic(identity, name), idle, interval, flags, data, *extra)
         raise self._malformed(target)
 

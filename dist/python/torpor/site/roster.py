@@ -99,13 +99,27 @@ class Roster:
             raise Refused(f"revoked since {timestamp(revocation.since)} in {self._path}")
         return self._vouch(revocation.was_trusted)
 
-    def resolve(self, word: str) -> str:
+    def _named(self, word: str) -> list[str]:
+        name, labels = word.strip().casefold(), self._current().labels
+        return [i for i, label in labels.items() if name and label.name.casefold() == name]
+
+    def resolve_group(self, word: str) -> list[str]:
+        """The sensor that `word` spells or names, or else all that it selects, by name."""
+        named = self._named(word)
+        in_use = not all(map(self.is_revoked, named))
+        found = [] if in_use or is_identity(word) else self.enrolled
+        if found := [identity for identity in found if self.selects(identity, (word,))]:
+            return sorted(found, key=lambda i: (self.label(i).name.casefold(), i))
+        if self._path and not named and not is_identity(word):
+            raise Unusable(f"{word!a} is no identity, and matches no name or place in {self._path}")
+        return [self.resolve(word)]
+
+    def resolve(self, word: str, *, but: str = "") -> str:
         """The identity that `word` spells or names."""
-        file = self._current()
         if is_identity(word) or self._path is None:
             return parse_identity(word)
-        name = word.strip().casefold()
-        found = [i for i, label in file.labels.items() if name and label.name.casefold() == name]
+        found = [identity for identity in self._named(word) if identity != but]
+        found = [i for i in found if not self.successor(i)] or found
         found = [i for i in found if not self.is_revoked(i)] or found
         if len(found) > 1:
             raise Unusable(f"{word!a} names several sensors: {', '.join(sorted(found))}")

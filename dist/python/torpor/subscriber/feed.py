@@ -15,6 +15,7 @@ from torpor.errors import Unreachable
 from torpor.subscriber.events import Original, Sink
 from torpor.subscriber.history import History
 from torpor.subscriber.judge import Finished, Judge, Policy
+from torpor.subscriber.lookback import Lookback
 from torpor.subscriber.pins import Pins
 from torpor.text import Progress, say
 
@@ -179,6 +180,8 @@ class Feed:
             await self._withdraw(topic, cause)
         if self._wants_states or (trail.withdrawn and not cause):
             verdict = await self._judge.present(broker, state)
+            if isinstance(verdict, Original):
+                await self._sink.look_back(verdict, Lookback(broker, self._judge, state))
             self._sink.present(state, verdict)
             if trail.withdrawn and not cause and isinstance(verdict, Original):
                 if verdict.content.samples and verdict.newest == trail.newest:
