@@ -24,6 +24,7 @@ from support.tools import Mosquitto, certificate
 from torpor.subscriber.numbers import Numbers
 
 HOSTILE = '=cmd|"x"\\ \x1b[2J</td>'
+FORGED = "wrong signature: altered, or signed by another key"
 
 
 def name_them(torpor, names):
@@ -44,10 +45,10 @@ def test_list(mock, torpor):
     for _ in range(2):  # the second run starts from what the first has kept
         table = torpor("list", mock.uri, "--trust", "allow", code=1).stdout
         assert [re.split(" {2,}", line)[1:] for line in table.splitlines()[1:]] == [
-            [r'=cmd|"x"\ \x1b[2J</td>', "temp -1.50 Cel", ANY, "2.95 V", "3", "verified"],
+            [r'=cmd|"x"\ \x1b[2J</td>', "temp -1.50 Cel", ANY, "1 min", "2.95 V", "3", "verified"],
             ["Absent", "never heard"],
-            ["Forged", ANY, "0", "refused: wrong signature: altered, or signed by another key"],
-            ["Quiet", "temp 21.50 Cel", "2 h", "0", "verified, silent"],
+            ["Forged", ANY, "1 min", "0", f"refused: temp: {FORGED}"],
+            ["Quiet", "temp 21.50 Cel", "2 h", "1 min", "0", "verified, silent"],
         ]
     rows = torpor("list", mock.uri, "--allow", "allow", "--sensor", "=*", "--csv", "--quick").stdout
     (row,) = csv.DictReader(rows.splitlines())
@@ -64,7 +65,7 @@ def test_list_notices_a_reading_rolled_back(history, torpor):
         torpor("list", mock.uri)
         mock.latest[sensor.identity, "temp"] = sensor.reading(4, "666")
         table = torpor("list", mock.uri, code=1).stdout
-    assert "refused: replayed" in table and "666 " not in table
+    assert "refused: temp: replayed" in table and "666 " not in table
 
 
 @pytest.mark.parametrize(

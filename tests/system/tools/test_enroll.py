@@ -19,7 +19,7 @@ PEOPLE = {A: ["Cellar", "North, left"], B: ["Büro", ""]}
 COMMANDS = (
     "admit archive bridge controller enroll image inspect label list provision receipt remove send"
 )
-COMMANDS += " serve verify watch"
+COMMANDS += " replace serve verify watch"
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import bisect
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from torpor.client.broker import FORKED, OLD_KEY, OWN_INTERVAL, SILENT
 from torpor.signed.readings import Privacy, Sample, Value
@@ -182,7 +183,7 @@ class SensorView:
         return {name: cause for name, cause in causes.items() if cause}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Status:
     """A sensor at one moment. It is as old as its oldest regular topic, and silent if any is."""
 
@@ -230,7 +231,7 @@ class Status:
         present = {current.sample.privacy for current in self.currents}
         return [word for privacy in Privacy if privacy in present for word in privacy.words]
 
-    @property
+    @cached_property
     def states(self) -> list[str]:
         sensor = self.sensor
         if sensor.refusal:
