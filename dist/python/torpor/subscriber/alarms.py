@@ -31,14 +31,17 @@ BATTERY_LIMITS = {
 OUTSIDE_MAX = 1000
 
 
+def _is_called_battery(value: Value) -> bool:
+    return value.unit in BATTERY_UNITS or BATTERY_NAME.search(value.name) is not None
+
+
 def is_battery(value: Value) -> bool:
-    named = value.unit in BATTERY_UNITS or BATTERY_NAME.search(value.name) is not None
-    return named and value.type is Type.NUMBER
+    return _is_called_battery(value) and value.type is Type.NUMBER
 
 
 def _is_charge(value: Value) -> bool:
     """Unlike a battery's temperature or current."""
-    return (not value.unit or value.unit in BATTERY_LIMITS) and is_battery(value)
+    return (not value.unit or value.unit in BATTERY_LIMITS) and _is_called_battery(value)
 
 
 def fields_of(topic: str, value: Value) -> list[str]:
@@ -127,8 +130,8 @@ class Watch:
                 excursion = self.excursions.setdefault(value.name, Excursion())
                 excursion.note(sample.counter, time, outside=limit.excludes(number))
 
-    def check(self, value: Value, now: float) -> Check | None:
-        """For a value of the topic's current reading."""
+    def check(self, value: Value, now: float, *, locked: bool = False) -> Check | None:
+        """For a value of the topic's current reading, or a stand-in for one that is `locked`."""
         limit, number = limit_of(self.limits, self.topic, value), value.number
         if limit is None or not limit.bounds:
             return None
@@ -136,8 +139,10 @@ class Watch:
         def result(verdict: Verdict, cause: str = "", since: float | None = None) -> Check:
             return Check(limit, verdict, self.topic, value, since, cause)
 
+        if locked:
+            return result(Verdict.UNKNOWN, f"{value.name} is private, and no key decrypts it")
         if number is None:
-            return result(Verdict.UNKNOWN, f"{value.name} cannot be read as a number")
+            return result(Verdict.UNKNOWN, f"{value.name} is not a number")
         if not limit.fits(value.unit):
             return result(Verdict.UNKNOWN, f"{value.name} is in {value.unit}, not {limit.unit}")
         if not limit.excludes(number):

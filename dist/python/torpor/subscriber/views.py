@@ -57,6 +57,7 @@ class TopicView:
     original: bytes = b""  # the object with the last of the points
     refusal: str | None = None  # why the last object in the stream was refused
     unfit: str | None = None  # why the object that the topic serves is refused
+    private: tuple[Value, ...] = ()  # stand-ins for the values of the last private reading
     watch: Watch | None = None
     fields: set[str] = field(default_factory=set)  # what limits may call the values seen so far
     # The broker's word:
@@ -75,14 +76,14 @@ class TopicView:
     def _note(self, watch: Watch, sample: Sample, received: int | None) -> None:
         if watch.limits:
             watch.note(sample, taken_at(sample, received))
-            self.fields.update(name for v in sample.values for name in fields_of(watch.topic, v))
+            values = sample.values or self.private
+            self.fields.update(name for value in values for name in fields_of(watch.topic, value))
 
     def add(self, original: Original, depth: int, limits: tuple[Limit, ...] = ()) -> None:
         points, content = self.points, original.content
         watch = self.watched(original.topic.name, limits)
         self.newest = max(self.newest, original.newest)
         for sample in content.samples:
-            self._note(watch, sample, original.received)
             at = bisect.bisect_left(points, sample.counter, key=lambda p: p.sample.counter)
             prompt = sample.counter >= content.counter - 1
             if at == len(points) or points[at].sample.counter != sample.counter:
@@ -94,6 +95,10 @@ class TopicView:
                 points[at].sample = sample
         if points and points[-1].sample.counter == content.newest:
             self.original = original.data
+            fields = content.encrypted.fields if content.encrypted else ()
+            self.private = tuple(Value(n, b"", u if isinstance(u, str) else "") for n, u in fields)
+        for sample in content.samples:
+            self._note(watch, sample, original.received)
         del points[:-depth]
 
     @property
@@ -129,23 +134,22 @@ class SensorView:
         for current in currents:
             view = self.topics[current.topic]
             watch = view.watched(current.topic, limits)
-            for value in current.sample.values:
+            locked = current.sample.privacy is Privacy.LOCKED
+            for value in view.private if locked else current.sample.values:
                 met.update(fields_of(current.topic, value) if limits else ())
-                check = watch.check(value, now)
+                check = watch.check(value, now, locked=locked)
                 stale = "silent" if current.silent else "refused" if view.unfit else ""
                 if check and stale and check.verdict is Verdict.OK:
                     cause = f"{value.name} is not current: {current.topic} is {stale}"
                     check = replace(check, verdict=Verdict.UNKNOWN, cause=cause)
                 checks += [check] if check else []
         for limit in limits:
-            if limit.bounds and limit.field not in met and (cause := self._lack(limit, currents)):
+            if limit.bounds and limit.field not in met and (cause := self._lack(limit)):
                 checks.append(Check(limit, Verdict.UNKNOWN, cause=cause))
         return checks
 
-    def _lack(self, limit: Limit, currents: list[Current]) -> str:
+    def _lack(self, limit: Limit) -> str:
         """Why a limit without a value is unknown. That of a place need not concern every sensor."""
-        if any(not current.sample.values for current in currents):
-            return f"{limit.field} may be among values that cannot be read"
         if not limit.place or any(limit.field in view.fields for view in self.topics.values()):
             return f"no current value is called {limit.field}"
         return "" if self.covered(limit) else f"no sensor of its place reports {limit.field}"
