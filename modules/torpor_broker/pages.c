@@ -129,15 +129,18 @@ static int _put_state(call_t *call, unsigned waiting)
     uint32_t interval = torpor_call_interval(call, &latest, &waited);
     bool silent = interval > 0 && waited > (int64_t)SILENT_INTERVALS * interval;
     bool own = entry->paced && call->form.interval != TORPOR_INTERVAL_INHERITED;
-    bool old_key = memcmp(call->record.broker, torpor_broker_identity(broker), TORPOR_IDENTITY_SIZE) != 0;
-    const uint64_t extras[] = { latest.received, latest.newest, call->record.lineage.number, waiting };
+    bool old_key =
+        memcmp(call->record.broker, torpor_broker_identity(broker), TORPOR_IDENTITY_SIZE) != 0;
+    const uint64_t extras[] = { latest.received, latest.newest, call->record.lineage.number,
+                                waiting };
     size_t count = _long_rows(call) ? TORPOR_COUNT(extras) : 0;
     torpor_cbor_put_head(&head, TORPOR_CBOR_ARRAY, 6 + count);
     _put_topic(call, &head);
     torpor_cbor_put_int(&head, idle);
     torpor_cbor_put_int(&head, interval);
     torpor_cbor_put_int(&head, (silent ? STATE_SILENT : 0) | (own ? STATE_OWN_INTERVAL : 0) |
-                                   (call->record.forked ? STATE_FORKED : 0) | (old_key ? STATE_OLD_KEY : 0));
+                                   (call->record.forked ? STATE_FORKED : 0) |
+                                   (old_key ? STATE_OLD_KEY : 0));
     return !_put_entry(call, &head, latest.object, extras, count);
 }
 

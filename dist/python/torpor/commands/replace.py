@@ -10,7 +10,6 @@ import click
 from torpor.errors import Unusable
 from torpor.parameters import EXISTING_FILE, past_moment
 from torpor.site.allow import AllowFile, editing
-
 from torpor.site.roster import Roster
 from torpor.text import say, timestamp
 

@@ -25,7 +25,7 @@ BATTERY_NAME = re.compile(r"(^|[:._-])v?bat(t|tery)?($|[:._-])", re.IGNORECASE)
 BATTERY_UNITS = ("%EL", "EL")
 # By unit. SenML's EL counts the seconds that remain.
 BATTERY_LIMITS = {
-    unit: Limit(BATTERY, Decimal(low))
+    unit: Limit(BATTERY, Decimal(str(low)))
     for unit, low in {"V": "2.3", "mV": 2300, "%EL": 15, "%": 15, "EL": 14 * 86400}.items()
 }
 OUTSIDE_MAX = 1000

@@ -114,6 +114,11 @@ class Judge:
         trust = self._trust(topic, given)
         return Original(topic, verified.content, state.object, trust, state.received, newest)
 
+    async def recall(self, broker: Broker, entry: Entry) -> Content:
+        """What a line of the history says, verified. It is not taken, and moves no counter."""
+        self._vouched(entry.topic.identity, entry.received)
+        return (await self._verify(broker, entry.topic, entry.object, entry.received)).content
+
     async def take(
         self, broker: Broker, topic: Topic, data: bytes, received: int | None = None
     ) -> None:

@@ -48,7 +48,7 @@ class Lookback:
         async with contextlib.aclosing(self._entries()) as entries:
             async for entry in entries:
                 try:
-                    content = await self._judge.recall(self._broker, entry.topic, entry.object)
+                    content = await self._judge.recall(self._broker, entry)
                 except (Refused, Unusable):
                     continue
                 for sample in content.samples:

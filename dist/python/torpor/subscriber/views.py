@@ -130,7 +130,8 @@ class SensorView:
         return Status(self, currents, elapsed(self.heard, now), self._checks(currents, now))
 
     def _checks(self, currents: list[Current], now: float) -> list[Check]:
-        limits, checks, met = self.limits(self.identity), [], set()
+        limits, checks = self.limits(self.identity), []
+        met: set[str] = set()
         for current in currents:
             view = self.topics[current.topic]
             watch = view.watched(current.topic, limits)
@@ -241,11 +242,15 @@ class Status:
         if sensor.refusal:
             words = ["refused"]
         elif sensor.trust is None or not self.currents:
-            words = ["no reading" if sensor.topics else "never heard" if sensor.asked else "unknown"]
+            words = [
+                "no reading" if sensor.topics else "never heard" if sensor.asked else "unknown"
+            ]
         else:
             words = ["verified", *self._privacy]
             words += [sensor.trust.value] * (sensor.trust is not Trust.GIVEN)
-        words += ["silent"] * self.silent + ["forked"] * bool(sensor.forked or sensor.flags & FORKED)
+        words += ["silent"] * self.silent + ["forked"] * bool(
+            sensor.forked or sensor.flags & FORKED
+        )
         raised = {check.state for check in self.checks}
         if not sensor.topics or self.silent or sensor.refusal:
             raised.discard("limit unknown")  # the cause is an alarm already
