@@ -43,8 +43,11 @@ def content_of(data):
 
 
 class PrivateSigner(Signer):
-    def own(self, owner_hex):
-        owner, secret = bytes.fromhex(owner_hex), random.Random(self.identity + owner_hex)
+    def own(self, owner_hex, seed=1):
+        owner, secret = (
+            bytes.fromhex(owner_hex),
+            random.Random(f"{self.identity} {owner_hex} {seed}"),
+        )
         if self.key.alg == -8:
             point, mine = (
                 owner[:32],

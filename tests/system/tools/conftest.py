@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import pytest
 from click.testing import CliRunner
 
 from support.mock_broker import MockBroker
+from support.private_site import PrivateBroker
 from torpor.cli import main
 
 
@@ -27,4 +30,20 @@ def torpor():
 @pytest.fixture
 def mock():
     with MockBroker() as broker:
+        yield broker
+
+
+@pytest.fixture
+def keys(torpor):
+    """Makes NAME.key and NAME.pub for an owner and two readers, and the controller's key."""
+    public = {name: torpor("reader", f"{name}.key").stdout for name in ("owner", "anna", "ben")}
+    for name, text in public.items():
+        Path(f"{name}.pub").write_text(text)
+    Path("controller.pub").write_text(torpor("controller").stdout)
+    return {name: text.strip() for name, text in public.items()}
+
+
+@pytest.fixture
+def private_mock():
+    with PrivateBroker() as broker:
         yield broker

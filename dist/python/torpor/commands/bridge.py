@@ -17,7 +17,7 @@ from torpor.client.address import Topic
 from torpor.parameters import EXISTING_FILE, endpoint
 from torpor.subscriber.events import Sink
 from torpor.subscriber.feed import Start, until_one_ends
-from torpor.subscriber.options import Source, pins_option, source_options, until_stopped
+from torpor.subscriber.options import Source, key_option, pins_option, source_options, until_stopped
 from torpor.subscriber.overview import Overview, QuietOverview
 from torpor.subscriber.pins import database
 from torpor.subscriber.sites import Sites
@@ -44,6 +44,7 @@ def _metrics_routes(overview: Overview, mqtt: Publisher | None) -> list[web.Rout
 
 @click.command()
 @source_options
+@key_option
 @click.option("--mqtt", "url", metavar="URL", help="mqtt://host or mqtts://user@host:port.")
 @click.option("--mqtt-ca", type=EXISTING_FILE, help="Trust this authority, not the system's.")
 @click.option("--mqtt-311", is_flag=True, help="Speak MQTT 3.1.1, not 5.")

@@ -10,6 +10,7 @@ from torpor.signed.kit import Kit
 from torpor.site import controller as controllers
 from torpor.site import files, store_image
 from torpor.site.identity import parse_identity
+from torpor.site.reader_key import read_owner
 from torpor.text import counted, say
 
 COUNT_MAX = 100_000
@@ -27,9 +28,20 @@ COUNT_MAX = 100_000
 @click.option("--count", type=click.IntRange(1, COUNT_MAX), default=1, help="How many devices.")
 @click.option("--broker", metavar="IDENTITY", help="The only broker that they will talk to.")
 @click.option("--controller", type=EXISTING_FILE, help="The key whose commands they will obey.")
+@click.option(
+    "--owner",
+    metavar="KEY",
+    help="Who may decrypt their private topics: the output of `torpor reader`, or a file with it.",
+)
 @click.option("--kit", "as_kit", is_flag=True, help="Make them the members of one kit.")
 def command(
-    path: Path, output: Path, count: int, broker: str | None, controller: Path | None, as_kit: bool
+    path: Path,
+    output: Path,
+    count: int,
+    broker: str | None,
+    controller: Path | None,
+    owner: str | None,
+    as_kit: bool,
 ) -> None:
     """Build store images for a factory line, and print their identities.
 
@@ -50,6 +62,7 @@ def command(
         shared[store_image.REGISTRATION] = store_image.pin_record(pin)
     if controller:
         shared[store_image.CONTROLLER] = controllers.read_cose_key(controller)
+    party = None if owner is None else read_owner(owner)
 
     sensors = dict(store_image.new_sensor(layout.algorithm) for _ in range(count))
     kit = Kit.of(sensors) if as_kit else None
@@ -57,6 +70,8 @@ def command(
     for identity, records in sensors.items():
         if kit and kit.paths[identity]:
             records[store_image.KIT] = kit.paths[identity]
+        if party:
+            records[store_image.OWNER] = store_image.owner_record(identity, party, layout.algorithm)
         image = store_image.build(layout, records | shared)
         with controllers.open_private(output / f"{identity}.bin") as file:
             file.write(image)

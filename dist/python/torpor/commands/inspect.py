@@ -20,8 +20,11 @@ from torpor.parameters import EXISTING_FILE, INPUT
 from torpor.signed.codec import unhex
 from torpor.signed.envelope import parse_file
 from torpor.signed.keyfile import read_keys
+from torpor.signed.keyring import Keyring
 from torpor.signed.keys import PublicKey
 from torpor.site.files import MEBIBYTE, naming, read_bytes
+from torpor.site.reader_key import sort_keys
+from torpor.subscriber.supplies import Supplies, supply_options
 from torpor.text import counted, say
 
 CAPTURE_MAX = 512 * MEBIBYTE
@@ -57,7 +60,9 @@ def _explain_capture(report: Report, traffic: Traffic, data: bytes) -> None:
         raise Unusable(f"link type {link} is none of Ethernet, Linux cooked, IP or 802.15.4")
 
 
-def _explain_message(report: Report, traffic: Traffic, keys: list[PublicKey], data: bytes) -> None:
+def _explain_message(
+    report: Report, traffic: Traffic, keys: list[PublicKey], keyring: Keyring, data: bytes
+) -> None:
     try:
         envelopes = parse_file(data)
     except Unusable as error:
@@ -68,12 +73,18 @@ def _explain_message(report: Report, traffic: Traffic, keys: list[PublicKey], da
         traffic.explain(Datagram("", "", binary), message)
     else:
         for envelope in envelopes:
-            explain_object(report, envelope, keys)
+            explain_object(report, envelope, keys, keyring)
 
 
 @click.command()
 @click.argument("path", metavar="FILE", type=INPUT)
-@click.option("--key", "key_paths", multiple=True, type=EXISTING_FILE, help="A signer's key.")
+@click.option(
+    "--key",
+    "key_paths",
+    multiple=True,
+    type=EXISTING_FILE,
+    help="A signer's key, or a reader's key to decrypt with; may be repeated.",
+)
 @click.option(
     "--like",
     "examples",
@@ -81,23 +92,36 @@ def _explain_message(report: Report, traffic: Traffic, keys: list[PublicKey], da
     type=EXISTING_FILE,
     help="A signed reading of the topic, for compact updates whose registration is not captured.",
 )
-def command(path: Path, key_paths: tuple[Path, ...], examples: tuple[Path, ...]) -> None:
+@supply_options
+def command(
+    path: Path, key_paths: tuple[Path, ...], examples: tuple[Path, ...], supplies: Supplies
+) -> None:
     """Explain a signed object, a capture or a flash image, and why it fails.
 
-    FILE is a COSE_Sign1, a JWS, a CoAP message, a pcap or pcapng file, or an image of the store.
-    It may be gzipped. Secrets are never shown, and skipped frames are listed with the reason.
-    Exits with 1 if anything in it is refused.
+    FILE is a COSE_Sign1, a JWS, a CoAP message in binary or hex, a pcap or pcapng file of up to
+    512 MiB, or an image of the store from its first sector on. It may be gzipped. No secret key is
+    ever shown.
+
+    A capture may hold Ethernet, raw IP, Linux's `any` or IEEE 802.15.4, the last also inside ZEP or
+    a TAP header. Mesh headers, IPv6 extension headers, tunnels, fragments and blocks are followed.
+    Damaged and incomplete packets, TCP, DTLS, ESP and secured 802.15.4 frames are skipped, and
+    listed with the reason.
+
+    Exits with 1 if anything is refused, and with 2 for a damaged file or an unknown link type.
+    Skipped frames do not change the exit code.
 
     \b
     Example:
       torpor inspect reading.cose --key sensor.jwk
     """
     keys: list[PublicKey] = []
-    for key_path in key_paths:
+    reader_keys, signer_paths = sort_keys(key_paths)
+    keyring = supplies.keyring(reader_keys)
+    for key_path in signer_paths:
         with naming(key_path):
             keys += read_keys(read_bytes(key_path, MEBIBYTE))
     report = Report()
-    traffic = Traffic(report, keys)
+    traffic = Traffic(report, keys, keyring)
     for example in examples:
         with naming(example):
             traffic.learn_from(parse_file(read_bytes(example, MEBIBYTE))[0])
@@ -110,6 +134,6 @@ def command(path: Path, key_paths: tuple[Path, ...], examples: tuple[Path, ...])
         elif image := as_store(data):
             explain_store(report, image)
         else:
-            _explain_message(report, traffic, keys, data)
+            _explain_message(report, traffic, keys, keyring, data)
     if report.faults:
         sys.exit(Refused.exit_code)

@@ -13,7 +13,7 @@ from torpor.cost.table import table
 from torpor.errors import Refused
 from torpor.subscriber.alarms import ALARMS, is_battery
 from torpor.subscriber.feed import Start
-from torpor.subscriber.options import Source, pins_option, source_options
+from torpor.subscriber.options import Source, key_option, pins_option, source_options
 from torpor.subscriber.overview import Overview, QuietOverview
 from torpor.subscriber.sites import Sites
 from torpor.subscriber.views import Current, Status
@@ -96,6 +96,7 @@ def _summary(shown: list[Status]) -> str:
 
 @click.command()
 @source_options
+@key_option
 @click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
 @click.option("--csv", "as_csv", is_flag=True, help="The table as CSV.")
 @click.option("--silent", is_flag=True, help="Only sensors with a silent topic, or never heard.")

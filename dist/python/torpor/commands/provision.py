@@ -13,6 +13,7 @@ from torpor.site.allow import AllowFile, editing
 from torpor.site.controller import read_cose_key
 from torpor.site.identity import parse_identity
 from torpor.site.names import Label
+from torpor.site.reader_key import read_owner
 from torpor.site.sheet import parse_sheet, read_sheet, with_row
 from torpor.site.shell import open_shell
 from torpor.text import say
@@ -61,6 +62,11 @@ def _record(identity: str, label: Label, sheet: Path | None, allow: Path | None)
 @click.option("--broker", metavar="IDENTITY", help="The only broker that it will talk to.")
 @click.option("--controller", type=EXISTING_FILE, help="The key whose commands it will obey.")
 @click.option(
+    "--owner",
+    metavar="KEY",
+    help="Who may decrypt its private topics: the output of `torpor reader`, or a file with it.",
+)
+@click.option(
     "--kit",
     "members",
     type=EXISTING_FILE,
@@ -79,6 +85,7 @@ def command(
     location: str,
     broker: str | None,
     controller: Path | None,
+    owner: str | None,
     members: Path | None,
     reset: bool,
     seed: bool,
@@ -107,6 +114,8 @@ def command(
         settings["broker"] = bytes.fromhex(parse_identity(broker))
     if controller:
         settings["controller"] = read_cose_key(controller)
+    if owner is not None:
+        settings["owner"] = read_owner(owner).encode()
     if sheet:
         _extended(sheet, ANY_IDENTITY, label)
     if allow:

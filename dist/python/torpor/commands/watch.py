@@ -17,6 +17,7 @@ from torpor.subscriber.events import Reading, Sink
 from torpor.subscriber.feed import Start
 from torpor.subscriber.options import (
     Source,
+    key_option,
     pins_option,
     source_options,
     topic_option,
@@ -76,6 +77,7 @@ class Printer(Sink):
 
 @click.command()
 @source_options
+@key_option
 @topic_option
 @click.option("--count", "-C", type=click.IntRange(1), help="End after this many good readings.")
 @duration_option(

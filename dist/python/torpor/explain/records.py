@@ -13,9 +13,12 @@ from torpor.text import counted, timestamp
 NUMBER_SIZE_MAX = 8
 SENSOR = 0x0400
 CONTROLLER = SENSOR + 3
+OWNER = SENSOR + 7
+OWNER_SECRETS = range(3, 67)  # between the epoch and the envelope's payload
 KEY_RECORD_SIZE = 123  # the number of rotations, the identity, then the key
 SUCCESSIONS = range(SENSOR + 0x21, SENSOR + 0x21 + SUCCESSIONS_MAX)
 SENSOR_RECORDS = ["key", "counter", "registration", "controller", "kit", "command", "interval"]
+SENSOR_RECORDS += ["owner"]
 OWNERS = {
     range(0x0100, 0x0200): "random generator",
     range(0x0200, 0x0300): "signing key",
@@ -27,6 +30,7 @@ OWNERS = {
     range(0x0600, 0x0700): "DTLS",
     range(0x0700, 0x0800): "TCP",
     range(0x0800, 0x0900): "broker",
+    range(0x0C00, 0x0D00): "reader's key",
     range(0x1000, 0x2000): "subscriber",
     range(0x2000, 0x6000): "broker's table",
     range(0x8000, 0x10000): "application",
@@ -50,6 +54,11 @@ def _describe_value(key: int, kind: str, value: bytes) -> str:
     with contextlib.suppress(Refused, Unusable):
         if key == CONTROLLER:
             return describe_key(PublicKey.from_cose(from_cbor(value)))
+        if key == OWNER:
+            match from_cbor(value[OWNER_SECRETS.stop :]):
+                case [_, bytes(owner), _]:
+                    epoch = int.from_bytes(value[1 : OWNER_SECRETS.start], "big")
+                    return f"{owner.hex()}, epoch {epoch}; the keys are not shown"
         if key in SUCCESSIONS:
             link = Succession.verified(value)
             return f"{link.identity} moved to {describe_key(link.next)} at #{link.counter}"

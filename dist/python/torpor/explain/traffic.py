@@ -13,6 +13,7 @@ from torpor.explain.objects import Registration, describe_key, explain_object, s
 from torpor.explain.report import Report
 from torpor.signed import codec
 from torpor.signed.envelope import Envelope, Kind, cose_from_item, parse, parse_cose
+from torpor.signed.keyring import Keyring
 from torpor.signed.keys import SIGNATURE_SIZE, PublicKey
 from torpor.signed.readings import read_content
 from torpor.text import counted
@@ -22,6 +23,8 @@ TOPIC_MASK, WHOLE_OBJECT, RESERVED, SEALED = 0x1F, 0x20, 0x40, 0x80
 ENVELOPE_SIZE = 3
 MAC_SIZE = 16
 COSE_SIGN1, COSE_KEY = 18, 101
+# A controller's key is rarely among those at hand, and an envelope comes before its sensor's key.
+AHEAD_OF_KEY = (Kind.COMMAND, Kind.GRANT, Kind.ENVELOPE)
 REPLY_ALIAS = 2
 REPLY_FIELDS = {1: "status", 2: "alias", 3: "time", 4: "stored", 5: "command", 6: "next broker"}
 STATUSES = [
@@ -43,11 +46,15 @@ def decode_coap(data: bytes) -> Any | None:
 
 
 class Traffic:
-    def __init__(self, report: Report, keys: list[PublicKey]) -> None:
+    def __init__(
+        self, report: Report, keys: list[PublicKey], keyring: Keyring | None = None
+    ) -> None:
         self._report = report
+        self._keyring = keyring or Keyring()
         self._keys = keys
         self._examples: list[Sender] = []
         self._registering: dict[str, Sender] = {}  # by address
+        self._envelopes: dict[str, Envelope] = {}  # they come just before the registration
         self._aliases: dict[str, Sender] = {}
         self._paths: dict[tuple[str, bytes], str] = {}  # of requests, by address and token
         self._blocks: dict[tuple[str, str], bytes] = {}
@@ -55,11 +62,15 @@ class Traffic:
     def learn_from(self, example: Envelope) -> None:
         """Takes the template and the counter's high bits from a signed reading."""
         content = read_content(example)
-        if example.is_jws or content.identity is None:
+        if example.is_jws or content.identity is None or example.kind is Kind.PRIVATE_BATCH:
             raise Unusable("not a single reading in COSE")
-        fields = [value.field for value in content.samples[0].values]
+        fields, key_ids = [value.field for value in content.samples[0].values], {}
+        if content.encrypted:
+            fields, key_ids[content.topic] = [*content.encrypted.fields], content.encrypted.key_id
         algorithm, templates = example.header("alg"), [(content.topic, fields)]
-        self._examples.append(Sender(content.identity, algorithm, content.counter, templates))
+        self._examples.append(
+            Sender(content.identity, algorithm, content.counter, templates, key_ids)
+        )
 
     def explain(self, datagram: Datagram, message: Any) -> None:
         if message.code.is_request():
@@ -97,7 +108,7 @@ class Traffic:
     def _explain_payload(self, datagram: Datagram, message: Any, path: str, payload: bytes) -> None:
         request, from_sensor = message.code.is_request(), path == "/ps/reg" or ALIAS.fullmatch(path)
         if message.code == aiocoap.PUT and (
-            path in self._aliases or (ALIAS.fullmatch(path) and _has_form_of_update(payload))
+            path in self._aliases or (ALIAS.fullmatch(path) and self._may_be_update(payload))
         ):
             self._explain_update(self._aliases.get(path), payload)
         elif request and path == "/ps/reg":
@@ -118,13 +129,21 @@ class Traffic:
                 "payload", text if text.isascii() and text.isprintable() else payload
             )
 
+    def _may_be_update(self, payload: bytes) -> bool:
+        """A ciphertext has no form, so only an example tells it."""
+        return _has_form_of_update(payload) or (
+            len(payload) > ENVELOPE_SIZE + SIGNATURE_SIZE
+            and not payload[0] & ~TOPIC_MASK
+            and any(example.key_ids for example in self._examples)
+        )
+
     def _add_keys(self, keys: list[PublicKey]) -> None:
         self._keys += [key for key in keys if key not in self._keys]
 
     def _explain_signed(self, envelope: Envelope) -> bool:
-        # A command is signed by a controller, whose key is rarely among those at hand.
-        unknown = envelope.kind is Kind.COMMAND and not any(map(envelope.is_signed_by, self._keys))
-        introduced = explain_object(self._report, envelope, [] if unknown else self._keys)
+        unknown = envelope.kind in AHEAD_OF_KEY and not any(map(envelope.is_signed_by, self._keys))
+        keys = [] if unknown else self._keys
+        introduced = explain_object(self._report, envelope, keys, self._keyring)
         self._add_keys(introduced)
         return bool(introduced)
 
@@ -140,10 +159,20 @@ class Traffic:
             self._report.field("kit path", shown(path))
         if self._explain_signed(envelope) and envelope.kind is Kind.REGISTRATION:
             terms = Registration.read(envelope)
-            sender = Sender(
-                terms.identity, envelope.header("alg"), envelope.counter, terms.templates
+            self._registering[address] = Sender(
+                terms.identity,
+                envelope.header("alg"),
+                envelope.counter,
+                terms.templates,
+                terms.key_ids,
             )
-            self._registering[address] = sender
+            earlier = self._envelopes.pop(address, None)
+            if earlier and earlier.counter == envelope.counter:
+                if not earlier.is_signed_by(terms.key):
+                    raise Refused("the envelope before it has a wrong signature")
+                self._report.field("its envelope", "verified")
+        elif envelope.kind is Kind.ENVELOPE:
+            self._envelopes[address] = envelope
 
     def _explain_reply(self, address: str, fields: dict[Any, Any]) -> None:
         with self._report.section("reply", "only the sensor can check its MAC"):
@@ -178,8 +207,7 @@ class Traffic:
         elif match := self._by_example(low, body):
             sender, envelope = match
         else:
-            items = codec.from_cbor_sequence(body[:-SIGNATURE_SIZE])
-            self._report.field("values", f"{shown(items)}: exponents and mantissas, perhaps a time")
+            self._report.field("values", _guess_values(body[:-SIGNATURE_SIZE]))
             self._report.field("signature", body[-SIGNATURE_SIZE:])
             if self._examples and self._keys:
                 raise Refused("altered, or not of a topic and key given with --like and --key")
@@ -202,6 +230,14 @@ class Traffic:
                 if any(map(envelope.is_signed_by, self._keys)):
                     return sender, envelope
         return None
+
+
+def _guess_values(values: bytes) -> str:
+    try:
+        items = shown(codec.from_cbor_sequence(values))
+    except Unusable:
+        return f"{values.hex()}: private, or damaged"
+    return f"{items}: exponents and mantissas, perhaps a time; noise if the topic is private"
 
 
 def _has_form_of_update(payload: bytes) -> bool:

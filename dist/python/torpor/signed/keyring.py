@@ -31,7 +31,7 @@ class Keyring:
 
     def __init__(self, keys: Sequence[ReaderKey] = (), supplies: Sequence[Supply] = ()) -> None:
         self.keys = keys
-        self._supplies = supplies
+        self.supplies = list(supplies)
         self._holdings: dict[str, Holdings] = {}
 
     def add(self, data: bytes) -> Wrap:
@@ -64,8 +64,10 @@ class Keyring:
         found = self._find(content)
         return found[1] if found else None
 
-    def owner_keys(self, identity: str) -> list[OwnerKeys]:
-        return [keys for keys, _ in self._held(identity).owned.values()]
+    def owner_keys(self, identity: str | None = None) -> list[OwnerKeys]:
+        """Without an identity, those of every sensor that has come up so far."""
+        holdings = [self._held(identity)] if identity else self._holdings.values()
+        return [keys for held in holdings for keys, _ in held.owned.values()]
 
     def why_locked(self, content: Content) -> str:
         assert content.identity
@@ -87,7 +89,7 @@ class Keyring:
     def _held(self, identity: str) -> Holdings:
         if identity not in self._holdings:
             self._holdings[identity] = Holdings()
-            for supply in self._supplies if self.keys else ():
+            for supply in self.supplies if self.keys else ():
                 for data in supply(identity):
                     with contextlib.suppress(Refused, Unusable):
                         if (wrap := parse_wrap(data)).identity == identity:

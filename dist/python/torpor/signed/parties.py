@@ -1,6 +1,7 @@
 """The keys of owners and readers, as doc/spec/private.md specifies."""
 
 import hashlib
+import hmac
 from dataclasses import dataclass
 
 from cryptography.hazmat.primitives.asymmetric import ec, x25519
@@ -77,6 +78,10 @@ class ReaderKey:
     @classmethod
     def generate(cls) -> "ReaderKey":
         return cls(x25519.X25519PrivateKey.generate(), ec.generate_private_key(ec.SECP256R1()))
+
+    def derive(self, purpose: str) -> bytes:
+        """A key for what this machine keeps to itself."""
+        return hmac.digest(self.x25519.private_bytes_raw(), f"torpor {purpose}".encode(), "sha256")
 
     def secret_with(self, point: bytes) -> bytes:
         """The Diffie-Hellman secret, on the curve that the point's length implies."""

@@ -12,16 +12,15 @@ from cryptography.hazmat.primitives.ciphers.aead import AESCCM
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
 from torpor.errors import Unusable
+from torpor.signed.arguments import NONCE_SIZE, TAG_SIZE
 from torpor.signed.codec import from_cbor, is_uint
 from torpor.signed.envelope import Envelope, Kind, parse_cose
-from torpor.signed.keys import IDENTITY_SIZE
-from torpor.signed.parties import FINGERPRINT_SIZE, X25519_SIZE, Party, ReaderKey
+from torpor.signed.keys import IDENTITY_SIZE, Curve
+from torpor.signed.parties import FINGERPRINT_SIZE, X25519_SIZE, Party, ReaderKey, fingerprint
 from torpor.signed.readings import OBJECT_MAX, Encrypted
 
 KEY_SIZE = 16
 LINK_SIZE = 32
-TAG_SIZE = 8
-NONCE_SIZE = 13
 EPOCH_MAX = 0xFFFF
 KEYS_PER_PART = 16
 GRANTS_MAX = 128
@@ -53,6 +52,14 @@ class OwnerKeys:
 
     def topic_key(self, topic: str, epoch: int) -> bytes:
         return hkdf(self.link(epoch), b"", b"torpor topic " + topic.encode(), KEY_SIZE)
+
+
+def new_envelope(identity: str, owner: Party, curve: Curve) -> tuple[bytes, OwnerKeys]:
+    """Its payload and keys, as a sensor that signs on that curve would make them."""
+    ephemeral, point = ReaderKey.generate(), owner.point_on(curve)
+    terms = [bytes.fromhex(identity), fingerprint(point), ephemeral.party.point_on(curve)]
+    payload = cbor2.dumps(terms)
+    return payload, OwnerKeys(ephemeral.secret_with(point), payload)
 
 
 @dataclass(frozen=True, slots=True)

@@ -59,6 +59,14 @@ def sort_keys(paths: Iterable[Path]) -> tuple[tuple[ReaderKey, ...], list[Path]]
     return tuple(keys), others
 
 
+def owner_and_controller(paths: Iterable[Path]) -> tuple[tuple[ReaderKey, ...], Path]:
+    """For the --key of a command that signs as the controller."""
+    keys, others = sort_keys(paths)
+    if others[1:]:
+        raise Unusable(f"{others[0]} and {others[1]} are no owner's keys; give one controller's")
+    return keys, others[0] if others else controller.default_path()
+
+
 def read_party(text: str) -> Party:
     """A public key in hex, a file that holds that, or the file with its private key."""
     if not HEX_LIKE.fullmatch(text.strip()) and (path := Path(text)).exists():

@@ -13,12 +13,15 @@ from cryptography.hazmat.primitives.asymmetric import ec, ed25519
 from torpor.errors import Unusable
 from torpor.explain import flash
 from torpor.explain.flash import Bank, Flag, RecordKind
-from torpor.signed.keys import PublicKey
+from torpor.signed.keys import Curve, PublicKey
+from torpor.signed.parties import Party
+from torpor.signed.wraps import new_envelope
 
 ERASED = b"\xff"
 SIZE_MAX = 1 << 24
 ALGORITHMS = ("ed25519", "es256")  # in the order of a saved key's curve numbers
 SEED, KEY, REGISTRATION, CONTROLLER, KIT = 0x0100, 0x0400, 0x0402, 0x0403, 0x0404
+OWNER = 0x0407
 SECRET_SIZE, PUBLIC_SIZE, CHECKSUM_SIZE, BOOT_COUNT_SIZE, REGISTRATION_SIZE = 32, 64, 8, 7, 83
 
 
@@ -80,6 +83,12 @@ def new_sensor(algorithm: str) -> tuple[str, dict[int, bytes]]:
 
 def pin_record(broker: str) -> bytes:
     return bytes.fromhex(broker).ljust(REGISTRATION_SIZE, b"\0")
+
+
+def owner_record(identity: str, owner: Party, algorithm: str) -> bytes:
+    curve = Curve.P256 if algorithm == "es256" else Curve.ED25519
+    payload, keys = new_envelope(identity, owner, curve)
+    return b"\1" + bytes(2) + keys.link(0) + keys.command_key + keys.answer_key + payload
 
 
 def _filled(data: bytes, unit: int) -> bytes:
