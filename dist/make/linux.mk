@@ -4,7 +4,11 @@
 PROGRAMS := $(notdir $(wildcard dist/linux/torpor-*))
 CORE_SOURCES := $(wildcard modules/*/*.c)
 LINUX_SOURCES := $(wildcard dist/linux/*/*.c)
-ADAPTER_SOURCES := $(filter-out dist/linux/torpor-%,$(LINUX_SOURCES))
+# `make POSTGRESQL=no` builds without libpq.
+POSTGRESQL_LINKS := dist/linux/postgres/link.c dist/linux/postgres/link_absent.c
+POSTGRESQL_LINK := $(word $(if $(filter no,$(POSTGRESQL)),2,1),$(POSTGRESQL_LINKS))
+ADAPTER_SOURCES := $(filter-out dist/linux/torpor-% $(POSTGRESQL_LINKS),$(LINUX_SOURCES)) \
+                   $(POSTGRESQL_LINK)
 
 # Test files with these names are programs; the others form a library that the programs share.
 TEST_SOURCES := $(wildcard tests/support/*.c tests/core/*/*.c tests/system/*/*.c tests/bench/*/*.c)
@@ -24,6 +28,8 @@ INCLUDES := $(addprefix -I,$(wildcard modules/*/include) dist/linux/include test
 DEFINES := -D_FILE_OFFSET_BITS=64
 LIBRARIES := -Wl,--as-needed -lsodium -lmbedtls -lmbedx509 -lmbedcrypto -lm
 
+.PHONY: always
+
 # $(1): output folder, $(2): name of the variable that holds its compiler flags
 define variant
 VARIANTS += $(1)
@@ -35,6 +41,12 @@ $(1)/obj/%.o: %.c $(wildcard dist/linux/*/build.mk) | build/setup/build
 
 # The cores get no POSIX declarations, so that I/O in a core does not compile.
 $(1)/obj/dist/%.o $(1)/obj/tests/%.o: DEFINES += -D_GNU_SOURCE
+
+# A new choice of POSTGRESQL must renew the library, even if the object is there from before.
+$(1)/chose-$(notdir $(POSTGRESQL_LINK)):
+	@mkdir -p $$(@D) && rm -f $(1)/chose-* && touch $$@
+$(1)/obj/$(POSTGRESQL_LINK:.c=.o): $(1)/chose-$(notdir $(POSTGRESQL_LINK)) \
+  $(if $(wildcard $(1)/chose-$(notdir $(POSTGRESQL_LINK))),,always)
 
 $(1)/libtorpor.a: $(patsubst %.c,$(1)/obj/%.o,$(CORE_SOURCES) $(ADAPTER_SOURCES))
 $(1)/libtest.a: $(TEST_LIBRARY_SOURCES:%.c=$(1)/obj/%.o)

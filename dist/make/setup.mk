@@ -5,7 +5,8 @@ VENV ?= build/venv
 
 needs = $(shell find $(1) -name packages.txt -o -name requirements.txt | sort)
 
-build/setup/build: $(call needs,dist/linux)
+build/setup/build: $(filter-out $(if $(filter no,$(POSTGRESQL)),dist/linux/postgres/%),\
+                                $(call needs,dist/linux))
 build/setup/python: $(call needs,dist/python) | build/setup/build
 build/setup/test: $(call needs,tests/support tests/core tests/system) | build/setup/python
 build/setup/bench: $(call needs,tests/bench) | build/setup/test

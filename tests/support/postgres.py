@@ -9,6 +9,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import pytest
+
 from support.process import PATIENCE, Process, eventually
 
 PORT = 15432
@@ -28,6 +30,10 @@ CREATE ROLE torpor LOGIN;
 CREATE ROLE guarded LOGIN PASSWORD '{PASSWORD}' IN ROLE torpor;
 CREATE ROLE replicator LOGIN REPLICATION;
 """
+# Flags for a broker whose test must not see a takeover, however long the machine stalls
+PATIENT = ("--takeover", PATIENCE)
+
+on_both_databases = pytest.mark.parametrize("broker", ["sqlite", "postgresql"], indirect=True)
 
 
 def program(name):
@@ -58,7 +64,17 @@ class Cluster:
             )
             self._run("pg_basebackup", "-D", self.data, "-d", source, "-RN", "--checkpoint=fast")
         else:
-            self._run("initdb", "-D", self.data, "-NU", "postgres", "-E", "UTF8", "--locale=C")
+            self._run(
+                "initdb",
+                "-D",
+                self.data,
+                "-NU",
+                "postgres",
+                "-E",
+                "UTF8",
+                "--locale=C",
+                "--auth=trust",
+            )
             (self.data / "pg_hba.conf").write_text(ACCESS)
         settings = {
             "listen_addresses": self.address,

@@ -62,8 +62,7 @@ static const char *const _statements[STATEMENT_COUNT] = {
     [GET_ITEM] = ("SELECT value, " ITEM_SOUND " FROM items WHERE key = ?"),
     [PUT_ITEM] = "REPLACE INTO items VALUES (?1, ?2, checksum(?1, ?2))",
     [DELETE_ITEM] = "DELETE FROM items WHERE key = ?",
-    [APPEND] = ("INSERT INTO log VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?9, ?8,"
-                " checksum(?1, ?2, ?3, ?4, ?5, ?6, ?7, ?9, ?8))"),
+    [APPEND] = (DATABASE_APPEND),
     [GET_ROW] = ("SELECT " ROW " FROM log WHERE sequence = ?"),
     [ROWS_AFTER] = ("SELECT " ROW " FROM log WHERE sequence > ? ORDER BY sequence"),
     [DELETE_ROW] = "DELETE FROM log WHERE sequence = ?",
@@ -119,11 +118,6 @@ struct torpor_database {
 static int64_t _later(int64_t one, int64_t other)
 {
     return one > other ? one : other;
-}
-
-static int64_t _topic_number(uint32_t slot, uint8_t place)
-{
-    return (int64_t)slot * TORPOR_TOPICS_MAX + place;
 }
 
 static topic_t _peek(const torpor_database_t *database, int64_t number)
@@ -220,11 +214,6 @@ static int _copy_blob(sqlite3_stmt *row, int column, void *buf, size_t size)
     return len;
 }
 
-static int64_t _item_key(uint32_t slot, uint8_t item)
-{
-    return slot == TORPOR_BROKER_OWN_SLOT ? -1 - item : (int64_t)slot << DATABASE_ITEM_BITS | item;
-}
-
 static int _get(void *context, uint32_t slot, uint8_t item, void *buf, size_t size)
 {
     const torpor_database_t *database = context;
@@ -232,7 +221,7 @@ static int _get(void *context, uint32_t slot, uint8_t item, void *buf, size_t si
     if (slot < database->slot_count && database->slots[slot].damaged) {
         return -EBADMSG;
     }
-    sqlite3_stmt *query = _with(context, GET_ITEM, _item_key(slot, item));
+    sqlite3_stmt *query = _with(context, GET_ITEM, database_item_key(slot, item));
     int result = _next_row(context, query);
 
     result = result == 0 && !sqlite3_column_int(query, 1) ? -EBADMSG : result;
@@ -244,7 +233,7 @@ static int _get(void *context, uint32_t slot, uint8_t item, void *buf, size_t si
 static int _put(void *context, uint32_t slot, uint8_t item, const void *data, size_t len)
 {
     sqlite3_stmt *statement =
-        _with(context, len > 0 ? PUT_ITEM : DELETE_ITEM, _item_key(slot, item));
+        _with(context, len > 0 ? PUT_ITEM : DELETE_ITEM, database_item_key(slot, item));
 
     if (len > 0) {
         sqlite3_bind_blob(statement, 2, data, (int)len, SQLITE_STATIC);
@@ -255,7 +244,7 @@ static int _put(void *context, uint32_t slot, uint8_t item, const void *data, si
 static int _append(void *context, const torpor_publication_t *publication, bool latest)
 {
     torpor_database_t *database = context;
-    int64_t number = _topic_number(publication->slot, publication->place);
+    int64_t number = database_topic_number(publication->slot, publication->place);
     int64_t sequence = database->newest < database->start ? database->start : database->newest + 1;
     topic_t topic = _peek(database, number);
     torpor_bytes_t object = publication->object;
@@ -302,7 +291,7 @@ static torpor_publication_t _publication(sqlite3_stmt *row)
 
 static int _latest(void *context, torpor_publication_t *publication, uint8_t *buf, size_t size)
 {
-    topic_t topic = _peek(context, _topic_number(publication->slot, publication->place));
+    topic_t topic = _peek(context, database_topic_number(publication->slot, publication->place));
 
     publication->newest = (uint64_t)topic.newest;
     if (topic.served == 0) {
@@ -399,7 +388,7 @@ static void _forget_chains(torpor_database_t *database)
 static int _drop(void *context, uint32_t slot, uint8_t place)
 {
     torpor_database_t *database = context;
-    int64_t number = _topic_number(slot, place);
+    int64_t number = database_topic_number(slot, place);
     chain_t chain = { .topic = number };
 
     if (_peek(database, number).newest == 0) {
@@ -436,7 +425,7 @@ static int _history(void *context, const torpor_publication_t *after, torpor_his
 {
     torpor_database_t *database = context;
     int64_t sequence = after->sequence > INT64_MAX ? INT64_MAX : (int64_t)after->sequence;
-    int64_t topic = _topic_number(after->slot, after->place);
+    int64_t topic = database_topic_number(after->slot, after->place);
     bool wanted = true;
     int result = 0;
 
@@ -536,7 +525,7 @@ static void _scan(torpor_database_t *database, const char *query)
  * A run's numbers start from the clock, which carries them past whatever a restore has forgotten.
  * If the clock is behind, they leap by chance, so that two runs from one backup do not meet.
  */
-static int64_t _first_sequence(int64_t highest)
+int64_t torpor_database_first_sequence(int64_t highest)
 {
     struct timespec now;
 
@@ -593,7 +582,7 @@ torpor_database_t *torpor_database_open(const char *path, uint32_t slots, uint32
     }
 
     torpor_database_t *database = _load(sql, slots, history);
-    database->start = _first_sequence(highest);
+    database->start = torpor_database_first_sequence(highest);
     database->witness =
         (witness_t){ torpor_database_number(sql, "SELECT commits FROM facts"), highest };
     if (torpor_witness_read(path, &witness) == -ENOENT) {

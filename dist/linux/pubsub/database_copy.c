@@ -96,6 +96,22 @@ static void _move_aside(const char *path)
     }
 }
 
+void torpor_database_mark_moved(const char *path)
+{
+    char *mark = torpor_linux_format("%s-moved", path);
+    char *draft = torpor_linux_format("%s.new", mark);
+    int fd = open(draft, O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+
+    if (fd < 0) {
+        err(EXIT_FAILURE, "cannot create %s", mark);
+    }
+    close(fd);
+    _move_aside(path);
+    torpor_linux_rename(draft, mark);
+    free(draft);
+    free(mark);
+}
+
 void torpor_database_restore(const char *backup, const char *path)
 {
     char *incoming = torpor_linux_format("%s.incoming", path);
@@ -123,4 +139,8 @@ void torpor_database_restore(const char *backup, const char *path)
     torpor_linux_rename(incoming, path);
     torpor_witness_replace(path, witness);
     free(incoming);
+
+    char *mark = torpor_linux_format("%s-moved", path);
+    unlink(mark);
+    free(mark);
 }

@@ -175,7 +175,12 @@ sqlite3 *torpor_database_connect_new(const char *path)
 void torpor_database_create(const char *path)
 {
     static const char *const traces[] = { "-witness", "-wal" };
+    char *mark = torpor_linux_format("%s-moved", path);
 
+    if (access(mark, F_OK) == 0) {
+        errx(TORPOR_EXIT_USAGE, "%s has moved to PostgreSQL; give its URL to --state", path);
+    }
+    free(mark);
     for (size_t i = 0; i < TORPOR_COUNT(traces); i++) {
         char *trace = torpor_linux_format("%s%s", path, traces[i]);
         if (access(trace, F_OK) == 0) {

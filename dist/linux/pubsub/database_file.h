@@ -8,12 +8,17 @@
 
 #include <sqlite3.h>
 
+#include "database_keys.h"
 #include "torpor/coap.h"
 #include "torpor/linux/database.h"
 #include "torpor/linux/system.h"
 
-#define DATABASE_FORMAT    2
-#define DATABASE_ITEM_BITS 8
+#define DATABASE_FORMAT 2
+
+/* The parameters are the log's columns, but with the object last. */
+#define DATABASE_APPEND                                                                            \
+    "INSERT INTO log VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?9, ?8,"                                  \
+    " checksum(?1, ?2, ?3, ?4, ?5, ?6, ?7, ?9, ?8))"
 
 /* Whether a row is as it was written. Rows that format 1 left in the log have no checksum. */
 #define ITEM_SOUND "checksum IS checksum(key, value)"

@@ -22,9 +22,8 @@ static const char _change[] =
     PUT("CASE WHEN ?2 THEN " TURN_OF_1 " | 1 ELSE (" TURN_OF_1 " + 1) & ~1 END", "?3");
 static const char _merge[] = PUT("max(?2, " TURN_OF_1 ")", "1");
 
-size_t torpor_database_revocations(torpor_database_t *database, torpor_revocation_t **revocations)
+static size_t _revocations(sqlite3 *sql, torpor_revocation_t **revocations)
 {
-    sqlite3 *sql = torpor_database_sql(database);
     size_t room = (size_t)torpor_database_number(sql, "SELECT count(*) FROM revoked");
     sqlite3_stmt *rows = torpor_database_prepare(
         sql, "SELECT identity, held FROM revoked WHERE turn % 2 = 1 AND length(identity) = 16"
@@ -38,6 +37,22 @@ size_t torpor_database_revocations(torpor_database_t *database, torpor_revocatio
         revocation->state =
             sqlite3_column_int(rows, 1) ? TORPOR_REVOCATION_HELD : TORPOR_REVOCATION_LISTED;
     }
+    return count;
+}
+
+size_t torpor_database_revocations(torpor_database_t *database, torpor_revocation_t **revocations)
+{
+    return _revocations(torpor_database_sql(database), revocations);
+}
+
+size_t torpor_database_revocations_in(const char *path, torpor_revocation_t **revocations)
+{
+    int64_t sequence;
+    sqlite3 *sql = torpor_database_connect_checked(path, SQLITE_OPEN_READONLY, &sequence);
+
+    *revocations = NULL;
+    size_t count = torpor_database_format(sql) > 1 ? _revocations(sql, revocations) : 0;
+    sqlite3_close(sql);
     return count;
 }
 

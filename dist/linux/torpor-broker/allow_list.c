@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "allow_list.h"
+#include "text.h"
 #include "torpor/linux/system.h"
 
 #define WORDS_MAX     3
@@ -86,12 +87,13 @@ static bool _parse(allow_list_t *list, FILE *file)
     int result;
 
     while ((result = torpor_linux_read_line(&reader, &line)) != -ENOENT && result != -EIO) {
-        if ((result < 0 || !_parse_line(list, line)) && good) {
+        bool bad = result < 0 || !_parse_line(list, line);
+        if (bad && good && list->path) {
             warnx("%s, line %u: expected one identity of 32 hex digits, 'revoked IDENTITY' or "
                   "'open UNTIL QUOTA'; 'torpor enroll' takes spreadsheets",
                   list->path, reader.number);
-            good = false;
         }
+        good &= !bad;
     }
     if (result == -EIO) {
         warn("cannot read %s", list->path);
@@ -117,21 +119,14 @@ static void _sort(allow_list_t *list)
     list->count = kept;
 }
 
-bool allow_list_refresh(allow_list_t *list)
+/* It closes `file`. */
+static void _take(allow_list_t *list, FILE *file)
 {
-    if (!list->path || !torpor_linux_file_changed(list->path, &list->read_at)) {
-        return false;
-    }
     allow_list_t fresh = { .path = list->path,
                            .read_at = list->read_at,
                            .was_lost = list->was_lost };
-    FILE *file = fopen(list->path, "re");
-    if (!file) {
-        list->was_lost |= errno == ENOENT;
-        warn("cannot read %s", list->path);
-        return false;
-    }
     bool good = _parse(&fresh, file);
+
     fclose(file);
     if (good) {
         allow_list_close(list);
@@ -148,7 +143,53 @@ bool allow_list_refresh(allow_list_t *list)
         _sort(list);
         list->faulty = true;
     }
+}
+
+bool allow_list_refresh(allow_list_t *list)
+{
+    if (!list->path || !torpor_linux_file_changed(list->path, &list->read_at)) {
+        return false;
+    }
+    FILE *file = fopen(list->path, "re");
+    if (!file) {
+        list->was_lost |= errno == ENOENT;
+        warn("cannot read %s", list->path);
+        return false;
+    }
+    _take(list, file);
     return true;
+}
+
+void allow_list_take(allow_list_t *list, const char *lines)
+{
+    _take(list, text_read(lines));
+}
+
+bool allow_list_valid(FILE *text, const char *source)
+{
+    allow_list_t list = { .path = source };
+    bool good = _parse(&list, text);
+
+    allow_list_close(&list);
+    return good;
+}
+
+size_t allow_list_revocations(const char *lines, const char *source,
+                              torpor_revocation_t **revocations)
+{
+    allow_list_t list = { .path = source };
+    size_t count = 0;
+
+    allow_list_take(&list, lines);
+    *revocations = torpor_linux_allocate(list.count + 1, sizeof(**revocations));
+    for (size_t i = 0; i < list.count; i++) {
+        if (list.entries[i].listing == TORPOR_REVOKED) {
+            memcpy((*revocations)[count].identity, list.entries[i].identity, TORPOR_IDENTITY_SIZE);
+            (*revocations)[count++].state = TORPOR_REVOCATION_LISTED;
+        }
+    }
+    allow_list_close(&list);
+    return count;
 }
 
 void allow_list_open(allow_list_t *list, const char *path)

@@ -6,9 +6,11 @@
 
 /* The --allow file. */
 
+#include <stdio.h>
 #include <sys/stat.h>
 
 #include "torpor/broker.h"
+#include "torpor/linux/database.h"
 
 typedef struct {
     uint8_t identity[TORPOR_IDENTITY_SIZE];
@@ -35,6 +37,16 @@ void allow_list_open(allow_list_t *list, const char *path);
 
 /* Reads the file again if it has changed, and returns whether it did. */
 bool allow_list_refresh(allow_list_t *list);
+
+/* The same for a text in memory. The list's path only names it in messages. */
+void allow_list_take(allow_list_t *list, const char *lines);
+
+/* Whether every line is good. If not, it names the first bad one. */
+bool allow_list_valid(FILE *text, const char *source);
+
+/* Allocates the revocations in `lines`, and returns their number. Without a `source` it is silent. */
+size_t allow_list_revocations(const char *lines, const char *source,
+                              torpor_revocation_t **revocations);
 
 torpor_listing_t allow_list_find(const allow_list_t *list, const uint8_t *identity);
 

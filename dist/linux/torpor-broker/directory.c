@@ -86,4 +86,5 @@ void directory_close(void)
     free(_config.registrations);
     free(_config.fetches);
     free(_config.text);
+    _rd.config = NULL;
 }

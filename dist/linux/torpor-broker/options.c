@@ -3,16 +3,20 @@
  */
 
 #include <err.h>
+#include <string.h>
 
 #include "options.h"
+#include "torpor/linux/postgres.h"
 #include "torpor/linux/system.h"
 #include "torpor/rd.h"
 
 #define CAPACITY_MAX (1 << 20)
 #define MILLION      1000000
+#define TAKEOVER_MAX 3600
+#define SITE_MAX     96
 
 static const char _help[] =
-    "Usage: torpor-broker --state DIR [OPTION...]\n"
+    "Usage: torpor-broker --state DIR|URL [OPTION...]\n"
     "Checks the signed readings of sleeping sensors, and serves them over CoAP.\n"
     "\n"
     "  --state DIR       where its keys, sensors and history are kept; created if missing\n"
@@ -29,6 +33,14 @@ static const char _help[] =
     "  --history N       publications kept for each topic (1000)\n"
     "  --rate N          signed messages a second from one address (1000)\n"
     "  --max-age SECONDS refuse a reading whose time is older (3600)\n"
+    "  --metrics-port N  serve /health and Prometheus's /metrics over HTTP\n"
+    "  --metrics-listen ADDR  the address for that (::1)\n"
+    "\n"
+    "With --state postgresql://USER@HOST/DATABASE, one broker of a site is active and the\n"
+    "others stand by. The password comes from ~/.pgpass, PGPASSFILE or PGPASSWORD.\n"
+    "  --site NAME       which of the database's sites (default)\n"
+    "  --takeover SECONDS  how long the active broker or the database may be silent (3)\n"
+    "  --allow FILE      is then this machine's copy of the site's list; edit it on any\n"
     "\n"
     "It is also a resource directory (RFC 9176) that lists its sensors:\n"
     "  --base URI        the URI in links to this broker (the address it is reached at)\n"
@@ -43,7 +55,9 @@ static const char _help[] =
     "  --rotate-key      make new keys; sensors move to them by themselves\n"
     "  --retire-keys     erase all keys but the newest\n"
     "  --discard-damaged delete the records that are reported as damaged\n"
-    "The first two work while the broker runs.\n"
+    "  --move-to DIR|URL move the state to PostgreSQL, or from it\n"
+    "  --sync            share this machine's edits of the site's lists, and fetch others'\n"
+    "The first two work while the broker runs; on PostgreSQL, all but --restore and --move-to.\n"
     "\n"
     "Example: torpor-broker --listen :: --state /var/lib/torpor --allow sensors.txt\n";
 
@@ -61,11 +75,57 @@ static void _take_action(const torpor_flag_t *flag, char *file)
     options->file = file;
 }
 
+/* What merely looks like a URL must not become a folder, with a password in its name. */
+static bool _is_url(const char *text)
+{
+    bool is = strncmp(text, "postgresql://", strlen("postgresql://")) == 0 ||
+              strncmp(text, "postgres://", strlen("postgres://")) == 0;
+
+    if (is) {
+        torpor_postgres_check_url(text);
+    }
+    else if (strstr(text, "://") || strcasestr(text, "postgresql:") ||
+             strcasestr(text, "postgres:") || strstr(text, "dbname=") ||
+             strstr(text, "password=")) {
+        errx(TORPOR_EXIT_USAGE, "a state is a folder, or a URL that starts with postgresql://");
+    }
+    return is;
+}
+
+static void _settle_database(options_t *options)
+{
+    static const char letters[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.";
+
+    options->url = _is_url(options->state) ? options->state : NULL;
+    if (options->action == ACTION_MOVE) {
+        if (_is_url(options->file) == (options->url != NULL) || !*options->file) {
+            errx(TORPOR_EXIT_USAGE, "--move-to moves between a folder and a postgresql:// URL; "
+                                    "between two of a kind, use --backup and --restore");
+        }
+        options->url = options->url ? options->url : options->file;
+    }
+    if (!options->url && (options->site || options->action == ACTION_SYNC)) {
+        errx(TORPOR_EXIT_USAGE, "--site and --sync need --state postgresql://...");
+    }
+    if (options->action == ACTION_SYNC && !options->allow) {
+        errx(TORPOR_EXIT_USAGE, "--sync needs --allow FILE");
+    }
+    options->site = options->site ? options->site : "default";
+    size_t len = strspn(options->site, letters);
+    if (len == 0 || len > SITE_MAX || options->site[len]) {
+        errx(TORPOR_EXIT_USAGE, "--site takes up to %d letters, digits and the signs - _ .",
+             SITE_MAX);
+    }
+}
+
 options_t options_parse(int argc, char **argv)
 {
     options_t options = {
         .listen = "::1",
         .port = 5683,
+        .metrics_listen = "::1",
+        .takeover = 3,
         .capacity = 20000,
         .history = 1000,
         .rate = 1000,
@@ -90,6 +150,12 @@ options_t options_parse(int argc, char **argv)
         TORPOR_FLAG_TEXT("--directory", options.directory),
         TORPOR_FLAG_SECONDS("--directory-lifetime", options.directory_lifetime, UINT32_MAX),
         TORPOR_FLAG_SWITCH("--no-directory", options.no_directory),
+        TORPOR_FLAG_TEXT("--site", options.site),
+        TORPOR_FLAG_SECONDS("--takeover", options.takeover, TAKEOVER_MAX),
+        TORPOR_FLAG_NUMBER("--metrics-port", options.metrics_port, 1, UINT16_MAX),
+        TORPOR_FLAG_TEXT("--metrics-listen", options.metrics_listen),
+        ACTION("--move-to", ACTION_MOVE, false),
+        ACTION("--sync", ACTION_SYNC, true),
         ACTION("--print-identity", ACTION_PRINT_IDENTITY, true),
         ACTION("--backup", ACTION_BACKUP, false),
         ACTION("--restore", ACTION_RESTORE, false),
@@ -103,6 +169,7 @@ options_t options_parse(int argc, char **argv)
     if (!options.state || !*options.state) {
         errx(TORPOR_EXIT_USAGE, "--state DIR is required; see --help");
     }
+    _settle_database(&options);
     if (options.key && !options.certificate) {
         errx(TORPOR_EXIT_USAGE, "--key needs --cert");
     }

@@ -15,13 +15,20 @@ typedef enum {
     ACTION_ROTATE_KEY,
     ACTION_RETIRE_KEYS,
     ACTION_DISCARD_DAMAGED,
+    ACTION_MOVE,
+    ACTION_SYNC,
 } action_t;
 
 typedef struct {
     action_t action;
-    const char *file; /* of a backup or a restore */
+    const char *file; /* of a backup or a restore, or where the state moves to */
     const char *listen;
     const char *state;
+    const char *url; /* `state` or `file`, whichever is PostgreSQL's, or NULL. Never print it. */
+    const char *site;
+    uint32_t takeover; /* seconds */
+    const char *metrics_listen;
+    uint16_t metrics_port;
     const char *allow;
     const char *certificate;
     const char *key;

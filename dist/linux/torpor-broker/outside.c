@@ -109,4 +109,5 @@ void outside_close(void)
 {
     torpor_linux_client_close(&_client);
     free(_registrar.entries);
+    _waiting = false;
 }

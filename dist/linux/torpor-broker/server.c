@@ -15,6 +15,7 @@
 
 #include "credentials.h"
 #include "directory.h"
+#include "role.h"
 #include "server.h"
 #include "torpor/linux/system.h"
 #include "udp.h"
@@ -170,7 +171,7 @@ static void _on_request(coap_resource_t *resource, coap_session_t *session, cons
         coap_pdu_set_code(out, COAP_RESPONSE_CODE_BAD_OPTION);
     }
     /* For a response without a code, libcoap sends an empty ACK or nothing. */
-    else if (!torpor_broker_handle(_broker, &peer, &request, &response, server_now())) {
+    else if (!role_handle(_broker, &peer, &request, &response, server_now())) {
         return;
     }
     else if (!torpor_linux_coap_write(out, &response)) {
@@ -187,7 +188,7 @@ static void _on_datagram(const torpor_broker_peer_t *sender, const torpor_coap_t
     if (!torpor_coap_is_request(message)) {
         directory_response(&peer.endpoint, message);
     }
-    torpor_broker_receive(_broker, &peer, message, server_now());
+    role_receive(_broker, &peer, message, server_now());
 }
 
 static coap_response_t _on_response(coap_session_t *session, const coap_pdu_t *sent,

@@ -1,11 +1,15 @@
 import pytest
 
+from support.postgres import PATIENT
 from support.pubsub import Broker, Sensor
 from support.wire import WireSensor
 
 
 @pytest.fixture
-def broker(spawn, tmp_path):
+def broker(request, spawn, tmp_path):
+    """On SQLite, and for a test that is marked `on_both_databases` on PostgreSQL too."""
+    if getattr(request, "param", None) == "postgresql":
+        return Broker(spawn, request.getfixturevalue("database_url"), *PATIENT)
     return Broker(spawn, tmp_path / "broker")
 
 

@@ -12,6 +12,7 @@ import pytest
 
 from support import wire as w
 from support.paths import TORPOR
+from support.postgres import on_both_databases
 from support.process import eventually
 from support.pubsub import Broker, Sensor, run
 from support.wire import WireSensor, code
@@ -142,6 +143,7 @@ def test_rotation_keeps_the_identity_and_the_subscriber_follows(broker, tmp_path
     assert sensor.jwk != first_key
 
 
+@on_both_databases
 def test_a_retired_key_is_refused_and_a_fork_is_reported(wire, broker, client):
     thief = WireSensor(broker.client())
     thief.key, thief.identity, thief.hex, thief.alias = (

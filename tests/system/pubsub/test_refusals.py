@@ -11,6 +11,7 @@ import cbor2
 import pytest
 
 from support import wire as w
+from support.postgres import on_both_databases
 from support.pubsub import Broker
 from support.wire import WireSensor, code
 
@@ -41,6 +42,7 @@ def test_replays_are_refused_and_the_last_reading_stays(wire, client):
     assert len(client.log()) == 2
 
 
+@on_both_databases
 def test_replays_are_refused_after_a_crash(wire, broker):
     recorded = wire.compact(1)
     wire.put(recorded)

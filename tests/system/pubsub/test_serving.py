@@ -7,6 +7,7 @@ import sqlite3
 import cbor2
 
 from support import wire as w
+from support.postgres import on_both_databases
 from support.process import eventually
 from support.pubsub import Broker, run
 from support.wire import WireSensor, code
@@ -45,6 +46,7 @@ def test_long_listings_come_in_blocks_of_any_size(client):
     assert client.request("GET", "/ps").opt.etag != before
 
 
+@on_both_databases
 def test_every_observer_gets_every_publication_of_a_burst(wire, broker):
     wire.publish(0)
     observers = [broker.client() for _ in range(3)]
@@ -76,6 +78,7 @@ def test_max_age_follows_the_interval_and_an_overdue_sensor_is_silent(client):
     assert client.request("GET", hasty.path()).opt.max_age == 0
 
 
+@on_both_databases
 def test_topics_keep_their_history_by_name(wire, client):
     wire.publish(1, topic=0)
     wire.publish(2, topic=1)
@@ -104,6 +107,7 @@ def test_history_is_bounded_for_each_topic(spawn, tmp_path):
     assert rows[0] <= 2 * 2 * 10
 
 
+@on_both_databases
 def test_a_batch_fills_history_and_never_replaces_a_newer_reading(wire, client):
     lost = [(wire.next(), n) for n in range(3)]
     assert wire.publish(3)[w.SEEN] == 0b1
@@ -207,6 +211,7 @@ def test_the_rate_limit_comes_before_the_signature_check(spawn, tmp_path):
     assert codes.count("4.29") > 60
 
 
+@on_both_databases
 def test_only_a_client_that_asks_gets_the_longer_rows(client, wire):
     wire.publish(1)
     for target, short, longer in [("/ps/latest?from=0", 6, 10), ("/ps/log?after=0", 5, 7)]:

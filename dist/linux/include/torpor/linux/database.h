@@ -53,6 +53,9 @@ torpor_broker_storage_t torpor_database_storage(torpor_database_t *database);
 /** Allocate the revocations in force, sorted by identity, and return their number */
 size_t torpor_database_revocations(torpor_database_t *database, torpor_revocation_t **revocations);
 
+/** The same from the file at @p path, which is checked and left unchanged */
+size_t torpor_database_revocations_in(const char *path, torpor_revocation_t **revocations);
+
 /** Store changed revocations, all or none, while the storage has no uncommitted writes */
 bool torpor_database_change_revocations(torpor_database_t *database,
                                         const torpor_revocation_t *changes, size_t count);
@@ -78,6 +81,9 @@ void torpor_database_copy(const char *from, const char *to);
 /** The same, adding @p revocations to the copy; returns how many damaged records it has named */
 unsigned torpor_database_back_up(const char *from, const char *to,
                                  const torpor_revocation_t *revocations, size_t count);
+
+/** Set the database at @p path aside, so that no broker starts there until a restore */
+void torpor_database_mark_moved(const char *path);
 
 /** Put @p backup in the place of the database at @p path, which is kept and whose revocations hold */
 void torpor_database_restore(const char *backup, const char *path);

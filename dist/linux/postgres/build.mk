@@ -1,0 +1,1 @@
+LIBRARIES += $(if $(filter no,$(POSTGRESQL)),,-lpq) -pthread

@@ -1,0 +1,217 @@
+/*
+ * SPDX-License-Identifier: MIT
+ */
+
+#include <err.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "instance.h"
+#include "on_postgres.h"
+#include "on_sqlite.h"
+#include "site_lists.h"
+#include "torpor/linux/system.h"
+
+#define PATIENCE_MS 60000
+#define OUST_TRIES  5
+
+static const options_t *_options;
+static torpor_postgres_t *_site;
+
+static void _check(bool good)
+{
+    if (torpor_postgres_trouble(_site)) {
+        errx(EXIT_FAILURE, "site %s: %s", _options->site, torpor_postgres_trouble(_site));
+    }
+    if (!good) {
+        exit(EXIT_FAILURE);
+    }
+}
+
+static void _connect(bool create)
+{
+    _site = torpor_postgres_connect(_options->url, _options->site, create, PATIENCE_MS);
+    _check(true);
+    if (!create && !torpor_postgres_facts(_site).has_keys) {
+        errx(EXIT_FAILURE, "no broker has used a site named %s in this database", _options->site);
+    }
+}
+
+static void _refuse_if_moved(void)
+{
+    if (torpor_postgres_facts(_site).moved) {
+        errx(EXIT_FAILURE, "site %s has moved out of this database", _options->site);
+    }
+}
+
+/* With `oust`, the active broker steps down, and one takes over when this program has ended. */
+static void _claim(bool oust)
+{
+    int result = -EBUSY;
+
+    for (int tries = oust ? OUST_TRIES : 1; result == -EBUSY && tries > 0; tries--) {
+        result = torpor_postgres_claim(_site, "maintenance", oust ? 0 : PATIENCE_MS);
+    }
+    if (result == -EBUSY) {
+        errx(EXIT_FAILURE, "site %s is in use; stop all its brokers first", _options->site);
+    }
+    _check(true);
+}
+
+static void _manage_keys(void)
+{
+    bool only_prints = _options->action == ACTION_PRINT_IDENTITY;
+
+    _connect(only_prints);
+    _refuse_if_moved();
+    if (!only_prints || !torpor_postgres_facts(_site).has_keys) {
+        _claim(true);
+    }
+    _check(torpor_postgres_load_keys(_site) == 0);
+    instance_manage_keys(_options, torpor_postgres_storage(_site));
+    if (_options->action == ACTION_RETIRE_KEYS) {
+        warnx("the old keys linger in PostgreSQL's files until VACUUM FULL torpor_broker.items, "
+              "and in its write-ahead log and backups until those expire");
+    }
+}
+
+static void _export(const char *to)
+{
+    const char *lines = site_allow_list.shared.lines;
+    torpor_revocation_t *revocations;
+    size_t count = allow_list_revocations(lines ? lines : "", "the shared list", &revocations);
+
+    _check(torpor_postgres_export(_site, to, revocations, count) == 0);
+    free(revocations);
+}
+
+static void _back_up(void)
+{
+    _connect(false);
+    shared_list_open(&site_allow_list, _options->allow);
+    _check(shared_list_sync_once(&site_allow_list, _site, false));
+    _export(_options->file);
+}
+
+/* The revocations go first, so that no failure leaves the sensors in without them. */
+static void _import(const char *from)
+{
+    char *aside = torpor_linux_format("%s.replaced-%lld", _options->site, (long long)time(NULL));
+    torpor_revocation_t *revocations;
+    size_t count = torpor_database_revocations_in(from, &revocations);
+
+    shared_list_revoke(&site_allow_list, _site, revocations, count);
+    _check(torpor_postgres_import(_site, from, aside) == 0);
+    if (torpor_postgres_facts(_site).has_keys) {
+        warnx("what the site held stays until SELECT torpor_broker.delete_site('%s')", aside);
+    }
+    free(revocations);
+    free(aside);
+}
+
+static void _restore(void)
+{
+    _connect(true);
+    _claim(false);
+    _import(_options->file);
+    warnx(RESTORED);
+}
+
+static void _move_in(const char *folder)
+{
+    char *path = torpor_linux_path(folder, DATABASE_FILE);
+
+    if (access(path, F_OK) != 0) {
+        err(EXIT_FAILURE, "cannot read %s", path);
+    }
+    torpor_linux_hold_state(folder);
+    char *allow = on_sqlite_allow_file(_options, folder);
+    if (allow && access(allow, R_OK) != 0) {
+        err(EXIT_FAILURE, "give the allow file with --allow; cannot read %s", allow);
+    }
+    _connect(true);
+    _claim(false);
+    if (torpor_postgres_facts(_site).moved) {
+        torpor_postgres_lists_delete(_site);
+    }
+    else if (torpor_postgres_facts(_site).has_keys) {
+        errx(EXIT_FAILURE, "the database already has a site named %s; choose another with --site",
+             _options->site);
+    }
+    shared_list_open(&site_allow_list, allow);
+    _check(shared_list_sync_once(&site_allow_list, _site, false));
+    _import(path);
+    torpor_database_mark_moved(path);
+    warnx("moved %s to site %s", folder, _options->site);
+    free(allow);
+    free(path);
+}
+
+/* The site is barred before the folder is usable, so that no failure leaves two of it. */
+static void _move_out(const char *folder)
+{
+    char *path = torpor_linux_path(folder, DATABASE_FILE);
+    char *parcel = torpor_linux_format("%s.moving", path);
+    char *usual = torpor_linux_path(folder, "allow");
+    const char *allow = _options->allow ? _options->allow : usual;
+
+    _connect(false);
+    _refuse_if_moved();
+    _claim(false);
+    torpor_linux_hold_state(folder);
+    if (access(path, F_OK) == 0) {
+        errx(EXIT_FAILURE, "%s already holds a broker's state", folder);
+    }
+    shared_list_open(&site_allow_list, allow);
+    _check(shared_list_hand_over(&site_allow_list, _site));
+    unlink(parcel);
+    _export(parcel);
+    _check(torpor_postgres_mark_moved(_site) == 0);
+    torpor_database_restore(parcel, path);
+    unlink(parcel);
+    if (site_allow_list.shared.version > 0) {
+        warnx("start the broker with --allow %s", allow);
+    }
+    warnx("moved site %s to %s; its old rows, with the secret keys, stay until SELECT "
+          "torpor_broker.delete_site('%s')",
+          _options->site, folder, _options->site);
+    free(usual);
+    free(parcel);
+    free(path);
+}
+
+static void _sync(void)
+{
+    site_lists_open(_options);
+    _connect(false);
+    _refuse_if_moved();
+    _check(shared_list_sync_once(&site_allow_list, _site, true));
+}
+
+void on_postgres(const options_t *options)
+{
+    _options = options;
+    switch (options->action) {
+    case ACTION_BACKUP:
+        _back_up();
+        break;
+    case ACTION_RESTORE:
+        _restore();
+        break;
+    case ACTION_MOVE:
+        options->url == options->state ? _move_out(options->file) : _move_in(options->state);
+        break;
+    case ACTION_SYNC:
+        _sync();
+        break;
+    case ACTION_DISCARD_DAMAGED:
+        errx(TORPOR_EXIT_USAGE, "PostgreSQL finds damage itself, if its cluster has data "
+                                "checksums; promote a replica, or use --restore");
+    default:
+        _manage_keys();
+    }
+    torpor_postgres_close(_site);
+    site_lists_close();
+}

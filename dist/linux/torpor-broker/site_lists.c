@@ -1,0 +1,71 @@
+/*
+ * SPDX-License-Identifier: MIT
+ */
+
+#include <err.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "instance.h"
+#include "site_lists.h"
+#include "torpor/linux/system.h"
+
+shared_list_t site_allow_list = { .kind = "allow", .admits = true, .valid = allow_list_valid };
+
+static void _open(shared_list_t *list, const char *path)
+{
+    if (path) {
+        char *copy = torpor_linux_format("%s", path);
+        const char *folder = dirname(copy);
+        torpor_linux_make_folder(folder);
+        if (access(folder, R_OK | W_OK) != 0) {
+            err(TORPOR_EXIT_USAGE, "%s is kept in step with the database, but cannot be written",
+                path);
+        }
+        free(copy);
+    }
+    shared_list_open(list, path);
+}
+
+void site_lists_open(const options_t *options)
+{
+    _open(&site_allow_list, options->allow);
+}
+
+void site_lists_sync(torpor_postgres_t *site)
+{
+    shared_list_sync(&site_allow_list, site);
+}
+
+void site_lists_read(void)
+{
+    if (site_allow_list.shared.version > 0 || site_allow_list.copy.path) {
+        instance_allow_list.path = "the shared list";
+    }
+    if (site_allow_list.shared.version > 0) {
+        allow_list_take(&instance_allow_list, site_allow_list.shared.lines);
+    }
+    site_allow_list.changed = false;
+}
+
+void site_lists_apply(bool all)
+{
+    bool changed = site_allow_list.changed;
+
+    if (changed) {
+        site_lists_read();
+    }
+    if (changed || all) {
+        instance_review();
+    }
+    if (changed) {
+        printf("read the shared list again\n");
+    }
+}
+
+void site_lists_close(void)
+{
+    shared_list_close(&site_allow_list);
+    allow_list_close(&instance_allow_list);
+}
