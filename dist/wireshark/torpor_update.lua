@@ -16,10 +16,12 @@ local fields = {
     topic = ProtoField.uint8("torpor.topic", "Topic index", base.DEC, nil, 0x1f),
     whole = ProtoField.uint8("torpor.whole", "Body", base.DEC,
                              { [0] = "compact reading", "whole object" }, 0x20),
+    private = ProtoField.uint8("torpor.private", "Private", base.DEC, { [0] = "no", "yes" }, 0x40),
     sealed = ProtoField.uint8("torpor.sealed", "Sealed", base.DEC, { [0] = "no", "yes" }, 0x80),
     counter = ProtoField.uint16("torpor.counter", "Counter, low 16 bits"),
     value = ProtoField.string("torpor.value", "Value"),
     time = ProtoField.uint64("torpor.time", "Time, in seconds since 1970"),
+    encrypted = ProtoField.bytes("torpor.encrypted", "Encrypted values, then the time if any"),
     signature = ProtoField.bytes("torpor.signature", "Signature"),
     object = ProtoField.bytes("torpor.object", "Signed object"),
     ciphertext = ProtoField.bytes("torpor.ciphertext", "Sealed body"),
@@ -98,13 +100,20 @@ local function add_values(tree, range)
     return items ~= nil
 end
 
+-- Every letter has the bit of a private reading. But no signature is text, and no whole object has it.
+local function may_be_private(range)
+    local signature = range(range:len() - SIGNATURE_SIZE):bytes():raw()
+    return range(0, 1):bitfield(2) == 0 and signature:find("[\128-\255]") ~= nil
+end
+
 local function update_in_packet()
     local code, path, payload = coap_code(), coap_path(), coap_payload()
     if not (code and code.value == PUT and path and path.value:match(ALIAS) and payload) then
         return nil
     end
     local range = payload.range
-    local fits = range:len() > ENVELOPE_SIZE + SIGNATURE_SIZE and range(0, 1):bitfield(1) == 0
+    local fits = range:len() > ENVELOPE_SIZE + SIGNATURE_SIZE
+        and (range(0, 1):bitfield(1) == 0 or may_be_private(range))
     return fits and not coap_format() and range or nil
 end
 
@@ -116,6 +125,7 @@ function proto.dissector(_, pinfo, tree)
     local item, flags, body = tree:add(proto, update), update(0, 1), update(ENVELOPE_SIZE)
     local sealed, whole = flags:bitfield(0) == 1, flags:bitfield(2) == 1
     item:add(fields.sealed, flags)
+    item:add(fields.private, flags)
     item:add(fields.whole, flags)
     if not whole then
         item:add(fields.topic, flags)
@@ -130,7 +140,9 @@ function proto.dissector(_, pinfo, tree)
         end
     else
         local values_size = body:len() - SIGNATURE_SIZE
-        if not add_values(item, body(0, values_size)) then
+        if flags:bitfield(1) == 1 then
+            item:add(fields.encrypted, body(0, values_size))
+        elseif not add_values(item, body(0, values_size)) then
             item:add_proto_expert_info(malformed)
         end
         item:add(fields.signature, body(values_size))

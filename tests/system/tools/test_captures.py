@@ -334,3 +334,14 @@ def test_the_dissector_shows_every_kind_of_update(tmp_path):
     assert rows[6] == ["3", "", "", "", bytes(80).hex(), "", ""]
     assert rows[7] == ["", "", "", "", "", whole.hex(), ""]
     assert rows[8:] == [[""] * 7] * 3
+
+
+def test_a_private_reading_is_never_shown_as_values(inspect, tmp_path):
+    like_a_number, signature = bytes.fromhex("21 1b 01020304050607"), bytes(range(128, 192))
+    bodies = [b"\x43\x00\x09" + like_a_number + signature, b"ALARM " * 20]
+    frames = [(RAW_IP, bytes(V6 / TO_BROKER / put(body))) for body in bodies]
+    rows = dissected(tmp_path, frames, "private", "topic", "encrypted", "value", "malformed")
+    assert rows == [["1", "3", like_a_number.hex(), "", ""], [""] * 5]
+    text = inspect(pcapng(frames), code=1)
+    assert f"{like_a_number.hex()}: encrypted" in text
+    assert text.count("compact, private") == 1

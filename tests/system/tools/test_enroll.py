@@ -19,7 +19,7 @@ PEOPLE = {A: ["Cellar", "North, left"], B: ["Büro", ""]}
 COMMANDS = (
     "admit archive bridge controller enroll image inspect label list provision receipt remove send"
 )
-COMMANDS += " replace serve verify watch"
+COMMANDS += " reader replace serve share unshare verify watch"
 
 
 @pytest.fixture

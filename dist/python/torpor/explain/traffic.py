@@ -19,7 +19,7 @@ from torpor.signed.readings import read_content
 from torpor.text import counted
 
 ALIAS = re.compile(r"/[0-9A-V]{2,4}")
-TOPIC_MASK, WHOLE_OBJECT, RESERVED, SEALED = 0x1F, 0x20, 0x40, 0x80
+TOPIC_MASK, WHOLE_OBJECT, PRIVATE, SEALED = 0x1F, 0x20, 0x40, 0x80
 ENVELOPE_SIZE = 3
 MAC_SIZE = 16
 COSE_SIGN1, COSE_KEY = 18, 101
@@ -108,7 +108,7 @@ class Traffic:
     def _explain_payload(self, datagram: Datagram, message: Any, path: str, payload: bytes) -> None:
         request, from_sensor = message.code.is_request(), path == "/ps/reg" or ALIAS.fullmatch(path)
         if message.code == aiocoap.PUT and (
-            path in self._aliases or (ALIAS.fullmatch(path) and self._may_be_update(payload))
+            path in self._aliases or (ALIAS.fullmatch(path) and _has_form_of_update(payload))
         ):
             self._explain_update(self._aliases.get(path), payload)
         elif request and path == "/ps/reg":
@@ -128,14 +128,6 @@ class Traffic:
             self._report.field(
                 "payload", text if text.isascii() and text.isprintable() else payload
             )
-
-    def _may_be_update(self, payload: bytes) -> bool:
-        """A ciphertext has no form, so only an example tells it."""
-        return _has_form_of_update(payload) or (
-            len(payload) > ENVELOPE_SIZE + SIGNATURE_SIZE
-            and not payload[0] & ~TOPIC_MASK
-            and any(example.key_ids for example in self._examples)
-        )
 
     def _add_keys(self, keys: list[PublicKey]) -> None:
         self._keys += [key for key in keys if key not in self._keys]
@@ -189,6 +181,7 @@ class Traffic:
         flags, body = payload[0], payload[ENVELOPE_SIZE:]
         low_bits = int.from_bytes(payload[1:ENVELOPE_SIZE], "big")
         what = "a whole object" if flags & WHOLE_OBJECT else f"topic {flags & TOPIC_MASK}, compact"
+        what += ", private" * bool(flags & PRIVATE)
         self._report.field("update", f"{what}; the counter's low 16 bits are {low_bits}")
         if flags & SEALED:
             self._report.field("verdict", f"not checked: {counted(len(body), 'byte')} are sealed")
@@ -197,17 +190,20 @@ class Traffic:
         elif len(body) <= SIGNATURE_SIZE:
             raise Unusable("the update is truncated: it is no longer than its signature")
         else:
-            self._explain_compact(sender, flags & TOPIC_MASK, low_bits, body)
+            self._explain_compact(sender, flags, low_bits, body)
 
-    def _explain_compact(self, sender: Sender | None, index: int, low: int, body: bytes) -> None:
+    def _explain_compact(self, sender: Sender | None, flags: int, low: int, body: bytes) -> None:
+        index, private = flags & TOPIC_MASK, bool(flags & PRIVATE)
         if sender and index >= len(sender.templates):
             raise Refused(f"the sensor has registered no topic {index}")
+        if sender and private != (sender.templates[index][0] in sender.key_ids):
+            raise Refused(f"topic {index} is registered as {'clear' if private else 'private'}")
         if sender:
             envelope = sender.rebuild(sender.templates[index], low, body)
         elif match := self._by_example(low, body):
             sender, envelope = match
         else:
-            self._report.field("values", _guess_values(body[:-SIGNATURE_SIZE]))
+            self._report.field("values", _unnamed_values(body[:-SIGNATURE_SIZE], private))
             self._report.field("signature", body[-SIGNATURE_SIZE:])
             if self._examples and self._keys:
                 raise Refused("altered, or not of a topic and key given with --like and --key")
@@ -232,19 +228,19 @@ class Traffic:
         return None
 
 
-def _guess_values(values: bytes) -> str:
-    try:
-        items = shown(codec.from_cbor_sequence(values))
-    except Unusable:
-        return f"{values.hex()}: private, or damaged"
-    return f"{items}: exponents and mantissas, perhaps a time; noise if the topic is private"
+def _unnamed_values(values: bytes, private: bool) -> str:
+    if private:
+        return f"{values.hex()}: encrypted, perhaps with a time"
+    return f"{shown(codec.from_cbor_sequence(values))}: exponents and mantissas, perhaps a time"
 
 
 def _has_form_of_update(payload: bytes) -> bool:
     """Tells an update to an alias that was not seen from a PUT to someone's short path."""
     flags, body = payload[0], payload[ENVELOPE_SIZE:]
-    if flags & RESERVED or len(body) <= SIGNATURE_SIZE:
+    if len(body) <= SIGNATURE_SIZE:
         return False
+    if flags & PRIVATE:  # as in every capital letter, but a signature is no text
+        return not flags & WHOLE_OBJECT and not body[-SIGNATURE_SIZE:].isascii()
     if flags & SEALED:
         return True
     try:
