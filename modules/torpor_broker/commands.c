@@ -154,15 +154,30 @@ static bool _well_formed(const call_t *call, const torpor_cose_t *command)
     return good && torpor_cbor_done(&reader);
 }
 
-/* Leaves the command in the block buffer. Returns its length, or -1 after refusing the call. */
-static int _authenticate(call_t *call, torpor_cose_t *command)
+int torpor_commands_verify(call_t *call, const torpor_cose_t *cose, size_t size, const char *forged)
 {
-    torpor_bytes_t object = call->exchange.request->payload;
     const record_t *record = &call->record;
     torpor_cbor_reader_t reader =
         torpor_cbor_reader(record->controller.data, record->controller.len);
     torpor_public_key_t controller;
     int len = -1;
+
+    if (!torpor_call_may_verify(call)) {
+        return -1;
+    }
+    if (torpor_public_key_get(&reader, &controller) < 0) {
+        torpor_call_refuse(call, TORPOR_COAP_UNAUTHORIZED, "the device has no controller");
+    }
+    else if ((len = torpor_cose_verify(cose, &controller, call->broker->block, size)) < 0) {
+        torpor_call_reject(call, record->lineage.identity, TORPOR_COAP_UNAUTHORIZED, forged);
+    }
+    return len;
+}
+
+/* Leaves the command in the block buffer. Returns its length, or -1 after refusing the call. */
+static int _authenticate(call_t *call, torpor_cose_t *command)
+{
+    torpor_bytes_t object = call->exchange.request->payload;
 
     if (object.len > TORPOR_COMMAND_MAX) {
         torpor_call_refuse(call, TORPOR_COAP_TOO_LARGE, "a command has at most 256 bytes");
@@ -170,18 +185,11 @@ static int _authenticate(call_t *call, torpor_cose_t *command)
     else if (torpor_cose_parse(command, object) < 0 || !_well_formed(call, command)) {
         torpor_call_refuse(call, TORPOR_COAP_BAD_REQUEST, "not a command for this device");
     }
-    else if (!torpor_call_may_verify(call)) {
-        return -1;
+    else {
+        return torpor_commands_verify(call, command, TORPOR_COMMAND_MAX,
+                                      "a command not signed by the device's controller");
     }
-    else if (torpor_public_key_get(&reader, &controller) < 0) {
-        torpor_call_refuse(call, TORPOR_COAP_UNAUTHORIZED, "the device has no controller");
-    }
-    else if ((len = torpor_cose_verify(command, &controller, call->broker->block,
-                                       TORPOR_COMMAND_MAX)) < 0) {
-        torpor_call_reject(call, record->lineage.identity, TORPOR_COAP_UNAUTHORIZED,
-                           "a command not signed by the device's controller");
-    }
-    return len;
+    return -1;
 }
 
 static void _queue(call_t *call)

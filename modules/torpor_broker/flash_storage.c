@@ -11,7 +11,7 @@
 
 #define KEYS_PER_SLOT (TORPOR_BROKER_ITEMS + TORPOR_TOPICS_MAX)
 
-_Static_assert(ITEM_END <= TORPOR_BROKER_ITEMS, "a slot's items have keys");
+_Static_assert(ITEM_GRANT + GRANTS_IN_FLASH <= TORPOR_BROKER_ITEMS, "a slot's items have keys");
 _Static_assert(TORPOR_KEYS_BROKER_TABLES + TORPOR_BROKER_FLASH_SLOTS * KEYS_PER_SLOT - 1 <=
                    TORPOR_KEYS_BROKER_TABLES_LAST,
                "the slots have keys");

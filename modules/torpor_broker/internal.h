@@ -39,7 +39,8 @@ enum {
     KEPT_ANSWER,
     KEPT_UPLOAD,
     KEPT_PAGE,
-    KEPT_REQUEST
+    KEPT_REQUEST,
+    KEPT_ENVELOPE
 };
 
 /* answer.c: the ways to end a call */
@@ -130,8 +131,25 @@ torpor_bytes_t torpor_commands_waiting(call_t *call);
 /* Returns how many wait, or the storage's error. Uses the scratch buffer. */
 int torpor_commands_count(call_t *call);
 int torpor_commands_take_receipt(call_t *call, const torpor_cose_t *receipt, torpor_bytes_t object);
+/* Verifies what the controller signed into the block buffer. Returns its length, or refuses the call. */
+int torpor_commands_verify(call_t *call, const torpor_cose_t *cose, size_t size,
+                           const char *forged);
 /* Drops the waiting commands. Receipts stay. */
 int torpor_commands_clear(call_t *call);
+
+/* envelopes.c */
+
+/* Keeps an envelope in RAM, unchecked, for the registration that follows it. */
+void torpor_envelope_hold(call_t *call, const torpor_cose_t *envelope, torpor_bytes_t object);
+/* Verifies the one with this counter into the block buffer. Returns its length, or refuses the call. */
+int torpor_envelope_check(call_t *call, uint64_t counter);
+/* Stores that envelope or, with a `len` of 0, deletes the stored one. */
+int torpor_envelope_store(call_t *call, size_t len);
+void torpor_envelope_get(call_t *call);
+
+/* grants.c */
+
+void torpor_grants_handle(call_t *call, torpor_bytes_t reader);
 
 /* notify.c */
 

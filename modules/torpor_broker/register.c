@@ -23,7 +23,16 @@ typedef struct {
     torpor_bytes_t controller;
     size_t topic_count;
     uint32_t interval;
+#if WITH_PRIVATE
+    bool enveloped;
+#endif
 } request_t;
+
+#if WITH_PRIVATE
+#  define IS_ENVELOPED(request) ((request)->enveloped)
+#else
+#  define IS_ENVELOPED(request) false
+#endif
 
 static void _hello(call_t *call, torpor_cbor_reader_t *reader)
 {
@@ -247,6 +256,12 @@ static void _get_member(torpor_cbor_reader_t *reader, uint64_t member, request_t
         torpor_public_key_get(reader, &controller);
         request->controller.len = (size_t)(reader->next - request->controller.data);
         break;
+#if WITH_PRIVATE
+    case TORPOR_REGISTRATION_ENVELOPE:
+        request->enveloped = torpor_cbor_get_head(reader, TORPOR_CBOR_SIMPLE) == TORPOR_CBOR_TRUE;
+        reader->failed |= !request->enveloped;
+        break;
+#endif
     default:
         torpor_cbor_skip(reader);
     }
@@ -301,7 +316,8 @@ static int _place_topics(call_t *call, const request_t *request, uint8_t *places
     return result;
 }
 
-static bool _store_registration(call_t *call, const request_t *request, uint64_t counter)
+static bool _store_registration(call_t *call, const request_t *request, uint64_t counter,
+                                size_t envelope_len)
 {
     record_t *record = &call->record;
     uint8_t places[TORPOR_TOPICS_MAX];
@@ -314,7 +330,12 @@ static bool _store_registration(call_t *call, const request_t *request, uint64_t
                             request->controller.len)) {
         result = torpor_commands_clear(call);
     }
-    if (!torpor_call_stored(call, result < 0 ? result : _place_topics(call, request, places))) {
+    result = result < 0 ? result : _place_topics(call, request, places);
+    /* Before the record, so that a cut leaves no readings whose envelope is missing. */
+    if (WITH_PRIVATE && result == 0) {
+        result = torpor_envelope_store(call, envelope_len);
+    }
+    if (!torpor_call_stored(call, result)) {
         return false;
     }
     memcpy(record->broker, request->broker, TORPOR_IDENTITY_SIZE);
@@ -343,8 +364,10 @@ static bool _accept(call_t *call, const request_t *request, const torpor_session
         return torpor_call_reject(call, request->identity, TORPOR_COAP_CONFLICT,
                                   "replayed registration");
     }
+    int envelope_len = IS_ENVELOPED(request) ? torpor_envelope_check(call, counter) : 0;
     record->keys = *keys;
-    if (!_admit(call, kit_path) || !_store_registration(call, request, counter)) {
+    if (envelope_len < 0 || !_admit(call, kit_path) ||
+        !_store_registration(call, request, counter, (size_t)envelope_len)) {
         return false;
     }
     torpor_broker_report(call->broker, request->identity, "registered", false);
@@ -419,6 +442,9 @@ void torpor_register_handle(call_t *call)
     else if (!torpor_call_echoes(call)) {
         torpor_broker_report(call->broker, NULL, "registration without a fresh Echo value", true);
         torpor_call_challenge(call);
+    }
+    else if (WITH_PRIVATE && cose.header.type == TORPOR_TYPE_ENVELOPE && !kit_path.data) {
+        torpor_envelope_hold(call, &cose, payload);
     }
     else if (torpor_call_may_verify(call)) {
         (cose.header.type == TORPOR_TYPE_SUCCESSION ? _succeed : _register)(call, &cose, kit_path);

@@ -96,6 +96,16 @@ static void _route_pubsub(call_t *call, const torpor_bytes_t *path)
             torpor_commands_handle(call, path[2]);
         }
     }
+    else if (WITH_PRIVATE && torpor_bytes_are(path[0], "envelope") && !path[2].data) {
+        if (_select_sensor(call, path[1]) && torpor_call_method(call, TORPOR_COAP_GET)) {
+            torpor_envelope_get(call);
+        }
+    }
+    else if (WITH_PRIVATE && torpor_bytes_are(path[0], "grant")) {
+        if (_select_sensor(call, path[1])) {
+            torpor_grants_handle(call, path[2]);
+        }
+    }
     else if (torpor_bytes_are(path[0], "latest") && !path[1].data) {
         if (torpor_call_method(call, TORPOR_COAP_GET)) {
             torpor_pages_latest(call);
@@ -136,7 +146,8 @@ void torpor_route(call_t *call)
             torpor_update_by_alias(call);
         }
     }
-    else if (torpor_bytes_are(path[0], "ps") && !path[SEGMENTS_MAX].data) {
+    else if (torpor_bytes_are(path[0], "ps") &&
+             (!path[SEGMENTS_MAX].data || (WITH_PRIVATE && torpor_bytes_are(path[1], "grant")))) {
         _route_pubsub(call, path + 1);
     }
     else if (torpor_bytes_are(path[0], ".well-known") && torpor_bytes_are(path[1], "core") &&

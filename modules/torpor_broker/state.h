@@ -7,7 +7,10 @@
 /* The broker's state. It knows nothing of requests, and each file calls only those listed before it. */
 
 #include "torpor/broker.h"
+#include "torpor/reading/private.h"
 #include "torpor/sign/lineage.h"
+
+#define WITH_PRIVATE TORPOR_HAS(MODULE_TORPOR_BROKER_PRIVATE)
 
 #define NO_SLOT        UINT32_MAX
 #define COMMANDS_MAX   8
@@ -26,8 +29,18 @@ enum {
     ITEM_PROPERTIES,                                    /* plus the topic's place */
     ITEM_COMMAND = ITEM_PROPERTIES + TORPOR_TOPICS_MAX, /* plus 0 to 7 */
     ITEM_SUCCESSION = ITEM_COMMAND + COMMANDS_MAX,      /* plus its number minus one */
-    ITEM_END = ITEM_SUCCESSION + TORPOR_SUCCESSIONS_MAX,
+    ITEM_ENVELOPE = ITEM_SUCCESSION + TORPOR_SUCCESSIONS_MAX,
+    ITEM_GRANT_LEDGER,
+    ITEM_GRANT, /* plus its place */
 };
+
+/* A storage without a history is a board's flash, whose slots have fewer items. */
+#define GRANTS_IN_FLASH 16
+
+static inline unsigned grants_max(const torpor_broker_t *broker)
+{
+    return broker->config->storage.history ? TORPOR_GRANTS_MAX : GRANTS_IN_FLASH;
+}
 
 /* A slot's record. Its byte strings lie in the broker's `record` buffer or in the request. */
 typedef struct {

@@ -81,24 +81,30 @@ static void _describe(call_t *call, update_t *update, const torpor_cose_header_t
     update->place = torpor_record_find_topic(&call->record, header->topic, &call->form);
 }
 
-static int _verify_compact(call_t *call, update_t *update, unsigned index, uint64_t counter,
+static int _verify_compact(call_t *call, update_t *update, uint8_t flags, uint64_t counter,
                            torpor_bytes_t body)
 {
     const torpor_lineage_t *lineage = &call->record.lineage;
     torpor_cbor_writer_t writer = torpor_cbor_writer(call->broker->scratch, OBJECT_LIMIT);
     torpor_cose_header_t header = { .counter = counter };
-    int place = torpor_record_topic(&call->record, index, &call->form);
+    int place = torpor_record_topic(&call->record, flags & TORPOR_ENVELOPE_TOPIC, &call->form);
 
     if (place < 0 || body.len <= TORPOR_SIGNATURE_SIZE) {
         return place < 0 ? -ENOENT : -EBADMSG;
     }
     torpor_bytes_t values = { body.data, body.len - TORPOR_SIGNATURE_SIZE };
-    int result = torpor_reading_begin(&writer, lineage->key.curve, lineage->identity, &call->form,
-                                      values, &header);
+    const uint8_t *key_id = WITH_PRIVATE ? torpor_template_key_id(&call->form) : NULL;
+    if (WITH_PRIVATE && !key_id != !(flags & TORPOR_ENVELOPE_PRIVATE)) {
+        return key_id ? -EPERM : -EBADMSG;
+    }
+    int result = key_id ? torpor_private_begin(&writer, lineage->key.curve, lineage->identity,
+                                               &call->form, key_id, values, &header) :
+                          torpor_reading_begin(&writer, lineage->key.curve, lineage->identity,
+                                               &call->form, values, &header);
     if (result >= 0) {
         result = torpor_cose_attach(&writer, (size_t)result, &lineage->key, body.data + values.len);
     }
-    *update = (update_t){ .type = header.type,
+    *update = (update_t){ .type = TORPOR_TYPE_READING,
                           .counter = counter,
                           .time = header.time,
                           .newest = counter,
@@ -111,6 +117,26 @@ static void _note_newest(void *context, const torpor_record_t *record)
     ((update_t *)context)->newest = record->counter;
 }
 
+/* From here on a private reading or batch is treated as a clear one is. */
+static int _check_private(const call_t *call, update_t *update)
+{
+    torpor_private_t reading;
+
+    if (torpor_private_parse(&reading, &update->cose) < 0 ||
+        memcmp(reading.identity, call->record.lineage.identity, TORPOR_IDENTITY_SIZE) != 0) {
+        return -EBADMSG;
+    }
+    update->type =
+        update->type == TORPOR_TYPE_PRIVATE_BATCH ? TORPOR_TYPE_BATCH : TORPOR_TYPE_READING;
+    update->newest = reading.newest;
+    return 0;
+}
+
+static bool _on_private_topic(const call_t *call, const update_t *update)
+{
+    return WITH_PRIVATE && update->place >= 0 && torpor_template_key_id(&call->form);
+}
+
 static int _verify_cose(call_t *call, update_t *update, torpor_bytes_t object)
 {
     const torpor_cose_t *cose = &update->cose;
@@ -120,9 +146,15 @@ static int _verify_cose(call_t *call, update_t *update, torpor_bytes_t object)
         return -EBADMSG;
     }
     _describe(call, update, &cose->header);
-    if (update->type != TORPOR_TYPE_RECEIPT &&
-        torpor_reading_visit(cose, _note_newest, update) < 0) {
-        return -EBADMSG;
+    if (WITH_PRIVATE && torpor_type_is_private(update->type)) {
+        result = _check_private(call, update);
+    }
+    else if (update->type != TORPOR_TYPE_RECEIPT) {
+        result = _on_private_topic(call, update) ? -EPERM :
+                                                   torpor_reading_visit(cose, _note_newest, update);
+    }
+    if (result < 0) {
+        return result;
     }
     return torpor_cose_verify(cose, &call->record.lineage.key, call->broker->scratch, OBJECT_LIMIT);
 }
@@ -137,6 +169,9 @@ static int _verify_jws(call_t *call, update_t *update, torpor_bytes_t object)
         return result;
     }
     _describe(call, update, &jws.header);
+    if (_on_private_topic(call, update)) {
+        return -EPERM;
+    }
     memcpy(broker->scratch, object.data, object.len);
     return update->type == TORPOR_TYPE_READING ? (int)object.len : -EBADMSG;
 }
@@ -164,6 +199,10 @@ static bool _verified(call_t *call, update_t *update, int result)
     }
     else if (result == -ENOENT) {
         torpor_call_reject(call, identity, TORPOR_COAP_NOT_FOUND, "no such topic");
+    }
+    else if (WITH_PRIVATE && result == -EPERM) {
+        torpor_call_reject(call, identity, TORPOR_COAP_FORBIDDEN,
+                           "a clear reading on a private topic");
     }
     else if (result == -ENOBUFS) {
         torpor_call_reject(call, identity, TORPOR_COAP_TOO_LARGE, "the signed object is too large");
@@ -300,7 +339,9 @@ static void _reply(call_t *call, const update_t *update, int status)
 
 static int _verify_envelope(call_t *call, update_t *update, torpor_bytes_t payload)
 {
-    if (payload.len <= TORPOR_ENVELOPE_SIZE || payload.data[0] & TORPOR_ENVELOPE_RESERVED) {
+    uint8_t impossible = TORPOR_ENVELOPE_PRIVATE | (WITH_PRIVATE ? TORPOR_ENVELOPE_OBJECT : 0);
+
+    if (payload.len <= TORPOR_ENVELOPE_SIZE || (payload.data[0] & impossible) == impossible) {
         return -EBADMSG;
     }
     uint8_t flags = payload.data[0];
@@ -316,9 +357,8 @@ static int _verify_envelope(call_t *call, update_t *update, torpor_bytes_t paylo
         }
         body = (torpor_bytes_t){ call->broker->block, (size_t)len };
     }
-    return flags & TORPOR_ENVELOPE_OBJECT ?
-               _verify_object(call, update, body) :
-               _verify_compact(call, update, flags & TORPOR_ENVELOPE_TOPIC, counter, body);
+    return flags & TORPOR_ENVELOPE_OBJECT ? _verify_object(call, update, body) :
+                                            _verify_compact(call, update, flags, counter, body);
 }
 
 void torpor_update_by_alias(call_t *call)

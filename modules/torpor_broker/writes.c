@@ -117,12 +117,13 @@ int torpor_slot_forget_topic(torpor_broker_t *broker, record_t *record, uint8_t 
 
 int torpor_slot_remove(torpor_broker_t *broker, uint32_t slot)
 {
+    unsigned end = WITH_PRIVATE ? ITEM_GRANT + grants_max(broker) : ITEM_ENVELOPE;
     int result = 0;
 
     for (uint8_t place = 0; place < TORPOR_TOPICS_MAX && result == 0; place++) {
         result = _drop_topic(broker, slot, place);
     }
-    for (unsigned item = ITEM_COMMAND; item < ITEM_END && result == 0; item++) {
+    for (unsigned item = ITEM_COMMAND; item < end && result == 0; item++) {
         result = torpor_slot_put(broker, slot, item, NULL, 0);
     }
     /* The record goes last: after a cut, the slot's next user must find nothing in it. */

@@ -89,13 +89,23 @@ torpor_value_type_t torpor_field_get(torpor_cbor_reader_t *fields, torpor_record
     return type;
 }
 
+/* Whether the last of the `items` that follow is a byte string, as only a key identifier is. */
+static bool _ends_in_bytes(torpor_cbor_reader_t reader, size_t items)
+{
+    for (; items > 1 && !reader.failed; items--) {
+        torpor_cbor_skip(&reader);
+    }
+    return items == 1 && torpor_cbor_peek(&reader) == TORPOR_CBOR_BYTES;
+}
+
 void torpor_template_get(torpor_cbor_reader_t *reader, torpor_template_t *form)
 {
     form->encoded.data = reader->next;
     size_t items = (size_t)torpor_cbor_get_head(reader, TORPOR_CBOR_ARRAY);
-    bool timed = TORPOR_HAS_TYPES && items % 2 == 0;
+    bool keyed = TORPOR_HAS_PRIVATE && _ends_in_bytes(*reader, items);
+    bool timed = TORPOR_HAS_TYPES && (items - keyed) % 2 == 0;
 
-    items -= timed;
+    items -= keyed + timed;
     bool good = items % 2 == 1 && items > 1 && items / 2 <= TORPOR_FIELDS_MAX;
     form->field_count = good ? (uint8_t)(items / 2) : 0;
     form->topic = torpor_cbor_get_text(reader);
@@ -109,5 +119,9 @@ void torpor_template_get(torpor_cbor_reader_t *reader, torpor_template_t *form)
     form->fields.len = (size_t)(reader->next - form->fields.data);
     form->interval = timed ? (uint32_t)torpor_cbor_get_uint(reader, TORPOR_INTERVAL_INHERITED - 1) :
                              TORPOR_INTERVAL_INHERITED;
+    if (keyed) {
+        size_t len = torpor_cbor_get_bytes(reader).len;
+        reader->failed |= len != TORPOR_KEY_ID_SIZE;
+    }
     form->encoded.len = (size_t)(reader->next - form->encoded.data);
 }

@@ -4,7 +4,7 @@
 
 #pragma once
 
-#include "torpor/reading.h"
+#include "torpor/reading/private.h"
 
 /* SenML's labels in CBOR (RFC 8428, 6) */
 enum {
@@ -29,6 +29,26 @@ torpor_value_type_t torpor_field_get(torpor_cbor_reader_t *fields, torpor_record
 
 /* Returns how many values are present, or 0 unless there is one for each of `fields`, and a time. */
 size_t torpor_values_check(torpor_bytes_t values, torpor_bytes_t fields, uint64_t *time);
+
+/* Whether a template ends with its fields, as it must outside a registration. */
+static inline bool torpor_template_is_bare(const torpor_template_t *form)
+{
+    return form->interval == TORPOR_INTERVAL_INHERITED &&
+           !(TORPOR_HAS_PRIVATE && torpor_template_key_id(form));
+}
+
+/* Checks the skipped ranges of the batch `counter`. */
+static inline void torpor_skipped_check(torpor_cbor_reader_t *reader, uint64_t counter)
+{
+    size_t left = (size_t)torpor_cbor_get_head(reader, TORPOR_CBOR_ARRAY);
+
+    reader->failed |= left % 2 != 0;
+    for (; left > 0 && !reader->failed; left -= 2) {
+        uint64_t back = torpor_cbor_get_uint(reader, counter - 1);
+        uint64_t count = torpor_cbor_get_uint(reader, back);
+        reader->failed |= count == 0;
+    }
+}
 
 /* Pairs the next field of `fields` with the next of `values`; false if that value is missing. */
 bool torpor_record_next(torpor_record_t *record, torpor_cbor_reader_t *fields,

@@ -102,7 +102,7 @@ static void _walk_batch(torpor_cbor_reader_t *reader, const torpor_cose_header_t
     bool good = torpor_cbor_get_head(reader, TORPOR_CBOR_ARRAY) == 3;
 
     torpor_template_get(reader, &form);
-    reader->failed |= !good || form.interval != TORPOR_INTERVAL_INHERITED ||
+    reader->failed |= !good || !torpor_template_is_bare(&form) ||
                       !torpor_bytes_equal(form.topic, header->topic.data, header->topic.len);
 
     uint64_t limit = header->counter;
@@ -110,14 +110,7 @@ static void _walk_batch(torpor_cbor_reader_t *reader, const torpor_cose_header_t
     for (; left > 0 && !reader->failed; left--) {
         limit = _walk_entry(reader, &form, header->counter, limit, visit, context);
     }
-
-    left = (size_t)torpor_cbor_get_head(reader, TORPOR_CBOR_ARRAY);
-    reader->failed |= left % 2 != 0;
-    for (; left > 0 && !reader->failed; left -= 2) {
-        uint64_t back = torpor_cbor_get_uint(reader, header->counter - 1);
-        uint64_t count = torpor_cbor_get_uint(reader, back);
-        reader->failed |= count == 0;
-    }
+    torpor_skipped_check(reader, header->counter);
 }
 
 static bool _walk(const torpor_cose_t *cose, torpor_record_visit_t visit, void *context)

@@ -39,6 +39,15 @@ static size_t _smaller(size_t one, size_t other)
     return one < other ? one : other;
 }
 
+size_t torpor_backlog_batch_room(const torpor_sensor_t *sensor)
+{
+    size_t most = sensor->config->payload_max - (size_t)(TORPOR_ENVELOPE_SIZE + TORPOR_SEAL_SIZE);
+    size_t room =
+        torpor_sensor_body(sensor, 0, sensor->config->size - torpor_ring_room(sensor)).size;
+
+    return _smaller(room, _smaller(most, BATCH_MAX));
+}
+
 bool torpor_backlog_batch_due(const torpor_sensor_t *sensor)
 {
     uint32_t waiting = sensor->backlog.next - sensor->backlog.first;
@@ -87,15 +96,34 @@ static uint32_t _oldest(const todo_t *todo, uint32_t span)
     return i;
 }
 
+static bool _goes_private(const torpor_sensor_t *sensor, const entry_t *entry)
+{
+    return WITH_PRIVATE && (entry->encrypted || torpor_private_by_name(sensor, entry->form.topic));
+}
+
+static void _begin(const torpor_sensor_t *sensor, torpor_batch_t *batch, const entry_t *entry,
+                   uint64_t counter)
+{
+    uint8_t *buf = sensor->config->buf + TORPOR_ENVELOPE_SIZE;
+    size_t size = torpor_backlog_batch_room(sensor);
+    torpor_curve_t curve = sensor->key.public_key.curve;
+
+    if (WITH_PRIVATE && _goes_private(sensor, entry)) {
+        torpor_private_batch_begin(batch, buf, size, curve, sensor->identity, &entry->form,
+                                   counter);
+    }
+    else {
+        torpor_batch_begin(batch, buf, size, curve, &entry->form, counter);
+    }
+}
+
 /* Fills a batch on the topic of the oldest entry in `todo`, and takes what fits off `todo`. */
 static int _fill(torpor_sensor_t *sensor, torpor_batch_t *batch, todo_t *todo, uint64_t counter)
 {
-    torpor_cbor_writer_t room =
-        torpor_sensor_body(sensor, 0, sensor->config->size - torpor_ring_room(sensor));
     torpor_skipped_t skipped[SKIPPED_MAX];
     size_t skipped_count = 0;
     torpor_bytes_t form = { NULL, 0 };
-    size_t most = sensor->config->payload_max - (size_t)(TORPOR_ENVELOPE_SIZE + TORPOR_SEAL_SIZE);
+    bool encrypted = false;
     bool full = false;
 
     for (uint32_t i = _oldest(todo, SPAN); i < SPAN && !full; i++) {
@@ -109,13 +137,13 @@ static int _fill(torpor_sensor_t *sensor, torpor_batch_t *batch, todo_t *todo, u
             return result;
         }
         if (!form.data) {
-            torpor_batch_begin(batch, room.buf, _smaller(room.size, _smaller(most, BATCH_MAX)),
-                               sensor->key.public_key.curve, &entry.form, counter);
+            _begin(sensor, batch, &entry, counter);
+            encrypted = _goes_private(sensor, &entry);
             if (batch->writer.failed) {
                 return -ENOBUFS;
             }
             form.len = entry.form.encoded.len;
-            form.data = room.buf + batch->entries_start - form.len;
+            form.data = batch->writer.buf + batch->entries_start - form.len;
         }
         if ((todo->gaps & bit) && skipped_count < SKIPPED_MAX &&
             batch->writer.size - batch->writer.len >= batch->reserve + SKIPPED_SIZE) {
@@ -123,13 +151,18 @@ static int _fill(torpor_sensor_t *sensor, torpor_batch_t *batch, todo_t *todo, u
             batch->reserve += SKIPPED_SIZE;
             todo->gaps &= ~bit;
         }
-        if ((todo->readings & bit) && torpor_bytes_equal(entry.form.encoded, form.data, form.len)) {
-            full = torpor_batch_add(batch, entry.counter, entry.values) < 0;
+        if ((todo->readings & bit) && torpor_bytes_equal(entry.form.encoded, form.data, form.len) &&
+            _goes_private(sensor, &entry) == encrypted) {
+            full = (WITH_PRIVATE && encrypted ? torpor_private_batch_add : torpor_batch_add)(
+                       batch, entry.counter, entry.values) < 0;
             todo->readings &= full ? UINT32_MAX : ~bit;
         }
     }
     if (!form.data || batch->count + skipped_count == 0) {
         return -ENOBUFS;
+    }
+    if (WITH_PRIVATE && encrypted) {
+        return torpor_private_sign_batch(sensor, batch, form, skipped, skipped_count);
     }
     return torpor_batch_sign(batch, skipped, skipped_count, &sensor->key);
 }

@@ -5,13 +5,16 @@
 #include <errno.h>
 
 #include "internal.h"
+#include "torpor/crypto.h"
 #include "torpor/sensor/provision.h"
 #include "torpor/sign/cose.h"
 
 #define COMMAND_ITEMS 4
 #define RECEIPT_ITEMS 3
 #define INTERVAL_MAX  32 /* bytes in its record */
-#define OUTCOME_MAX   (34 + TORPOR_ANSWER_MAX)
+
+/* Encrypting adds 32 bytes. With either value a receipt has at most 256. */
+#define OUTCOME_MAX (WITH_PRIVATE ? 29 + 32 + PRIVATE_TEXT_MAX : 34 + TORPOR_ANSWER_MAX)
 
 /* The last command taken on. Its encoding is both the stored record and a receipt's payload. */
 typedef struct {
@@ -168,6 +171,9 @@ static int _act(torpor_sensor_t *sensor, const order_t *order)
     if (torpor_bytes_are(order->name, "rotate")) {
         return _done_if(torpor_sensor_rotate(sensor));
     }
+    if (WITH_PRIVATE && torpor_bytes_are(order->name, "roll")) {
+        return torpor_owner_roll(sensor, &argument);
+    }
     if (torpor_bytes_are(order->name, "time") && config->set_time) {
         uint64_t time = torpor_cbor_get_uint(&argument, UINT64_MAX);
         return time == 0 ? TORPOR_COMMAND_BAD_ARGUMENT :
@@ -228,6 +234,81 @@ static bool _authentic(torpor_sensor_t *sensor, torpor_bytes_t command, order_t 
     return good && torpor_cbor_done(&reader);
 }
 
+static void _run(torpor_sensor_t *sensor, const order_t *order, size_t answer_max,
+                 outcome_t *outcome)
+{
+    /* Only the built-in commands use the work space, and they give no answer. */
+    size_t room = sensor->config->size < answer_max ? sensor->config->size : answer_max;
+    answer_t answer = { .value = torpor_cbor_writer(sensor->config->buf, room) };
+
+    sensor->answer = &answer;
+    int done = _act(sensor, order);
+    sensor->answer = NULL;
+    _put_outcome(outcome, done, &answer);
+}
+
+#  if WITH_PRIVATE
+/* Turns an outcome that ends in `result` or `[result, status, ? value]` into its private form. */
+static void _hide_answer(torpor_sensor_t *sensor, outcome_t *outcome,
+                         uint8_t plain[PRIVATE_TEXT_MAX])
+{
+    torpor_cbor_reader_t reader = torpor_cbor_reader(outcome->buf, outcome->encoded.len);
+    torpor_cbor_writer_t answer = torpor_cbor_writer(plain, PRIVATE_TEXT_MAX);
+
+    torpor_cbor_get_head(&reader, TORPOR_CBOR_ARRAY);
+    torpor_cbor_skip(&reader);
+    torpor_cbor_skip(&reader);
+    size_t start = outcome->encoded.len - reader.left;
+    uint64_t items = torpor_cbor_peek(&reader) == TORPOR_CBOR_ARRAY ?
+                         torpor_cbor_get_head(&reader, TORPOR_CBOR_ARRAY) :
+                         1;
+    int64_t result = torpor_cbor_get_int(&reader);
+    torpor_cbor_put_head(&answer, TORPOR_CBOR_ARRAY, items - 1);
+    torpor_cbor_put_raw(&answer, reader.next, reader.left);
+
+    outcome->encoded.len = start;
+    torpor_cbor_put_head(&outcome->encoded, TORPOR_CBOR_ARRAY, 2);
+    torpor_cbor_put_int(&outcome->encoded, result);
+    if (torpor_answer_seal(sensor, outcome->hash, plain, answer.len, &outcome->encoded) < 0) {
+        _put_outcome(outcome, result, NULL);
+    }
+}
+
+static bool _needs_owner(const torpor_sensor_config_t *config, torpor_bytes_t name)
+{
+    bool needed = torpor_bytes_are(name, "saul") || torpor_bytes_are(name, "roll");
+
+    for (unsigned i = 0; i < config->command_count; i++) {
+        needed |= torpor_bytes_are(name, config->commands[i].name);
+    }
+    return needed;
+}
+
+/* Deals with the order unless it may run as it is; returns whether it has. */
+static bool _run_privately(torpor_sensor_t *sensor, const order_t *order, outcome_t *outcome)
+{
+    const binding_t binding = { outcome->counter, order->expiry, order->name };
+    uint8_t plain[PRIVATE_TEXT_MAX];
+    order_t opened = *order;
+
+    if (!torpor_sensor_has_owner(sensor) || (!torpor_argument_is_encrypted(order->argument) &&
+                                             !_needs_owner(sensor->config, order->name))) {
+        return false;
+    }
+    if (torpor_argument_open(sensor, &binding, &opened.argument, plain)) {
+        _run(sensor, &opened, TORPOR_PRIVATE_ANSWER_MAX, outcome);
+        _hide_answer(sensor, outcome, plain);
+    }
+    else {
+        _put_outcome(outcome, TORPOR_COMMAND_BAD_ARGUMENT, NULL);
+    }
+    torpor_wipe(plain, sizeof(plain));
+    return true;
+}
+#  else
+#    define _run_privately(sensor, order, outcome) false
+#  endif
+
 /* Runs the order at most once in the device's life, and sets the result. */
 static int _obey(torpor_sensor_t *sensor, const order_t *order, outcome_t *outcome)
 {
@@ -251,14 +332,9 @@ static int _obey(torpor_sensor_t *sensor, const order_t *order, outcome_t *outco
     if (result < 0 || expired) {
         return result;
     }
-    /* Only the built-in commands use the work space, and they give no answer. */
-    size_t room =
-        sensor->config->size < TORPOR_ANSWER_MAX ? sensor->config->size : TORPOR_ANSWER_MAX;
-    answer_t answer = { .value = torpor_cbor_writer(sensor->config->buf, room) };
-    sensor->answer = &answer;
-    int done = _act(sensor, order);
-    sensor->answer = NULL;
-    _put_outcome(outcome, done, &answer);
+    if (!_run_privately(sensor, order, outcome)) {
+        _run(sensor, order, TORPOR_ANSWER_MAX, outcome);
+    }
     return _save_outcome(sensor, outcome);
 }
 

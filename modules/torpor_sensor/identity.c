@@ -99,6 +99,12 @@ static int _mark(torpor_store_t *store, uint16_t key, uint8_t value)
     return torpor_store_put(store, key, &value, sizeof(value));
 }
 
+int torpor_sensor_replace_secret(torpor_store_t *store, uint16_t key, const void *value, size_t len)
+{
+    int result = _mark(store, RECORD_UNFINISHED, UNFINISHED_PURGE);
+    return result < 0 ? result : torpor_store_put(store, key, value, len);
+}
+
 int torpor_sensor_delete_range(torpor_store_t *store, uint16_t first, uint32_t end)
 {
     int32_t key;
@@ -189,9 +195,9 @@ int torpor_sensor_rotate(torpor_sensor_t *sensor)
     memcpy(record.identity, sensor->identity, TORPOR_IDENTITY_SIZE);
     int result = _create(config, sensor->key.public_key.curve, &record, &next);
     result = result < 0 ? result : _write_succession(sensor, &next, number);
-    result = result < 0 ? result : _mark(config->store, RECORD_UNFINISHED, UNFINISHED_PURGE);
-    result =
-        result < 0 ? result : torpor_store_put(config->store, RECORD_KEY, &record, sizeof(record));
+    if (result >= 0) {
+        result = torpor_sensor_replace_secret(config->store, RECORD_KEY, &record, sizeof(record));
+    }
     if (result == 0) {
         sensor->key = next;
         sensor->rotations = number;

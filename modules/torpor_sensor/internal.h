@@ -4,6 +4,7 @@
 
 #pragma once
 
+#include "torpor/reading/private.h"
 #include "torpor/sensor.h"
 #include "torpor/store/keys.h"
 
@@ -16,6 +17,7 @@
 #define WITH_CHANGE   TORPOR_HAS(MODULE_TORPOR_SENSOR_CHANGE)
 #define WITH_KEYS     TORPOR_HAS(MODULE_TORPOR_SENSOR_KEYS)
 #define WITH_JWS      TORPOR_HAS(MODULE_TORPOR_SENSOR_JWS)
+#define WITH_PRIVATE  TORPOR_HAS(MODULE_TORPOR_SENSOR_PRIVATE)
 
 /* Macros, so that even an unoptimised build leaves out the calls behind them. */
 #if WITH_BACKLOG
@@ -31,8 +33,16 @@
 #else
 #  define IN_COMMAND(sensor) 0
 #endif
+#if WITH_PRIVATE
+#  define IS_PRIVATE(sensor, topic) ((sensor)->config->private_topics & TORPOR_TOPIC_BIT(topic))
+#else
+#  define IS_PRIVATE(sensor, topic) 0
+#endif
 #define COLLECTS_BATCHES(sensor) (HAS_BACKLOG(sensor) && (sensor)->config->batch_size > 0)
 #define HAS_POLICIES(sensor)     (WITH_EVENTS && (sensor)->config->policies)
+
+/* Whether a broker can be too old for what this build registers */
+#define MAY_OUTRUN_BROKER (TORPOR_HAS_TYPES || WITH_PRIVATE)
 
 #define NO_POSITION UINT32_MAX
 #define BACKOFF_MIN 2
@@ -65,6 +75,7 @@ enum {
     RECORD_KIT,
     RECORD_COMMAND,
     RECORD_INTERVAL,
+    RECORD_OWNER,
     RECORD_SUCCESSION = TORPOR_KEYS_SENSOR + 0x20, /* plus its number */
     RECORD_UNFINISHED = TORPOR_KEYS_SENSOR + 0xf0, /* this and the next outlast a reset */
     RECORD_WAS_RESET,
@@ -84,6 +95,72 @@ int torpor_sensor_delete_range(torpor_store_t *store, uint16_t first, uint32_t e
 /* Completes a reset or an erasure that a power cut interrupted. */
 int torpor_sensor_finish_erasing(const torpor_sensor_config_t *config);
 int torpor_sensor_load_key(torpor_sensor_t *sensor);
+/* Writes a record in place of one that held a secret, and marks the store to be purged. */
+int torpor_sensor_replace_secret(torpor_store_t *store, uint16_t key, const void *value,
+                                 size_t len);
+
+/* owner.c */
+
+#define ENVELOPE_PAYLOAD_MAX (1 + 17 + 17 + 2 + TORPOR_PUBLIC_SIZE_MAX)
+
+/* The owner's record, as it lies in the store. Only `payload` is cut to its length. */
+typedef struct {
+    uint8_t version;
+    uint8_t epoch[2];
+    struct {
+        uint8_t link[TORPOR_SECRET_SIZE];
+        uint8_t command[TORPOR_TOPIC_KEY_SIZE];
+        uint8_t answer[TORPOR_TOPIC_KEY_SIZE];
+    } keys;
+    uint8_t payload[ENVELOPE_PAYLOAD_MAX];
+} owner_t;
+
+/* Returns the payload's length, -ENXIO without an owner, or an error. The caller wipes `owner`. */
+int torpor_owner_load(const torpor_sensor_t *sensor, owner_t *owner);
+/* Writes the envelope's payload. Returns as torpor_owner_load, but 0 without an owner. */
+int torpor_owner_put_payload(const torpor_sensor_t *sensor, torpor_cbor_writer_t *writer);
+/* The current key of a topic. On an error it is all zeros. */
+int torpor_owner_topic_key(const torpor_sensor_t *sensor, torpor_bytes_t topic,
+                           torpor_topic_key_t *key);
+/* The command `roll` */
+torpor_command_result_t torpor_owner_roll(torpor_sensor_t *sensor, torpor_cbor_reader_t *argument);
+
+/* private.c */
+
+/* Appends the key identifier to the template of `topic`, which `writer` holds from `start` on. */
+void torpor_private_declare(const torpor_sensor_t *sensor, unsigned topic,
+                            torpor_cbor_writer_t *writer, size_t start);
+/* Signs the envelope into an empty `writer`. Returns its length, or 0 without an owner. */
+int torpor_private_sign_envelope(const torpor_sensor_t *sensor, torpor_cbor_writer_t *writer,
+                                 uint64_t counter);
+bool torpor_private_by_name(const torpor_sensor_t *sensor, torpor_bytes_t topic);
+/* Whether a private batch of `room` bytes holds the reading. It uses the work space behind it. */
+bool torpor_private_fits_batch(const torpor_sensor_t *sensor, const reading_t *reading,
+                               size_t room);
+/* Leaves the body of the compact form in an empty `writer`. */
+int torpor_private_sign_reading(const torpor_sensor_t *sensor, const reading_t *reading,
+                                torpor_cbor_writer_t *writer);
+int torpor_private_sign_batch(const torpor_sensor_t *sensor, torpor_batch_t *batch,
+                              torpor_bytes_t form, const torpor_skipped_t *skipped, size_t count);
+
+/* private_commands.c */
+
+#define PRIVATE_TEXT_MAX 96 /* bytes of a padded argument or answer */
+
+/* What an encrypted argument is bound to */
+typedef struct {
+    uint64_t counter;
+    uint64_t expiry;
+    torpor_bytes_t name;
+} binding_t;
+
+bool torpor_argument_is_encrypted(torpor_bytes_t argument);
+/* Decrypts `argument` into `plain`, and makes it point there; false if it is not the owner's. */
+bool torpor_argument_open(const torpor_sensor_t *sensor, const binding_t *binding,
+                          torpor_bytes_t *argument, uint8_t plain[PRIVATE_TEXT_MAX]);
+/* Writes the answer to the command with this hash. It overwrites the `len` bytes in `plain`. */
+int torpor_answer_seal(torpor_sensor_t *sensor, const uint8_t hash[TORPOR_COMMAND_HASH_SIZE],
+                       uint8_t plain[PRIVATE_TEXT_MAX], size_t len, torpor_cbor_writer_t *writer);
 
 /* registration.c */
 
@@ -142,6 +219,7 @@ typedef struct {
     uint64_t gap;    /* numbers just below the counter that carried no reading */
     uint32_t serial; /* of an entry of the first release; NO_POSITION for others */
     bool urgent;
+    bool encrypted; /* its topic was private when it was stored; only with WITH_PRIVATE */
     torpor_template_t form;
     torpor_bytes_t values;
 } entry_t;
@@ -160,6 +238,8 @@ int torpor_ring_flush(torpor_sensor_t *sensor);
 
 /* backlog.c */
 
+/* The most bytes that a batch may have. */
+size_t torpor_backlog_batch_room(const torpor_sensor_t *sensor);
 /* Whether one more reading completes a batch. */
 bool torpor_backlog_batch_due(const torpor_sensor_t *sensor);
 /* The newest reading is urgent, and the broker has not confirmed it. */

@@ -7,6 +7,7 @@
 
 #include "internal.h"
 #include "torpor/crypto.h"
+#include "torpor/sensor/provision.h"
 #include "torpor/sign/cose.h"
 
 typedef struct {
@@ -24,12 +25,16 @@ static void _put_templates(torpor_cbor_writer_t *writer, const torpor_sensor_t *
 
     torpor_cbor_put_head(writer, TORPOR_CBOR_ARRAY, config->topic_count);
     for (unsigned i = 0; i < config->topic_count; i++) {
+        size_t start = writer->len;
         if (HAS_POLICIES(sensor)) {
             torpor_template_put_timed(writer, &config->topics[i],
                                       torpor_events_interval(sensor, i));
         }
         else {
             torpor_template_put(writer, &config->topics[i]);
+        }
+        if (i < TORPOR_TOPICS_MAX && IS_PRIVATE(sensor, i)) {
+            torpor_private_declare(sensor, i, writer, start);
         }
     }
 }
@@ -60,8 +65,9 @@ static int _describe(const torpor_sensor_t *sensor, uint8_t hash[TORPOR_SHA256_S
     torpor_public_key_put(&writer, &sensor->key.public_key);
     /* So that a backlog notices when readings were taken without it. */
     torpor_cbor_put_int(&writer, config->backlog != NULL);
+    int result = WITH_PRIVATE ? torpor_owner_put_payload(sensor, &writer) : 0;
     torpor_sha256(hash, writer.buf, writer.len);
-    return _check_topics(config, &writer);
+    return result < 0 ? result : _check_topics(config, &writer);
 }
 
 int torpor_sensor_compare_registration(torpor_sensor_t *sensor)
@@ -188,6 +194,15 @@ static int _send_successions(torpor_sensor_t *sensor, attempt_t *attempt)
     return result;
 }
 
+/* The broker holds it for the registration with the same counter, which fails without it. */
+static int _send_envelope(torpor_sensor_t *sensor, attempt_t *attempt, uint64_t counter)
+{
+    torpor_cbor_writer_t body = torpor_cbor_writer(sensor->config->buf, sensor->config->size);
+    int len = torpor_private_sign_envelope(sensor, &body, counter);
+
+    return len > 0 ? _post(sensor, attempt, &body) : len;
+}
+
 static void _put_member(torpor_cbor_writer_t *writer, int key, const void *bytes, size_t len)
 {
     torpor_cbor_put_int(writer, key);
@@ -200,8 +215,10 @@ static int _put_payload(torpor_sensor_t *sensor, const attempt_t *attempt,
     const torpor_public_key_t *key = &sensor->key.public_key;
     bool controlled =
         WITH_COMMANDS && torpor_store_describe(sensor->config->store, RECORD_CONTROLLER, NULL) > 0;
+    bool owned = WITH_PRIVATE && torpor_sensor_has_owner(sensor);
 
-    torpor_cbor_put_head(writer, TORPOR_CBOR_MAP, TORPOR_REGISTRATION_INTERVAL + controlled);
+    torpor_cbor_put_head(writer, TORPOR_CBOR_MAP,
+                         TORPOR_REGISTRATION_INTERVAL + controlled + owned);
     _put_member(writer, TORPOR_REGISTRATION_IDENTITY, sensor->identity, TORPOR_IDENTITY_SIZE);
     torpor_cbor_put_int(writer, TORPOR_REGISTRATION_KEY);
     torpor_public_key_put(writer, key);
@@ -213,11 +230,16 @@ static int _put_payload(torpor_sensor_t *sensor, const attempt_t *attempt,
     _put_templates(writer, sensor);
     torpor_cbor_put_int(writer, TORPOR_REGISTRATION_INTERVAL);
     torpor_cbor_put_int(writer, _declared_interval(sensor));
-    if (!controlled) {
-        return 0;
+    int result = 0;
+    if (controlled) {
+        torpor_cbor_put_int(writer, TORPOR_REGISTRATION_CONTROLLER);
+        result = _put_record(sensor, writer, RECORD_CONTROLLER);
     }
-    torpor_cbor_put_int(writer, TORPOR_REGISTRATION_CONTROLLER);
-    return _put_record(sensor, writer, RECORD_CONTROLLER);
+    if (owned) {
+        torpor_cbor_put_int(writer, TORPOR_REGISTRATION_ENVELOPE);
+        torpor_cbor_put_head(writer, TORPOR_CBOR_SIMPLE, TORPOR_CBOR_TRUE);
+    }
+    return result;
 }
 
 /* Signs the registration into `writer`, and derives the keys that it will give. */
@@ -256,15 +278,26 @@ static bool _needs_types(const torpor_sensor_t *sensor)
     return needed;
 }
 
+static bool _has_private_topic(const torpor_sensor_t *sensor)
+{
+    bool any = false;
+
+    for (unsigned topic = 0; topic < sensor->config->topic_count; topic++) {
+        any |= IS_PRIVATE(sensor, topic) != 0;
+    }
+    return any;
+}
+
 static int _adopt(torpor_sensor_t *sensor, attempt_t *attempt, uint64_t counter)
 {
     torpor_registration_t *next = &attempt->next;
     uint8_t hash[TORPOR_SHA256_SIZE];
     torpor_reply_t reply;
 
-    /* A broker of the first release calls types and a topic's own interval malformed. */
-    if (TORPOR_HAS_TYPES && attempt->response.code == TORPOR_COAP_BAD_REQUEST &&
-        _needs_types(sensor)) {
+    /* A broker of the first release calls types, a topic's own interval and its key malformed. */
+    if (attempt->response.code == TORPOR_COAP_BAD_REQUEST &&
+        ((TORPOR_HAS_TYPES && _needs_types(sensor)) ||
+         (WITH_PRIVATE && _has_private_topic(sensor)))) {
         return -EPROTONOSUPPORT;
     }
     if (torpor_reply_open(&reply, attempt->response.payload, &next->keys, counter) < 0 ||
@@ -298,6 +331,9 @@ static int _register(torpor_sensor_t *sensor)
         result = _send_successions(sensor, &attempt);
     }
     result = result < 0 ? result : torpor_counter_next(&sensor->counter, &counter);
+    if (WITH_PRIVATE && result == 0) {
+        result = _send_envelope(sensor, &attempt, counter);
+    }
     result = result < 0 ? result : _write_request(sensor, &attempt, &body, counter);
     result = result < 0 ? result : _post_with_kit(sensor, &attempt, &body);
     result = result < 0 ? result : _adopt(sensor, &attempt, counter);

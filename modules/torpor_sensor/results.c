@@ -14,6 +14,13 @@ const char *torpor_sensor_result_text(int result)
     if (WITH_COMMANDS && result == -EDEADLK) {
         return "a command must not call the sensor";
     }
+    if (WITH_PRIVATE && result == -ENXIO) {
+        return "the topic is private, and the sensor has no owner";
+    }
+    if (WITH_PRIVATE && result == -EPROTONOSUPPORT) {
+        return "the broker is too old for private, typed or irregular topics: upgrade it, or on a "
+               "board add torpor_broker_private";
+    }
     if (TORPOR_HAS_TYPES && result == -EPROTONOSUPPORT) {
         return "the broker is too old for booleans, text, bytes or irregular topics: upgrade it";
     }

@@ -35,6 +35,9 @@
 #  define IS_URGENT 2U
 #  define FLAG_BITS 2
 
+/* To a firmware without private topics this names a template that is missing, so it sends nothing. */
+#  define IS_ENCRYPTED (WITH_PRIVATE ? (uint32_t)TEMPLATES_MAX << FLAG_BITS : 0)
+
 /* For the capacity: the usual size of an entry without values, and of a value */
 #  define USUAL_ENTRY   11
 #  define USUAL_NUMBER  6
@@ -82,6 +85,10 @@ int torpor_ring_read(const torpor_sensor_t *sensor, uint32_t position, entry_t *
 
     entry->serial = old ? head : NO_POSITION;
     entry->urgent = !old && (head & IS_URGENT);
+    if (WITH_PRIVATE) {
+        entry->encrypted = !old && (head & IS_ENCRYPTED);
+        head &= ~IS_ENCRYPTED;
+    }
     entry->counter = torpor_cbor_get_uint(&reader, UINT64_MAX);
     entry->gap = old || (head & HAS_GAP) ? torpor_cbor_get_uint(&reader, entry->counter) : 0;
     if (old) {
@@ -371,6 +378,10 @@ static int _store_entry(torpor_sensor_t *sensor, const reading_t *reading)
         return -ENOBUFS;
     }
     int number = sensor->backlog.capacity > 0 ? 0 : _tidy(sensor);
+    /* The first release's format cannot say that an entry is private. */
+    if (IS_PRIVATE(sensor, reading->topic)) {
+        sensor->backlog.old_format = false;
+    }
     bool old = sensor->backlog.old_format;
     number = number < 0 || old ? number : _store_template(sensor, reading);
     if (number < 0 || sensor->backlog.capacity == 0) {
@@ -379,7 +390,8 @@ static int _store_entry(torpor_sensor_t *sensor, const reading_t *reading)
     torpor_bytes_t form = reading->form.encoded;
     torpor_cbor_writer_t entry = torpor_cbor_writer(_room(sensor), old ? room : room - form.len);
     unsigned head = (unsigned)number << FLAG_BITS | (gap > 0 ? HAS_GAP : 0) |
-                    (reading->haste == HASTE_URGENT ? IS_URGENT : 0);
+                    (reading->haste == HASTE_URGENT ? IS_URGENT : 0) |
+                    (IS_PRIVATE(sensor, reading->topic) ? IS_ENCRYPTED : 0);
     torpor_cbor_put_head(&entry, old ? TORPOR_CBOR_UINT : TORPOR_CBOR_NINT,
                          old ? sensor->backlog.next : head);
     torpor_cbor_put_head(&entry, TORPOR_CBOR_UINT, sensor->last);

@@ -7,6 +7,7 @@
 
 #include "internal.h"
 #include "torpor/crypto.h"
+#include "torpor/sensor/provision.h"
 #include "torpor/sign/jws.h"
 
 static int _load(torpor_sensor_t *sensor)
@@ -84,6 +85,11 @@ static int _take(torpor_sensor_t *sensor, reading_t *reading, const torpor_value
     torpor_template_get(&reader, &reading->form);
     reading->values = (torpor_bytes_t){ reader.next, reader.left };
     reading->end = writer.len;
+    /* An entry that fits no batch would hold up all behind it. */
+    if (HAS_BACKLOG(sensor) && IS_PRIVATE(sensor, reading->topic) &&
+        !torpor_private_fits_batch(sensor, reading, torpor_backlog_batch_room(sensor))) {
+        return -ENOBUFS;
+    }
     result = WITH_BACKLOG && config->backlog ? torpor_ring_add(sensor, reading) : -ENOTSUP;
     reading->queued = result < 0 ? result : TORPOR_SENSOR_QUEUED;
     /* A worn-out backlog must not silence the sensor; too small a work space must be noticed. */
@@ -111,6 +117,13 @@ static int _send_reading(torpor_sensor_t *sensor, const reading_t *reading, torp
     const torpor_sensor_config_t *config = sensor->config;
     torpor_cbor_writer_t writer = torpor_sensor_body(sensor, reading->end, config->size);
 
+    if (IS_PRIVATE(sensor, reading->topic)) {
+        int len = torpor_private_sign_reading(sensor, reading, &writer);
+        return len < 0 ?
+                   len :
+                   torpor_sensor_send(sensor, (uint8_t)reading->topic | TORPOR_ENVELOPE_PRIVATE,
+                                      writer.buf, writer.len, sensor->last, reply);
+    }
     if (WITH_JWS && config->jws) {
         int len = _sign_jws(sensor, reading, &writer);
         return len < 0 ? len :
@@ -135,7 +148,7 @@ static int _send_reading(torpor_sensor_t *sensor, const reading_t *reading, torp
 static bool _lasting(int error)
 {
     return error == -EALREADY || error == -ERANGE || error == -ENOENT || error == -ENOBUFS ||
-           (TORPOR_HAS_TYPES && error == -EPROTONOSUPPORT);
+           (MAY_OUTRUN_BROKER && error == -EPROTONOSUPPORT);
 }
 
 /* Follows the `reply` to the message `counter` with receipts, and with the backlog. */
@@ -196,7 +209,7 @@ static int _publish(torpor_sensor_t *sensor, reading_t *reading, const torpor_va
     if (sensor->described && (radio || reading->queued < 0)) {
         result = _deliver(sensor, reading, now);
     }
-    else if (!TORPOR_HAS_TYPES || result != -EPROTONOSUPPORT) {
+    else if (!MAY_OUTRUN_BROKER || result != -EPROTONOSUPPORT) {
         result = reading->queued;
     }
     if (HAS_BACKLOG(sensor) && urgent && reading->queued >= 0 &&
@@ -218,6 +231,9 @@ static int _report(torpor_sensor_t *sensor, reading_t *reading, const torpor_val
     }
     if (IN_COMMAND(sensor)) {
         return -EDEADLK;
+    }
+    if (IS_PRIVATE(sensor, reading->topic) && !torpor_sensor_has_owner(sensor)) {
+        return -ENXIO;
     }
     if (HAS_POLICIES(sensor) && reading->haste == HASTE_ROUTINE) {
         reading->haste = torpor_events_haste(sensor, reading->topic, values, now);

@@ -225,6 +225,7 @@ void device_open(device_t *device, const options_t *options, torpor_coap_client_
         .jws = options->jws,
         .backlog_capacity = options->backlog,
         .batch_size = options->batch,
+        .private_topics = options->encrypt && options->broker ? TORPOR_ALL_TOPICS : 0,
     };
     if (options->backlog > 0) {
         device->config.backlog =
@@ -236,6 +237,12 @@ void device_open(device_t *device, const options_t *options, torpor_coap_client_
     }
     _provision(options, device->config.store);
     _check(topics_load(&device->topics, device->config.store), "load the topics");
+    if (device->config.private_topics && !topics_make_private(&device->topics)) {
+        errx(TORPOR_EXIT_USAGE,
+             "%s has too many names for --private, which adds 19 bytes to each; "
+             "use a second --state",
+             options->state);
+    }
     _start(device);
 
     if (options->curve_given && device->sensor.key.public_key.curve != options->curve) {
@@ -246,6 +253,15 @@ void device_open(device_t *device, const options_t *options, torpor_coap_client_
         _check(torpor_sensor_rotate(&device->sensor), "rotate the key");
     }
     device_advertise(device);
+    if (options->owner) {
+        _check_value(
+            torpor_provision_owner(&device->sensor, _hex("--owner", options->owner)),
+            "--owner takes the 200 hex digits that `torpor reader` prints; is one mistyped?");
+    }
+    if (device->config.private_topics && !torpor_sensor_has_owner(&device->sensor)) {
+        errx(TORPOR_EXIT_USAGE, "--private needs an owner, and %s has none; give it --owner HEX",
+             options->state);
+    }
 }
 
 int device_topic(device_t *device, const char *name, const char *unit, const char **why)

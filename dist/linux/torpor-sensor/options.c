@@ -26,6 +26,7 @@ static const char _help[] =
     "  --confirm-every N   ask for a reply to every Nth reading (10)\n"
     "  --no-time           send no timestamp\n"
     "  --seal              encrypt readings on their way to the broker\n"
+    "  --private           encrypt readings so that only the owner's readers can read them\n"
     "  --jws               publish JWS over SenML JSON instead of COSE\n"
     "  --backlog N         keep up to N unconfirmed readings, and send them later\n"
     "  --batch N           collect N readings and sign them once\n"
@@ -35,6 +36,7 @@ static const char _help[] =
     "  --print-identity    print the identity\n"
     "  --pin IDENTITY      trust only this broker\n"
     "  --controller HEX    obey commands signed by this COSE_Key\n"
+    "  --owner HEX         make private readings' keys for what `torpor reader` printed\n"
     "  --kit HEX           the path that proves membership of a kit\n"
     "  --rotate            replace the key, keeping the identity\n"
     "  --reset             erase everything and take a new identity\n"
@@ -72,6 +74,7 @@ options_t options_parse(int argc, char **argv)
         TORPOR_FLAG_NUMBER("--confirm-every", options.confirm_every, 1, 10000),
         TORPOR_FLAG_SWITCH("--no-time", options.no_time),
         TORPOR_FLAG_SWITCH("--seal", options.seal),
+        TORPOR_FLAG_SWITCH("--private", options.encrypt),
         TORPOR_FLAG_SWITCH("--jws", options.jws),
         TORPOR_FLAG_NUMBER("--backlog", options.backlog, 1, BACKLOG_MAX),
         TORPOR_FLAG_NUMBER("--batch", options.batch, 1, UINT8_MAX),
@@ -79,6 +82,7 @@ options_t options_parse(int argc, char **argv)
         TORPOR_FLAG_SWITCH("--print-identity", options.print_identity),
         TORPOR_FLAG_TEXT("--pin", options.pin),
         TORPOR_FLAG_TEXT("--controller", options.controller),
+        TORPOR_FLAG_TEXT("--owner", options.owner),
         TORPOR_FLAG_TEXT("--kit", options.kit),
         TORPOR_FLAG_SWITCH("--rotate", options.rotate),
         TORPOR_FLAG_SWITCH("--reset", options.reset),
@@ -101,6 +105,9 @@ options_t options_parse(int argc, char **argv)
     }
     if (options.batch > 0 && options.jws) {
         errx(TORPOR_EXIT_USAGE, "batches are COSE, so --batch excludes --jws");
+    }
+    if (options.encrypt && options.jws) {
+        errx(TORPOR_EXIT_USAGE, "private readings are COSE, so --private excludes --jws");
     }
     return options;
 }

@@ -17,6 +17,7 @@ typedef struct {
     bool no_time;
     bool seal;
     bool jws;
+    bool encrypt;
     uint16_t confirm_every;
     uint16_t backlog;
     uint8_t batch;
@@ -29,6 +30,7 @@ typedef struct {
     const char *pin;
     const char *controller;
     const char *kit;
+    const char *owner;
 } options_t;
 
 /* Ends the program after --help, and on a command line that cannot be used. */
@@ -36,5 +38,6 @@ options_t options_parse(int argc, char **argv);
 
 static inline bool options_change_state(const options_t *options)
 {
-    return options->rotate || options->reset || options->pin || options->controller || options->kit;
+    return options->rotate || options->reset || options->pin || options->controller ||
+           options->kit || options->owner;
 }

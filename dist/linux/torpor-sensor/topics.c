@@ -7,6 +7,7 @@
 
 #include "topics.h"
 #include "torpor/coap/body.h"
+#include "torpor/reading/private.h"
 #include "torpor/store/keys.h"
 
 #define RECORD_TOPICS TORPOR_KEYS_APPLICATION
@@ -61,6 +62,30 @@ int topics_erase(torpor_store_t *store)
     return torpor_store_delete(store, RECORD_TOPICS);
 }
 
+/* Whether `count` topics fit a registration, with `declared` in place of the one at `index`. */
+static bool _fit(const topics_t *topics, unsigned count, const torpor_topic_t *declared,
+                 unsigned index)
+{
+    static const uint8_t any_key_id[TORPOR_KEY_ID_SIZE];
+    uint8_t trial[TEMPLATES_MAX];
+    torpor_cbor_writer_t writer = torpor_cbor_writer(trial, sizeof(trial));
+
+    for (unsigned i = 0; i < count && count <= TORPOR_TOPICS_MAX; i++) {
+        size_t start = writer.len;
+        torpor_template_put(&writer, i == index ? declared : &topics->topics[i]);
+        if (topics->encrypted) {
+            torpor_template_add_key_id(&writer, start, any_key_id);
+        }
+    }
+    return count <= TORPOR_TOPICS_MAX && !writer.failed;
+}
+
+bool topics_make_private(topics_t *topics)
+{
+    topics->encrypted = true;
+    return _fit(topics, topics->count, NULL, topics->count);
+}
+
 static unsigned _index_of(const topics_t *topics, const char *name)
 {
     unsigned index = 0;
@@ -79,8 +104,6 @@ int topics_find(const topics_t *topics, const char *name, const char *unit)
 
 const char *topics_declare(topics_t *topics, const char *name, const char *unit)
 {
-    uint8_t trial[TEMPLATES_MAX];
-    torpor_cbor_writer_t writer = torpor_cbor_writer(trial, sizeof(trial));
     torpor_topic_t declared = { name, &(torpor_field_t){ name, unit }, 1 };
     unsigned index = _index_of(topics, name);
     unsigned count = index < topics->count ? topics->count : index + 1;
@@ -88,11 +111,12 @@ const char *topics_declare(topics_t *topics, const char *name, const char *unit)
     if (!torpor_name_valid(torpor_text(name))) {
         return "a name has up to 48 letters, digits and :._- and starts with a letter or digit";
     }
-    for (unsigned i = 0; i < count && count <= TORPOR_TOPICS_MAX; i++) {
-        torpor_template_put(&writer, i == index ? &declared : &topics->topics[i]);
-    }
-    if (count > TORPOR_TOPICS_MAX || writer.failed) {
-        return "one sensor has room for 32 names in 512 bytes; use a second --state for more";
+    if (!_fit(topics, count, &declared, index)) {
+        return topics->encrypted ?
+                   "one sensor has room for 512 bytes of names, and --private adds 19 to each; use "
+                   "a "
+                   "second --state for more" :
+                   "one sensor has room for 32 names in 512 bytes; use a second --state for more";
     }
     _set(topics, index, torpor_text(name), torpor_text(unit));
     topics->count = (uint8_t)count;

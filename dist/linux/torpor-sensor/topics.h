@@ -18,12 +18,16 @@ typedef struct {
     char names[TORPOR_TOPICS_MAX][TORPOR_NAME_MAX + 1];
     char units[TORPOR_TOPICS_MAX][TORPOR_UNIT_MAX + 1];
     uint8_t count;
+    bool encrypted; /* they are registered with key identifiers */
 } topics_t;
 
 /* Returns 0 or the store's error. */
 int topics_load(topics_t *topics, torpor_store_t *store);
 int topics_save(const topics_t *topics, torpor_store_t *store);
 int topics_erase(torpor_store_t *store);
+
+/* Counts key identifiers against the topics' room from now on; false if they do not fit. */
+bool topics_make_private(topics_t *topics);
 
 /* The index of the topic with this name and unit, or -1. */
 int topics_find(const topics_t *topics, const char *name, const char *unit);

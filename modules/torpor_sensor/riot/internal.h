@@ -66,5 +66,7 @@ void torpor_node_power_off(uint32_t ms);
 /* Calls `change` on the store while nothing publishes; the sensor is loaded anew afterwards. */
 int torpor_node_provision(int (*change)(torpor_store_t *store, torpor_bytes_t value),
                           torpor_bytes_t value);
+/* Such a change. It makes the key if there is none. */
+int torpor_node_set_owner(torpor_store_t *store, torpor_bytes_t owner);
 /* Makes the key if there is none. */
 int torpor_node_identity(uint8_t identity[TORPOR_IDENTITY_SIZE]);

@@ -186,6 +186,9 @@ int torpor_node_open(const torpor_node_config_t *config)
     }
     _config.context = config->context;
     _config.policies = config->policies;
+#if IS_USED(MODULE_TORPOR_SENSOR_PRIVATE)
+    _config.private_topics = config->private_topics;
+#endif
     if (EVENTS) {
         _config.hurried = torpor_mailbox_holds_any;
         torpor_mailbox_open(config);
@@ -388,6 +391,19 @@ int torpor_node_provision(int (*change)(torpor_store_t *store, torpor_bytes_t va
     result = result < 0 ? result : change(_config.store, value);
     return _leave(result);
 }
+
+#if IS_USED(MODULE_TORPOR_SENSOR_PRIVATE)
+int torpor_node_set_owner(torpor_store_t *store, torpor_bytes_t owner)
+{
+    (void)store;
+    int result = _load();
+
+    result = result < 0 ? result : torpor_provision_owner(&_sensor, owner);
+    /* What is provisioned next must find the sensor closed. */
+    torpor_sensor_close(&_sensor);
+    return result;
+}
+#endif
 
 int torpor_node_reset(void)
 {

@@ -5,6 +5,7 @@
 #include <errno.h>
 
 #include "container.h"
+#include "internal.h"
 #include "modules.h"
 #include "settings.h"
 #include "torpor/crypto/seed.h"
@@ -41,6 +42,10 @@ static const torpor_setting_t _settings[] = {
     { "controller", _refuse, "this firmware lacks torpor_sensor_commands" },
 #endif
     { "kit", torpor_provision_kit, "a kit path is 1 to 8 times 32 hex digits" },
+#if IS_USED(MODULE_TORPOR_SENSOR_PRIVATE)
+    { "owner", torpor_node_set_owner,
+      "an owner is the 200 hex digits that `torpor reader` prints" },
+#endif
 };
 
 const torpor_setting_t *torpor_setting_find(torpor_bytes_t name)

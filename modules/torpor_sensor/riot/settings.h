@@ -11,6 +11,13 @@
 
 #define TORPOR_SETTING_MAX TORPOR_KIT_PATH_MAX
 
+/* For the lists of what a console takes */
+#ifdef MODULE_TORPOR_SENSOR_PRIVATE
+#  define TORPOR_IF_OWNER(text) text
+#else
+#  define TORPOR_IF_OWNER(text) ""
+#endif
+
 typedef struct {
     const char *name;
     int (*change)(torpor_store_t *store, torpor_bytes_t value);

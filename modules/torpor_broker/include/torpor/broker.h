@@ -167,7 +167,8 @@ typedef struct {
     void *context;                          /**< passed to these four */
     torpor_broker_service_t service;        /**< optional: further resources */
     const torpor_coap_security_t *security; /**< optional: protects requests and their answers */
-    uint8_t *shelf;    /**< optional: a quarter for answers to repeat, the rest for transfers */
+    uint8_t *
+        shelf; /**< optional: a quarter for answers to repeat, the rest for transfers and envelopes */
     size_t shelf_size; /**< bytes in shelf */
 } torpor_broker_config_t;
 

@@ -20,6 +20,7 @@
  * | `torpor_sensor_events`   | urgent readings, irregular topics                           |
  * | `torpor_sensor_change`   | reporting on change; includes events                        |
  * | `torpor_sensor_check_in` | collects no batch until the broker has answered once        |
+ * | `torpor_sensor_private`  | topics and commands that only an owner's readers can read   |
  * | `torpor_sensor_rotation` | @ref torpor_sensor_rotate, and registering after a rotation |
  * | `torpor_sensor_seal`     | encrypts updates toward the broker                          |
  * | `torpor_sensor_jws`      | publishes JWS over SenML JSON                               |
@@ -54,9 +55,14 @@ extern "C" {
 #  define CONFIG_TORPOR_SENSOR_EXCHANGES_MAX 8
 #endif
 
-#define TORPOR_ANSWER_MAX      96         /**< bytes in the value of a command's answer */
-#define TORPOR_SENSOR_NO_RETRY UINT32_MAX /**< no urgent reading waits */
-#define TORPOR_INTERVAL_MAX    31622400   /**< seconds in the longest interval, a leap year */
+#define TORPOR_ANSWER_MAX         96 /**< bytes in the value of a command's answer */
+#define TORPOR_PRIVATE_ANSWER_MAX 90 /**< the same if the command's argument was encrypted */
+#define TORPOR_SENSOR_NO_RETRY    UINT32_MAX /**< no urgent reading waits */
+#define TORPOR_INTERVAL_MAX       31622400   /**< seconds in the longest interval, a leap year */
+
+/** The bit of the topic with this @p index in @ref torpor_sensor_config_t::private_topics */
+#define TORPOR_TOPIC_BIT(index) (UINT32_C(1) << (index))
+#define TORPOR_ALL_TOPICS       UINT32_MAX /**< the bits of all topics */
 
 /** What became of a reading */
 enum {
@@ -123,7 +129,7 @@ struct torpor_sensor_config {
     const torpor_topic_t *topics; /**< what the sensor publishes */
     /**
      * Work space. A registration takes 290 bytes with ES256 or 230 with Ed25519, plus the
-     * templates, a kit path and a controller's key. Rotation takes 400. A batch gets three quarters, up to 480.
+     * templates, a kit path and a controller's key. A private topic takes 19 more. Rotation takes 400. A batch gets three quarters, up to 480.
      */
     uint8_t *buf;
     size_t size;            /**< bytes in buf */
@@ -157,6 +163,10 @@ struct torpor_sensor_config {
     const torpor_policy_t *policies; /**< optional: one for each topic */
     /** Optional: true if a reading waits to be published, which then comes before the backlog */
     bool (*hurried)(void *context);
+#if TORPOR_HAS(MODULE_TORPOR_SENSOR_PRIVATE) || defined(DOXYGEN)
+    /** Optional: a @ref TORPOR_TOPIC_BIT for each topic whose values are encrypted for the owner */
+    uint32_t private_topics;
+#endif
 };
 
 /** What a sensor keeps of its registration */
@@ -266,6 +276,7 @@ int torpor_sensor_open(torpor_sensor_t *sensor, const torpor_sensor_config_t *co
  * @retval  -EINVAL     no such topic, or values that fail @ref torpor_values_fit
  * @retval  -ENOBUFS    the work space is too small
  * @retval  -EDEADLK    the call comes from a command
+ * @retval  -ENXIO      the topic is private and the sensor has no owner; nothing was stored or sent
  * @retval  <0          the store's or the generator's error
  */
 int torpor_sensor_publish(torpor_sensor_t *sensor, unsigned topic, const torpor_value_t *values,
@@ -294,7 +305,8 @@ int torpor_sensor_poll(torpor_sensor_t *sensor, uint32_t now);
 /**
  * @brief   Within a command: put the application's own @p status into the receipt
  *
- * @return  a writer that takes one optional CBOR item of up to @ref TORPOR_ANSWER_MAX bytes
+ * @return  a writer that takes one optional CBOR item of up to @ref TORPOR_ANSWER_MAX bytes, or
+ *          @ref TORPOR_PRIVATE_ANSWER_MAX if the sensor has an owner
  * @retval  NULL    no command is running
  */
 torpor_cbor_writer_t *torpor_sensor_answer(torpor_sensor_t *sensor, int32_t status);

@@ -36,8 +36,9 @@ extern "C" {
 #define TORPOR_ENVELOPE_BITS     16   /**< bits of the counter that travel */
 #define TORPOR_ENVELOPE_TOPIC    0x1f /**< first byte: the topic's index */
 #define TORPOR_ENVELOPE_OBJECT   0x20 /**< first byte: the body is a whole signed object */
-#define TORPOR_ENVELOPE_RESERVED 0x40 /**< first byte: must be clear */
-#define TORPOR_ENVELOPE_SEALED   0x80 /**< first byte: the body is encrypted */
+#define TORPOR_ENVELOPE_PRIVATE  0x40 /**< first byte: the compact reading is private */
+#define TORPOR_ENVELOPE_RESERVED TORPOR_ENVELOPE_PRIVATE /**< its name in release 0.1.0 */
+#define TORPOR_ENVELOPE_SEALED   0x80                    /**< first byte: the body is encrypted */
 
 /** Keys of a registration's map */
 enum {
@@ -49,6 +50,7 @@ enum {
     TORPOR_REGISTRATION_TEMPLATES,
     TORPOR_REGISTRATION_INTERVAL,
     TORPOR_REGISTRATION_CONTROLLER,
+    TORPOR_REGISTRATION_ENVELOPE,
 };
 
 /** What the broker made of an update */

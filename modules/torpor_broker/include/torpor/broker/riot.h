@@ -39,9 +39,11 @@ extern "C" {
 #  define CONFIG_TORPOR_BROKER_OBSERVERS 16
 #endif
 
-/** Bytes for answers to repeat, and for transfers in blocks */
+/** Bytes for answers to repeat, for transfers in blocks, and for envelopes until their registration */
 #ifndef CONFIG_TORPOR_BROKER_SHELF_SIZE
-#  ifdef MODULE_TORPOR_RD
+#  ifdef MODULE_TORPOR_BROKER_PRIVATE
+#    define CONFIG_TORPOR_BROKER_SHELF_SIZE 1024
+#  elif defined(MODULE_TORPOR_RD)
 #    define CONFIG_TORPOR_BROKER_SHELF_SIZE 512
 #  else
 #    define CONFIG_TORPOR_BROKER_SHELF_SIZE 160

@@ -25,7 +25,7 @@ extern "C" {
 
 #define TORPOR_BROKER_OWN_SLOT UINT32_MAX /**< holds the broker's keys, as item 0 */
 #define TORPOR_BROKER_ANY_SLOT UINT32_MAX /**< asks for the history of all topics */
-#define TORPOR_BROKER_ITEMS    96         /**< items in a slot */
+#define TORPOR_BROKER_ITEMS    96         /**< items in a slot; 256 in a storage with a history */
 
 /** Slots that @ref torpor_broker_flash_storage has keys for */
 #define TORPOR_BROKER_FLASH_SLOTS 128

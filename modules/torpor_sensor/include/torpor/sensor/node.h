@@ -120,6 +120,9 @@ typedef struct {
         *policies; /**< optional: one for each topic; needs `torpor_sensor_events` */
     /** Optional: is told what @ref torpor_node_publish returned for a posted reading */
     void (*posted)(void *context, unsigned topic, int result);
+#if defined(MODULE_TORPOR_SENSOR_PRIVATE) || defined(DOXYGEN)
+    uint32_t private_topics; /**< optional: see @ref torpor_sensor_config_t::private_topics */
+#endif
 } torpor_node_config_t;
 
 /**

@@ -9,7 +9,7 @@
  * @ingroup     torpor_sensor
  * @brief       What an installer puts into a sensor's store
  *
- * These need no network and no open sensor. A sensor that is open must be opened again afterwards.
+ * These need no network. After one that takes a store, a sensor that is open must be opened again.
  * Each returns 0 or the store's error, and `-EINVAL` for a value that cannot be used.
  * Any thread may call while no other uses the sensor.
  * @{
@@ -33,6 +33,19 @@ int torpor_provision_controller(torpor_store_t *store, torpor_bytes_t cose_key);
 
 /** Store the @p path that proves membership of a kit */
 int torpor_provision_kit(torpor_store_t *store, torpor_bytes_t path);
+
+/**
+ * @brief   Make the keys of private topics and commands for an owner (module `torpor_sensor_private`)
+ *
+ * The same owner again changes nothing. Another gets new keys, and the old ones are erased.
+ *
+ * @param[in,out] sensor    an open sensor, which stays so
+ * @param[in]     owner     the owner's public half: the 100 bytes that `torpor reader` prints in hex
+ */
+int torpor_provision_owner(torpor_sensor_t *sensor, torpor_bytes_t owner);
+
+/** Whether an open @p sensor has an owner (module `torpor_sensor_private`) */
+bool torpor_sensor_has_owner(const torpor_sensor_t *sensor);
 
 /** Erase all that the sensor has stored. The next @ref torpor_sensor_open makes a new identity. */
 int torpor_sensor_reset(const torpor_sensor_config_t *config);

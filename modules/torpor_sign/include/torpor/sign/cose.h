@@ -41,14 +41,18 @@ enum {
 
 /** Kinds of signed message; the type is signed, so that none passes as another */
 enum {
-    TORPOR_TYPE_NONE,         /**< not a Torpor message: the header holds only the algorithm */
-    TORPOR_TYPE_READING,      /**< SenML */
-    TORPOR_TYPE_BATCH,        /**< several readings */
-    TORPOR_TYPE_REGISTRATION, /**< a sensor's request to a broker */
-    TORPOR_TYPE_SUCCESSION,   /**< a key names its successor */
-    TORPOR_TYPE_COMMAND,      /**< a controller's order */
-    TORPOR_TYPE_RECEIPT,      /**< what became of a command */
-    TORPOR_TYPE_ACCEPTANCE,   /**< a key agrees to succeed another */
+    TORPOR_TYPE_NONE,            /**< not a Torpor message: the header holds only the algorithm */
+    TORPOR_TYPE_READING,         /**< SenML */
+    TORPOR_TYPE_BATCH,           /**< several readings */
+    TORPOR_TYPE_REGISTRATION,    /**< a sensor's request to a broker */
+    TORPOR_TYPE_SUCCESSION,      /**< a key names its successor */
+    TORPOR_TYPE_COMMAND,         /**< a controller's order */
+    TORPOR_TYPE_RECEIPT,         /**< what became of a command */
+    TORPOR_TYPE_ACCEPTANCE,      /**< a key agrees to succeed another */
+    TORPOR_TYPE_ENVELOPE,        /**< lets a sensor's owner work out its keys */
+    TORPOR_TYPE_GRANT,           /**< gives topics' keys to a reader */
+    TORPOR_TYPE_PRIVATE_READING, /**< a reading whose values are encrypted */
+    TORPOR_TYPE_PRIVATE_BATCH,   /**< several of them */
 };
 
 /** Torpor's members of the protected header */
