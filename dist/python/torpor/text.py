@@ -13,16 +13,24 @@ import click
 FORMULA_STARTS = ("=", "+", "-", "@")
 PROGRESS_SECONDS = 3
 DIGITS_MAX = 100
+# Python calls these unprintable, but words and names are spelled with them: joiners, the soft
+# hyphen, Mongolian's vowel separator, other blanks, the tags of flags, and the newest emoji.
+SPELLING = re.compile(
+    r"[\u200c\u200d\u2060\xad\u180e\xa0\u2000-\u200a\u202f\u3000"
+    r"\U000e0020-\U000e007f\U0001f300-\U0001faff]"
+)
 MOMENT = re.compile(
     r"(\d{4}-\d\d?-\d\d?)(?:[T ](\d\d?:\d\d)(:\d\d)?(\.\d+)? ?(Z|UTC|[+-]\d\d:?\d\d)?)?", re.ASCII
 )
 
 
-def printable(text: str) -> str:
+def printable(text: str, keep: str = "") -> str:
     """Spells out control characters, so that text cannot steer a terminal or start a line."""
     if text.isprintable():
         return text
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    return "".join(
+        c if c.isprintable() or c in keep or SPELLING.match(c) else ascii(c)[1:-1] for c in text
+    )
 
 
 def cell(text: str) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 import segno
+from wcwidth import wcwidth
 
 from torpor.errors import Unusable
 from torpor.parameters import FILE, encoding_option
@@ -18,15 +19,18 @@ from torpor.text import counted, printable, say
 PICTURES = (".png", ".svg", ".pdf")
 PICTURE_SCALE = 8
 GROUP = 4
+TYPE_SIZES = ((9, 40), (7.5, 66), (6, 110))  # points, and the columns of text that they fit
+SMALLEST_TYPE = 5
+DIRECTION_MARKS = "\u200e\u200f\u061c"  # harmless in an element of their own
 SHEET_START = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><title>Sensor labels</title>
 <style>
 body { margin: 0; font: 9pt sans-serif; }
-figure { display: inline-flex; align-items: center; width: 62mm; height: 28mm; margin: 1mm;
-  border: 0.1mm dashed #999; break-inside: avoid; vertical-align: top; overflow: hidden; }
+figure { display: inline-flex; align-items: center; width: 62mm; min-height: 28mm; margin: 1mm;
+  border: 0.1mm dashed #999; break-inside: avoid; vertical-align: top; }
 svg { flex: none; width: 26mm; height: 26mm; shape-rendering: crispEdges; }
-figcaption { min-width: 0; }
-b, span { display: block; overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
+figcaption { flex: 1; min-width: 0; padding: 1mm 1mm 1mm 0; line-height: 1.15; }
+b, span { display: block; overflow-wrap: anywhere; }
 code { display: block; width: 20ch; margin-top: 1mm; font: 7pt monospace; }
 </style>
 """
@@ -42,10 +46,16 @@ def _grouped(identity: str) -> str:
 
 
 def _figure(identity: str, label: Label) -> str:
-    name, location = (html.escape(printable(text)) for text in (label.name, label.location))
+    """Nothing is cut off: long text gets smaller type, and past that a taller label."""
+    texts = [printable(text, keep=DIRECTION_MARKS) for text in (label.name, label.location)]
+    columns = sum(max(0, wcwidth(letter)) for text in texts for letter in text)
+    size = next((size for size, most in TYPE_SIZES if columns <= most), SMALLEST_TYPE)
+    name, location = map(html.escape, texts)
     return (
-        f"<figure>{_code(identity).svg_inline(omitsize=True)}<figcaption><b>{name}</b>"
-        f"<span>{location}</span><code>{_grouped(identity)}</code></figcaption></figure>\n"
+        f"<figure>{_code(identity).svg_inline(omitsize=True)}"
+        f'<figcaption style="font-size: {size}pt"><b dir="auto">{name}</b>'
+        f'<span dir="auto">{location}</span><code>{_grouped(identity)}</code>'
+        "</figcaption></figure>\n"
     )
 
 
