@@ -29,7 +29,8 @@ test: all test-programs build/setup/test
 	$(VENV)/bin/pytest $(PYTEST_FLAGS) $(TESTS)
 
 test-interop: build/setup/interop
-	$(MAKE) test TESTS=tests/interop PYTEST_FLAGS='$(PYTEST_FLAGS) -m "slow or not slow"'
+	$(MAKE) test TESTS='tests/interop tests/system/page' \
+	  PYTEST_FLAGS='$(PYTEST_FLAGS) -m "slow or not slow"'
 
 SUITE ?= $(basename $(notdir $(wildcard tests/bench/*.py)))
 

@@ -2,9 +2,15 @@
 
 PREFIX ?= /usr/local
 
+# The wheel carries the page's chart library, which the Debian package depends on instead.
+DYGRAPHS ?= /usr/share/javascript/dygraphs/dygraph.min.js
+DYGRAPHS_LICENCE ?= /usr/share/doc/libjs-dygraphs/copyright
+
 # setuptools writes into the folder that it builds, so it gets a copy.
 wheel: build/setup/python
 	@rm -rf build/wheel && mkdir -p build/wheel && cp -r dist/python build/wheel/source
+	@cp $(DYGRAPHS) build/wheel/source/torpor/web/static/dygraph.min.js
+	@cp $(DYGRAPHS_LICENCE) build/wheel/source/torpor/web/static/dygraph.copyright
 	$(VENV)/bin/pip wheel --quiet --disable-pip-version-check --no-deps --wheel-dir build/wheel \
 	  build/wheel/source
 

@@ -1,4 +1,4 @@
-"""What tests of the `torpor` command put around it: serial ports, Mosquitto and a browser."""
+"""What tests of the `torpor` command put around it: serial ports and Mosquitto."""
 
 import contextlib
 import datetime
@@ -129,16 +129,3 @@ def certificate():
     pem = serialization.Encoding.PEM
     secret = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
     return builder.sign(key, hashes.SHA256()).public_bytes(pem) + secret
-
-
-def chromium():
-    from selenium import webdriver  # only the tests of pages need it installed
-
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    for flag in ("headless=new", "no-sandbox", "disable-gpu", "disable-dev-shm-usage"):
-        options.add_argument(f"--{flag}")
-    options.add_argument("--window-size=1280,800")
-    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    return webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver")))

@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -82,7 +83,8 @@ def test_the_wheel_runs_the_main_job_and_has_every_file(make, venv, spawn, tmp_p
         return {path for path in found if path.suffix != ".pyc"}
 
     (installed,) = venv.glob("lib/*/site-packages/torpor")
-    assert files(installed) == files(ROOT / "dist/python/torpor")
+    chart = {Path("web/static", name) for name in ("dygraph.min.js", "dygraph.copyright")}
+    assert files(installed) == files(ROOT / "dist/python/torpor") | chart
 
 
 def test_pip_installs_the_command_from_a_git_url(url, venv, spawn, tmp_path):

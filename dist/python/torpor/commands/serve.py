@@ -1,5 +1,6 @@
 """`torpor serve`"""
 
+import dataclasses
 import ssl
 from pathlib import Path
 
@@ -7,12 +8,15 @@ import click
 
 from torpor.errors import Unusable
 from torpor.parameters import EXISTING_FILE, endpoint
+from torpor.site.reader_key import sort_keys
 from torpor.subscriber.feed import Start
 from torpor.subscriber.options import Source, pins_option, source_options, until_stopped
 from torpor.subscriber.overview import Overview
 from torpor.subscriber.pins import Pins
 from torpor.subscriber.sites import Sites
 from torpor.web.listener import listening
+from torpor.web.password import Password, password_option
+from torpor.web.records import Records
 from torpor.web.routes import Site
 
 
@@ -33,7 +37,15 @@ def _tls(certificate: Path, key: Path | None) -> ssl.SSLContext:
     "--listen", type=endpoint, default="127.0.0.1:8080", metavar="[HOST:]PORT", show_default=True
 )
 @click.option("--cert", type=EXISTING_FILE, help="Serve HTTPS with this chain of certificates.")
-@click.option("--key", type=EXISTING_FILE, help="Its private key, unless that is in the same file.")
+@click.option(
+    "--key",
+    "key_files",
+    multiple=True,
+    type=EXISTING_FILE,
+    help="An owner's or a reader's key, to decrypt private readings, or the key of --cert; "
+    "may be repeated.",
+)
+@password_option
 @click.option("--history", is_flag=True, help="Fill the plots from all that the broker has kept.")
 @click.option(
     "--points",
@@ -47,7 +59,8 @@ def command(
     source: Source,
     listen: tuple[str, int],
     cert: Path | None,
-    key: Path | None,
+    key_files: tuple[Path, ...],
+    password: Password | None,
     history: bool,
     points: int,
     pins: Path,
@@ -58,15 +71,21 @@ def command(
     Example:
       torpor serve 'coap://[::1]' --allow allow.txt --history
     """
-    if key and not cert:
-        raise click.UsageError("--key needs --cert")
-    tls = _tls(cert, key) if cert else None
+    keys, others = sort_keys(key_files)
+    if others and not cert:
+        raise click.UsageError(f"{others[0]} is no reader's key, and such a --key needs --cert")
+    if len(others) > 1:
+        raise click.UsageError(f"neither {others[0]} nor {others[1]} is a reader's key")
+    tls = _tls(cert, next(iter(others), None)) if cert else None
+    source = dataclasses.replace(source, keys=keys)
 
     async def run(kept: Pins) -> None:
         overview = Overview(source, kept, points)
         start = Start.OLDEST if history else Start.LATEST
-        async with listening(Site(overview).routes(), *listen, tls):
-            await Sites(source, kept, source.policy(), overview, start).run(states=True)
+        sites = Sites(source, kept, source.policy(), overview, start)
+        routes = Site(overview, sites, Records()).routes()
+        async with listening(routes, *listen, tls, password=password, private=bool(keys)):
+            await sites.run(states=True)
 
     with source.pins(pins, "serve") as kept:
         until_stopped(run(kept))

@@ -61,6 +61,12 @@ class Sites:
     def ever_up(self) -> bool:
         return any(feed.ever_up for feed in self._feeds)
 
+    @property
+    def down(self) -> list[str]:
+        """The brokers of the sites that do not answer, or have yet to."""
+        pairs = zip(self._source.sites, self._feeds, strict=True)
+        return [site.address.origin for site, feed in pairs if not feed._up]
+
     async def once(self, *, states: bool = True) -> None:
         """Fails if no site answers. If only some do, the others go into `source.unreached`."""
 

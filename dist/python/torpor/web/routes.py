@@ -1,30 +1,33 @@
 """What `torpor serve` answers. doc/dashboard.md lists it."""
 
 import asyncio
+import math
 import time
 from collections import Counter
-from importlib import resources
 
 from aiohttp import web
-from aiohttp.typedefs import Handler
 
 from torpor.client.address import Topic
 from torpor.signed.envelope import parse
 from torpor.signed.lineage import Lineage
-from torpor.signed.readings import Type
+from torpor.signed.readings import TIME_MAX
 from torpor.subscriber.events import Reading
 from torpor.subscriber.formats import as_object
 from torpor.subscriber.overview import Overview
-from torpor.subscriber.views import SensorView, TopicView
+from torpor.subscriber.sites import Sites
+from torpor.subscriber.views import SensorView, Status, TopicView
 from torpor.text import to_json
+from torpor.web.assets import asset_routes
+from torpor.web.listing import COLUMNS, Query, Row, ordered
 from torpor.web.plot import plot_svg
+from torpor.web.records import Records
+from torpor.web.series import between, thinned
 
 COSE_SIGN1 = 'application/cose; cose-type="cose-sign1"'
-STATIC = {
-    "/": ("index.html", "text/html"),
-    "/page.css": ("page.css", "text/css"),
-    "/page.js": ("page.js", "text/javascript"),
-}
+DOTS_DEFAULT = 1000
+DOTS_MAX = 10_000
+PICTURE_DOTS = 600
+NO_FIELD = "no such field of numbers or booleans\n"
 
 
 def _json(item: object, content_type: str = "application/json") -> web.Response:
@@ -35,33 +38,27 @@ def _binary(data: bytes, content_type: str) -> web.Response:
     return web.Response(body=data, headers={"Content-Type": content_type})
 
 
-def _static(name: str, content_type: str) -> Handler:
-    text = (resources.files("torpor.web") / name).read_text(encoding="utf-8")
-
-    async def handler(_: web.Request) -> web.Response:
-        return web.Response(text=text, content_type=content_type)
-
-    return handler
-
-
 def _whole_number(request: web.Request, name: str, default: int) -> int:
     text = request.query.get(name, str(default))
-    if not text.isdecimal() or len(text) > 9:
+    if not text.isdecimal() or len(text) > len(str(TIME_MAX)):
         raise web.HTTPBadRequest(text=f"{name} must be a whole number\n")
     return int(text)
 
 
 class Site:
-    def __init__(self, overview: Overview) -> None:
+    def __init__(self, overview: Overview, sites: Sites, records: Records) -> None:
+        self._sites = sites
+        self._records = records
         self._overview = overview
         self._drawing = asyncio.Lock()  # matplotlib is not thread-safe
 
     def routes(self) -> list[web.RouteDef]:
         return [
-            *(web.get(path, _static(*file)) for path, file in STATIC.items()),
+            *asset_routes(),
             web.get("/api/sensors", self._sensors),
             web.get("/api/sensors/{identity}", self._sensor),
             web.get("/api/sensors/{identity}/{topic}", self._readings),
+            web.get("/api/plot/{identity}/{topic}/{field}", self._series),
             web.get("/signed/{identity}/{topic}", self._signed),
             web.get("/keys/{identity}", self._key),
             web.get(r"/keys/{identity}/{number:[1-9][0-9]?}", self._succession),
@@ -69,27 +66,37 @@ class Site:
         ]
 
     async def _sensors(self, request: web.Request) -> web.Response:
-        everyone = [sensor.status() for sensor in self._overview.everyone()]
-        words, state = request.query.get("q", "").casefold(), request.query.get("state")
+        sort = request.query.get("sort", "name")
+        if (column := sort.removeprefix("-")) not in COLUMNS:
+            raise web.HTTPBadRequest(text=f"sort must be one of {', '.join(COLUMNS)}\n")
+        down = self._sites.down
+        everyone = [self._row(sensor, all_up=not down) for sensor in self._overview.everyone()]
+        query, state = Query(request.query.get("q", "")), request.query.get("state")
+        identity = request.query.get("identity", "").lower()
         found = [
-            status
-            for status in everyone
-            if words in self._searchable(status.sensor) and (not state or state in status.states)
+            row
+            for row in everyone
+            if identity in ("", row.status.sensor.identity)
+            and (not state or state in row.status.states)
+            and row.matches(query)
         ]
-        page = found[_whole_number(request, "offset", 0) :]
+        page = ordered(found, column, falling=sort != column)[_whole_number(request, "offset", 0) :]
         page = page[: _whole_number(request, "limit", len(page))]
         return _json(
             {
                 "broker_up": self._overview.broker_up,
+                "brokers_down": down,
+                "complete": self._overview.surveyed,
                 "total": len(everyone),
                 "found": len(found),
-                "states": Counter(word for status in everyone for word in status.states),
-                "sensors": [self._overview.describe(status) for status in page],
+                "in_trouble": sum(bool(row.status.alarms) for row in everyone),
+                "states": Counter(word for row in everyone for word in row.status.states),
+                "sensors": [self._describe(row.status) for row in page],
             }
         )
 
     async def _sensor(self, request: web.Request) -> web.Response:
-        return _json(self._overview.describe(self._find_sensor(request).status()))
+        return _json(self._describe(self._find_sensor(request).status()))
 
     async def _readings(self, request: web.Request) -> web.Response:
         sensor, view = self._find_sensor(request), self._find_topic(request)
@@ -118,23 +125,62 @@ class Site:
                 return _binary(link.original, COSE_SIGN1)
         raise web.HTTPNotFound(text="no such succession\n")
 
-    async def _plot(self, request: web.Request) -> web.Response:
-        found = [
-            (point.time or time.time(), value)
-            for point in self._find_topic(request).points
-            for value in point.sample.values
-            if value.name == request.match_info["field"]
-        ]
-        points = [(moment, float(v.number)) for moment, v in found if v.number is not None]
-        if not points:
-            raise web.HTTPNotFound(text="no such field of numbers or booleans\n")
-        is_boolean = all(value.type is Type.BOOLEAN for _, value in found)
-        async with self._drawing:
-            return _binary(await asyncio.to_thread(plot_svg, points, is_boolean), "image/svg+xml")
+    async def _series(self, request: web.Request) -> web.Response:
+        sensor, names = self._find_sensor(request), request.match_info
+        self._find_topic(request)
+        since: float = _whole_number(request, "from", 0) or -math.inf
+        until: float = _whole_number(request, "to", 0) or math.inf
+        if last := _whole_number(request, "last", 0):
+            until = math.ceil(time.time())
+            since = until - last
+        limit = _whole_number(request, "limit", DOTS_DEFAULT)
+        if since > until or not 0 < limit <= DOTS_MAX:
+            raise web.HTTPBadRequest(text=f"from is after to, or limit is not 1 to {DOTS_MAX}\n")
+        if "recent" in request.query:
+            record = self._records.recent(sensor, names["topic"], names["field"])
+        else:
+            record = await self._records.whole(sensor, names["topic"], names["field"], since, until)
+        dots, count = between(record.dots, since, until)
+        if not dots:
+            raise web.HTTPNotFound(text=NO_FIELD)
+        start = since if math.isfinite(since) else min(dots[0].time, until)
+        end = until if math.isfinite(until) else max(dots[-1].time, start)
+        shown = thinned(dots, limit)
+        return _json(
+            {
+                "from": round(start, 3),
+                "to": round(end, 3),
+                "count": count if record.is_whole else None,
+                "thinned": len(shown) < len(dots) or not record.is_whole,
+                "warnings": record.warnings,
+                "points": [dot.describe() for dot in shown],
+            }
+        )
 
-    def _searchable(self, sensor: SensorView) -> str:
-        label = self._overview.label(sensor)
-        return f"{sensor.identity} {label.name} {label.location}".casefold()
+    async def _plot(self, request: web.Request) -> web.Response:
+        sensor, names = self._find_sensor(request), request.match_info
+        self._find_topic(request)
+        dots = self._records.recent(sensor, names["topic"], names["field"]).dots
+        if not dots:
+            raise web.HTTPNotFound(text=NO_FIELD)
+        async with self._drawing:
+            picture = await asyncio.to_thread(plot_svg, thinned(dots, PICTURE_DOTS))
+        return _binary(picture, "image/svg+xml")
+
+    def _row(self, sensor: SensorView, *, all_up: bool) -> Row:
+        if not sensor.topics:
+            sensor.asked &= all_up  # it may publish to the broker that is away
+        lost, _ = self._overview.losses(sensor)
+        return Row(sensor.status(), self._overview.label(sensor), lost)
+
+    def _describe(self, status: Status) -> dict[str, object]:
+        """The page draws again when the count changes, as it does while the history loads."""
+        kept = sum(len(view.points) for view in status.sensor.topics.values())
+        return self._overview.describe(status) | {
+            "readings_kept": kept,
+            "locked": status.locked,
+            "causes": status.causes,
+        }
 
     def _find_sensor(self, request: web.Request) -> SensorView:
         sensor = self._overview.find(request.match_info["identity"].lower())
