@@ -192,8 +192,8 @@ def test_send_says_why_a_command_fails(torpor, spawn, tmp_path):
     spawn(program("torpor-sensor"), "--state", sensor.state, *flags)
     torpor("watch", broker.uri, "-C", 1, "-W", 60)
     assert "unknown name  verified" in torpor(*send, "dance", code=1).stdout
-    assert "bad argument" in torpor(*send, "interval", "soon", code=1).stdout
-    assert "limit is 256" in torpor(*send, "interval", "x" * 200, code=2).stderr
+    assert "bad argument" in torpor(*send, "interval", "soon", "--unchecked", code=1).stdout
+    assert "limit is 256" in torpor(*send, "dance", "x" * 200, code=2).stderr
     torpor("controller", "--key", "other.pem")
     assert "4.01" in torpor(*send, "interval", 1, "--key", "other.pem", code=1).stderr
     assert ": done  verified" in torpor(*send, "interval", 600).stdout

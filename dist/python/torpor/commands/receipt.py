@@ -11,14 +11,14 @@ import click
 
 from torpor.client.address import Address
 from torpor.client.options import broker_argument
-from torpor.errors import Refused
+from torpor.errors import Refused, Unreachable
 from torpor.parameters import Command, duration_option
 from torpor.signed.orders import Receipt
 from torpor.site.roster import Roster
-from torpor.subscriber.dispatch import Dispatcher
+from torpor.subscriber.group import Group, Outcome
 from torpor.subscriber.options import names_option, pins_option
 from torpor.subscriber.pins import Pins, database
-from torpor.text import printable
+from torpor.text import counted, printable, say
 
 
 def wait_option(default: str) -> Callable[[Command], Command]:
@@ -28,8 +28,8 @@ def wait_option(default: str) -> Callable[[Command], Command]:
 json_option = click.option("--json", "as_json", is_flag=True, help="The receipt as a JSON object.")
 
 
-def _as_line(identity: str, receipt: Receipt) -> str:
-    parts = [identity, f"command {receipt.command_counter}: {receipt.meaning}"]
+def _as_line(title: str, receipt: Receipt) -> str:
+    parts = [title, f"command {receipt.command_counter}: {receipt.meaning}"]
     if receipt.status is not None:
         parts.append(f"status {receipt.status}")
     if receipt.answer:
@@ -47,12 +47,53 @@ def _as_object(identity: str, receipt: Receipt) -> dict[str, object]:
     return members
 
 
-def show_receipt(identity: str, receipt: Receipt, as_json: bool = False) -> None:
-    click.echo(
-        json.dumps(_as_object(identity, receipt)) if as_json else _as_line(identity, receipt)
-    )
-    if receipt.result != 0:
-        sys.exit(Refused.exit_code)
+class Report:
+    """Shows each sensor's outcome as it comes. That of a single sensor may be an error."""
+
+    def __init__(self, roster: Roster, word: str, as_json: bool, *, to_stderr: bool = False) -> None:
+        self.identities = roster.resolve_group(word)
+        self._roster = roster
+        self._as_json = as_json
+        self._to_stderr = to_stderr
+        self._outcomes: list[Outcome] = []
+        for identity in filter(roster.is_revoked, self.identities):
+            successor = roster.successor(identity)
+            replaced = f", and {successor[0]} has replaced it" if successor else ""
+            raise Refused(f"{self.title(identity)} is revoked{replaced}")
+
+    def title(self, identity: str) -> str:
+        name = self._roster.label(identity).name
+        return f"{identity} ({printable(name)})" if name else identity
+
+    def tell(self, identity: str, outcome: Outcome) -> None:
+        self._outcomes.append(outcome)
+        alone = len(self.identities) == 1
+        title = identity if alone else self.title(identity)
+        if isinstance(outcome, Receipt):
+            members, line = _as_object(identity, outcome), _as_line(title, outcome)
+        elif alone:
+            return
+        else:
+            members = {"identity": identity, "result": None, "error": outcome.message}
+            line = f"{title}  {printable(outcome.message)}"
+        name = {"name": self._roster.label(identity).name or None}
+        click.echo(json.dumps(members | name) if self._as_json else line, err=self._to_stderr)
+
+    def end(self) -> None:
+        """Exits with 1 if any sensor failed, and else with 3 if any has yet to answer."""
+        outcomes = self._outcomes
+        done = sum(isinstance(each, Receipt) and each.result == 0 for each in outcomes)
+        unanswered = sum(isinstance(each, Unreachable) for each in outcomes)
+        failed = len(outcomes) - done - unanswered
+        if len(self.identities) > 1:
+            queued = len(self.identities) - len(outcomes)
+            counts = {"done": done, "queued": queued, "failed": failed, "unanswered": unanswered}
+            told = ", ".join(f"{count:,} {word}" for word, count in counts.items() if count)
+            say(f"{counted(len(self.identities), 'sensor')}: {told}")
+        elif outcomes and not isinstance(outcomes[0], Receipt):
+            raise outcomes[0]
+        if failed or unanswered:
+            sys.exit(Refused.exit_code if failed else Unreachable.exit_code)
 
 
 @click.command()
@@ -72,13 +113,16 @@ def command(
     allow: Path | None,
     pins: Path,
 ) -> None:
-    """Show the receipt for a command that was sent earlier.
+    """Show the receipts for a command that was sent earlier.
+
+    SENSOR is what `send` was given, and the exit codes are those of `send`.
 
     \b
     Example:
       torpor receipt 'coap://[::1]' Cellar 1798228800000 --allow allow.txt
     """
-    identity = Roster(allow).resolve(sensor)
+    report = Report(Roster(allow), sensor, as_json)
     with database(pins) as db:
-        dispatcher = Dispatcher(address, Pins(db, address.origin, "send"), identity)
-        show_receipt(identity, asyncio.run(dispatcher.receipt(counter, wait)), as_json)
+        group = Group(address, Pins(db, address.origin, "send"), report.identities, report.tell)
+        asyncio.run(group.collect(counter, wait))
+    report.end()

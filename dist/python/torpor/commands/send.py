@@ -8,20 +8,21 @@ import click
 
 from torpor.client.address import Address
 from torpor.client.options import broker_argument
-from torpor.commands.receipt import json_option, show_receipt, wait_option
+from torpor.commands.receipt import Report, json_option, wait_option
 from torpor.errors import Unusable
 from torpor.parameters import FILE, INPUT
+from torpor.signed.built_in import HAND_OVER, checked
 from torpor.signed.codec import UINT64_MAX, from_cbor
 from torpor.signed.orders import COMMAND_MAX, Order
 from torpor.site import controller
 from torpor.site.roster import Roster
 from torpor.subscriber.dispatch import Dispatcher
+from torpor.subscriber.group import Group
 from torpor.subscriber.options import names_option, pins_option
 from torpor.subscriber.pins import Pins, database
 from torpor.text import say
 
 JSON_STARTS = ("[", "{", '"')
-HAND_OVER = "controller"
 SEVERAL_KEYS = "it holds several keys, and a device has one controller"
 
 
@@ -59,6 +60,8 @@ def _argument(text: str | None) -> object:
 )
 @click.option("--counter", type=click.IntRange(1, UINT64_MAX), help="Instead of the time in ms.")
 @click.option("--no-wait", is_flag=True, help="Only queue it, and print its counter.")
+@click.option("--dry-run", is_flag=True, help="Only print the sensors that it would go to.")
+@click.option("--unchecked", is_flag=True, help="Do not check a built-in command's argument.")
 @wait_option("10m")
 @json_option
 @names_option
@@ -73,40 +76,48 @@ def command(
     expires_after: int,
     counter: int | None,
     no_wait: bool,
+    dry_run: bool,
+    unchecked: bool,
     wait: float,
     as_json: bool,
     allow: Path | None,
     pins: Path,
 ) -> None:
-    """Sign a command, queue it, and show the device's receipt.
+    """Sign a command, queue it, and show each device's receipt.
 
-    SENSOR is an identity, or a name with --allow. ARGUMENT is JSON or a word. Exits with 0 if
-    the device has done it, 1 if not, and 3 if there is no receipt yet.
+    SENSOR is an identity or, with --allow, a name, a place or a pattern. ARGUMENT is JSON or a
+    word. Exits with 0 if every device has done it, 1 if any has not, and else with 3 while a
+    receipt is missing.
 
     \b
     Example:
-      torpor send 'coap://[::1]' Cellar interval 600 --allow allow.txt
+      torpor send 'coap://[::1]' 'Cold room' interval 10m --allow allow.txt
       torpor send 'coap://[::1]' Cellar update 'coap://[2001:db8::2]/fw.bin' --allow allow.txt
       torpor send 'coap://[::1]' Cellar controller --new-key next.pub --allow allow.txt
     """
     if new_key and (name != HAND_OVER or argument is not None):
         raise click.UsageError(f"--new-key is the only argument of the command `{HAND_OVER}`")
-    if name == HAND_OVER and not new_key:
-        say(f"the built-in command `{HAND_OVER}` takes its key from --new-key FILE")
-    identity = Roster(allow).resolve(sensor)
-    value = (
-        from_cbor(controller.read_cose_key(new_key, SEVERAL_KEYS))
-        if new_key
-        else _argument(argument)
-    )
+    if new_key:
+        value = from_cbor(controller.read_cose_key(new_key, SEVERAL_KEYS))
+    else:
+        value = _argument(argument) if unchecked else checked(name, _argument(argument))
+    report = Report(Roster(allow), sensor, as_json, to_stderr=no_wait)
+    if dry_run:
+        click.echo("\n".join(map(report.title, report.identities)))
+        return
     private_key = controller.load(key)
+
+    async def make(_: Dispatcher, identity: str, number: int, expiry: int) -> tuple[Order, bytes]:
+        order = Order(number, identity, expiry, name, value)
+        return order, order.signed_by(private_key)
+
     with database(pins) as db:
-        dispatcher = Dispatcher(address, Pins(db, address.origin, "send"), identity)
-        counter, expiry = asyncio.run(dispatcher.prepare(expires_after, counter))
-        order = Order(counter, identity, expiry, name, value)
-        asyncio.run(dispatcher.queue(order.signed_by(private_key)))
-        if no_wait:
+        group = Group(address, Pins(db, address.origin, "send"), report.identities, report.tell)
+        counter = asyncio.run(group.queue(make, expires_after, counter))
+        if group.open and no_wait:
             click.echo(counter)
-            return
-        say(f"command {counter} is queued for the device's next confirmable update")
-        show_receipt(identity, asyncio.run(dispatcher.receipt(counter, wait, order)), as_json)
+        elif group.open:
+            whose = "the" if len(report.identities) == 1 else "each"
+            say(f"command {counter} is queued for {whose} device's next confirmable update")
+            asyncio.run(group.collect(counter, wait))
+    report.end()

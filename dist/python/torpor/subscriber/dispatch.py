@@ -20,6 +20,7 @@ from torpor.subscriber.pins import Pins
 COSE_SIGN1 = 18
 POLL_SECONDS = 0.5
 CLOCK_SLACK_MS = 86_400_000
+UNKNOWN = "it is revoked, is not admitted, or has never registered there"
 
 
 class Dispatcher:
@@ -38,7 +39,8 @@ class Dispatcher:
         async def ask(connection: Connection) -> tuple[int, int]:
             answer = await _get(connection, self._path)
             if not answer.ok:
-                raise Refused(f"the broker takes no commands for {self._identity}: {answer}")
+                cause = f"{UNKNOWN} ({answer})" if answer.absent else answer
+                raise Refused(f"the broker takes no commands for {self._identity}: {cause}")
             match from_cbor(answer.payload):
                 case [last, highest, _] if is_uint(last) and is_uint(highest):
                     return last, await self._proven_counter(Broker(connection)) or highest

@@ -1,0 +1,138 @@
+"""Replacing sensors, commanding many, and what `list` tells of both."""
+
+import csv
+import json
+import time
+from pathlib import Path
+
+import pytest
+
+from support.pubsub import Broker, Sensor, run
+from torpor.site.roster import Roster
+
+A, B, C, D = (digit * 32 for digit in "abcd")
+HEADER = "identity,name,location,temp max\n"
+ALLOW = ("--allow", "allow")
+
+
+def enroll(torpor, rows, *flags):
+    Path("list").write_text(HEADER + rows)
+    return torpor("enroll", "list", *ALLOW, *flags).stderr
+
+
+def objects(result):
+    return {row["name"]: row for row in map(json.loads, result.stdout.splitlines())}
+
+
+def test_a_replacement_takes_over_and_the_old_sheet_goes_on_working(torpor):
+    enroll(torpor, f"{A},Freezer,Hall,-18\n{B},Spare,Shelf,\n")
+    torpor("replace", "freezer", "Spare", *ALLOW, "--since", "2020-01-01")
+    torpor("replace", A, B, *ALLOW)  # again, as a script may
+    enroll(torpor, f"{C},Freezer,,\n")
+    assert torpor("replace", "Freezer", C, *ALLOW).stdout == f"{C}\n"
+    roster, then = Roster(Path("allow")), 1577836800
+    assert (roster.enrolled, roster.first(C), roster.trust_ended(A)) == ([C], A, then)
+    assert roster.predecessors(C) == [(A, then), (B, pytest.approx(time.time(), abs=300))]
+    assert [roster.label(B, at).location for at in (then - 1, then)] == ["Shelf", "Hall"]
+    assert [str(limit) for limit in roster.limits(C)] == ["temp max -18"]
+
+    said = enroll(torpor, f"{A},Freezer,Hall,-20\n{C},,,\n")
+    assert f"its row counts for {C}" in said and "stays revoked" not in said
+    assert [str(limit) for limit in Roster(Path("allow")).limits(C)] == ["temp max -20"]
+    assert f"{B} has replaced it" in torpor("send", "coap://[::1]", A, "rotate", *ALLOW, code=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        (B, B, "the same sensor"),
+        (D, C, "never enrolled"),
+        (A, D, f"already replaced by {B}"),
+        (B, A, "is revoked"),
+        (C, B, f"already replaces {A}"),
+        (B, "Nobody", "neither an identity nor a name"),
+    ],
+)
+def test_a_replacement_that_makes_no_sense_changes_nothing(torpor, old, new, cause):
+    enroll(torpor, f"{A},a\n{C},c\n")
+    torpor("replace", A, B, *ALLOW)
+    before = [Path(name).read_text() for name in ("allow", "allow.names")]
+    assert cause in torpor("replace", old, new, *ALLOW, code=2).stderr
+    assert [Path(name).read_text() for name in ("allow", "allow.names")] == before
+
+
+def test_reinstating_undoes_a_replacement_and_the_double_name_is_reported(mock, torpor):
+    enroll(torpor, f"{A},Freezer\n")
+    torpor("replace", A, B, *ALLOW)
+    double = f"the name 'Freezer' is used by {A}, {B}"
+    assert double in enroll(torpor, f"{A},Freezer\n", "--reinstate")
+    assert Roster(Path("allow")).first(B) == B
+    assert double in torpor("list", mock.uri, *ALLOW).stderr
+    assert "several" in torpor("send", mock.uri, "Freezer", "rotate", *ALLOW, code=2).stderr
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "interval",
+        "interval 0",
+        "interval 0.5",
+        "interval true",
+        "interval 2y",
+        "time -1",
+        "rotate now",
+        "update http://[::1]/m",
+        'saul ["LED",0]',
+        'saul ["LED",0,40000]',
+        "controller",
+    ],
+)
+def test_a_bad_argument_is_refused_before_anything_is_sent(mock, torpor, words):
+    assert "nothing was sent" in torpor("send", mock.uri, A, "--", *words.split(), code=2).stderr
+
+
+def test_a_command_for_a_place_is_followed_to_every_receipt(torpor, start_broker, tmp_path):
+    broker, controller = start_broker(), torpor("controller").stdout.strip()
+    sensors = {name: Sensor(tmp_path / name) for name in ("early", "late", "masterless")}
+    for name, sensor in sensors.items():
+        if name != "masterless":
+            sensor.run("--controller", controller)
+        sensor.publish(broker, "temp 1")
+    rows = "".join(f"{sensor.identity},{name},Cold room\n" for name, sensor in sensors.items())
+    enroll(torpor, f"{rows}{A},absent,Cold room\n{B},outside,Yard\n")
+    send = ["send", broker.uri, "cold room", "interval", "10m", *ALLOW]
+    assert len(torpor(*send, "--dry-run").stdout.splitlines()) == 4
+    sent = torpor(*send, "--no-wait", code=1)
+    assert "has no controller" in sent.stderr and "revoked, is not admitted, or" in sent.stderr
+    assert "4 sensors: 2 queued, 2 failed" in sent.stderr
+
+    receipt = ["receipt", broker.uri, "[el]*", sent.stdout.strip(), *ALLOW, "--json"]
+    sensors["early"].publish(broker, "temp 2", "temp 3")
+    outcomes = objects(torpor(*receipt, code=3))
+    assert (outcomes["early"]["meaning"], outcomes["late"]["error"][:14]) == (
+        "done",
+        "no receipt yet",
+    )
+    table = torpor("list", broker.uri, *ALLOW, "--csv", "--quick").stdout.splitlines()
+    rows = {row["name"]: row for row in csv.DictReader(table)}
+    assert [rows[name]["waiting"] for name in ("early", "late")] == ["", "1"]
+    assert rows["early"]["interval"] == "10 min"
+    sensors["late"].publish(broker, "temp 2")
+    assert [row["result"] for row in objects(torpor(*receipt)).values()] == [0, 0]
+
+
+def test_list_tells_who_has_not_moved_to_the_broker_s_new_key(torpor, spawn, tmp_path):
+    broker = Broker(spawn, tmp_path / "broker")
+    awake, asleep = Sensor(tmp_path / "awake"), Sensor(tmp_path / "asleep")
+    enroll(torpor, f"{awake.identity},awake\n{asleep.identity},asleep\n")
+    for sensor in (awake, asleep):
+        sensor.publish(broker, "temp 1")
+    assert "broker key" not in torpor("list", broker.uri).output
+    broker.process.stop()
+    run("torpor-broker", "--state", broker.state, "--rotate-key")
+    broker.start()
+    awake.publish(broker, "temp 2", "temp 3")
+    result = torpor("list", broker.uri, *ALLOW, "--json")
+    states = {name: row["states"] for name, row in objects(result).items()}
+    assert states == {"awake": ["verified"], "asleep": ["verified", "old broker key"]}
+    assert "1 not yet moved" in result.stderr
