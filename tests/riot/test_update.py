@@ -89,7 +89,7 @@ def update(field, url, *flags):
 
 def assert_refused(field, url, cause):
     restarts = field.sensor.output.count("REBOOT")
-    code, output = update(field, url)
+    code, output = update(field, url, "--unchecked")
     assert code == 1 and re.search(f"{cause}.* verified", output), output
     wake_ups = field.sensor.output.count("confirmed")
     eventually(lambda: field.sensor.output.count("confirmed") >= wake_ups + 2)

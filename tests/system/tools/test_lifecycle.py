@@ -39,7 +39,9 @@ def test_a_replacement_takes_over_and_the_old_sheet_goes_on_working(torpor):
     said = enroll(torpor, f"{A},Freezer,Hall,-20\n{C},,,\n")
     assert f"its row counts for {C}" in said and "stays revoked" not in said
     assert [str(limit) for limit in Roster(Path("allow")).limits(C)] == ["temp max -20"]
-    assert f"{B} has replaced it" in torpor("send", "coap://[::1]", A, "rotate", *ALLOW, code=1).stderr
+    assert (
+        f"{B} has replaced it" in torpor("send", "coap://[::1]", A, "rotate", *ALLOW, code=1).stderr
+    )
 
 
 @pytest.mark.parametrize(
@@ -91,8 +93,8 @@ def test_a_bad_argument_is_refused_before_anything_is_sent(mock, torpor, words):
     assert "nothing was sent" in torpor("send", mock.uri, A, "--", *words.split(), code=2).stderr
 
 
-def test_a_command_for_a_place_is_followed_to_every_receipt(torpor, start_broker, tmp_path):
-    broker, controller = start_broker(), torpor("controller").stdout.strip()
+def test_a_command_for_a_place_is_followed_to_every_receipt(torpor, spawn, tmp_path):
+    broker, controller = Broker(spawn, tmp_path / "broker"), torpor("controller").stdout.strip()
     sensors = {name: Sensor(tmp_path / name) for name in ("early", "late", "masterless")}
     for name, sensor in sensors.items():
         if name != "masterless":
@@ -107,7 +109,8 @@ def test_a_command_for_a_place_is_followed_to_every_receipt(torpor, start_broker
     assert "4 sensors: 2 queued, 2 failed" in sent.stderr
 
     receipt = ["receipt", broker.uri, "[el]*", sent.stdout.strip(), *ALLOW, "--json"]
-    sensors["early"].publish(broker, "temp 2", "temp 3")
+    for line in ("temp 2", "temp 3"):  # apart, since it now waits ten minutes between two
+        sensors["early"].publish(broker, line)
     outcomes = objects(torpor(*receipt, code=3))
     assert (outcomes["early"]["meaning"], outcomes["late"]["error"][:14]) == (
         "done",

@@ -50,7 +50,9 @@ def _as_object(identity: str, receipt: Receipt) -> dict[str, object]:
 class Report:
     """Shows each sensor's outcome as it comes. That of a single sensor may be an error."""
 
-    def __init__(self, roster: Roster, word: str, as_json: bool, *, to_stderr: bool = False) -> None:
+    def __init__(
+        self, roster: Roster, word: str, as_json: bool, *, to_stderr: bool = False
+    ) -> None:
         self.identities = roster.resolve_group(word)
         self._roster = roster
         self._as_json = as_json

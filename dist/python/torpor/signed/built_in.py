@@ -19,7 +19,7 @@ ACTUATOR_VALUES = range(-(2**15), 2**15)
 WANTED = {
     "interval": "whole seconds from 1 to 31,622,400, or a time such as 10m",
     "time": "the seconds since 1970",
-    "saul": 'a name, an exponent and one to three 16-bit integers, such as \'["LED", 0, 1]\'',
+    "saul": "a name, an exponent and one to three 16-bit integers, such as '[\"LED\", 0, 1]'",
     "rotate": "no argument",
     "update": "the coap:// URL of a manifest",
     "roll": f"an epoch from 0 to {EPOCH_MAX:,}",
