@@ -24,6 +24,7 @@ void torpor_data_answer(call_t *call, uint32_t slot, uint8_t place, uint32_t for
     if (!torpor_call_stored(call, result)) {
         return;
     }
+    latest.object = torpor_snapshot_take(call, &latest);
     if (!entry->plain) {
         format = latest.object.data[0] < 0x80 ? TORPOR_FORMAT_TEXT : TORPOR_FORMAT_COSE_SIGN1;
     }
@@ -63,6 +64,7 @@ void torpor_data_observe(call_t *call, uint32_t slot, const properties_t *proper
         return;
     }
     memcpy(observer.token, exchange->request->token, observer.token_len);
+    torpor_access_note_client(call, &observer);
     if (!torpor_call_verified(call)) {
         torpor_call_doubt(call);
     }

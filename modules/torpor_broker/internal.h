@@ -40,8 +40,11 @@ enum {
     KEPT_UPLOAD,
     KEPT_PAGE,
     KEPT_REQUEST,
-    KEPT_ENVELOPE
+    KEPT_ENVELOPE,
+    KEPT_READING
 };
+
+#include "hosted.h"
 
 /* answer.c: the ways to end a call */
 

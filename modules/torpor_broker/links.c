@@ -35,7 +35,8 @@ static int _visit_slot(call_t *call, uint32_t slot, torpor_link_visit_t visit, v
     const torpor_broker_slot_t *entry = &call->broker->config->slots[slot];
     char path[PATH_TEXT_SIZE];
 
-    if (!entry->used || entry->hidden) {
+    if (!entry->used || entry->hidden ||
+        (call->exchange.peer && !torpor_broker_shows(call->broker, call->exchange.peer, slot))) {
         return 0;
     }
     int result = torpor_record_load(call->broker, slot, &call->record);
@@ -118,6 +119,7 @@ static int _put_all(call_t *call)
 
     /* The same listing of the same links has the same hash. It has no pages, so `matched` is 1. */
     hash = torpor_coap_hash(hash, request->payload.data, request->payload.len);
+    hash = torpor_broker_hash_view(call->broker, call->exchange.peer, hash);
     torpor_bookmark_t *bookmark = torpor_body_resume(body, call->broker->bookmarks,
                                                      (torpor_bookmark_t){ hash, hash, 0, 1, 0 }, 0);
     for (uint32_t slot = bookmark->position;

@@ -40,6 +40,7 @@ static void _notify(torpor_broker_t *broker, torpor_broker_observer_t *observer,
         return;
     }
     torpor_body_finish(&call.exchange.body, &message);
+    torpor_snapshot_drop(broker, observer, &message);
     add_observe_number(broker, &message);
     message.confirmable =
         observer->check.patience ? again : now_seconds(broker) >= observer->check_at;

@@ -150,7 +150,8 @@ static int _put_states(call_t *call, uint64_t *cursor)
     uint32_t slot = (uint32_t)(*cursor / TORPOR_TOPICS_MAX);
     int result = 0;
 
-    if (torpor_slot_is_sensor(&call->broker->config->slots[slot])) {
+    if (torpor_slot_is_sensor(&call->broker->config->slots[slot]) &&
+        torpor_broker_shows(call->broker, call->exchange.peer, slot)) {
         result = torpor_record_load(call->broker, slot, &call->record);
         int waiting = result == 0 && _long_rows(call) ? torpor_commands_count(call) : 0;
 
@@ -249,7 +250,7 @@ void torpor_pages_log(call_t *call, uint32_t slot)
         torpor_data_observe(call, NO_SLOT, &DEFAULT_PROPERTIES);
     }
     else if (torpor_call_may_scan(call) && _open_page(call, "after", &after.sequence)) {
-        int result = storage->history(storage->context, &after, _put_publication, &page);
+        int result = torpor_access_history(call, &after, _put_publication, &page);
         _close_page(call);
         torpor_call_stored(call, result < 0 ? result : page.error);
     }

@@ -36,8 +36,9 @@ static bool _select_identity(call_t *call, torpor_bytes_t text)
 {
     uint8_t identity[TORPOR_IDENTITY_SIZE];
     bool valid = torpor_identity_parse(identity, text);
+    uint32_t slot = valid ? torpor_slot_find(call->broker, identity) : NO_SLOT;
 
-    return _select_slot(call, valid ? torpor_slot_find(call->broker, identity) : NO_SLOT);
+    return _select_slot(call, torpor_access_filter(call, slot));
 }
 
 static bool _select_sensor(call_t *call, torpor_bytes_t identity)
@@ -64,6 +65,7 @@ static void _route_data(call_t *call)
     }
     else if (method == TORPOR_COAP_PUT && !call->record.plain) {
         torpor_update_on_topic(call);
+        torpor_access_mask(call);
     }
     else {
         torpor_topics_change_data(call);
@@ -130,6 +132,9 @@ void torpor_route(call_t *call)
 
     for (unsigned i = 0; i <= SEGMENTS_MAX; i++) {
         path[i] = torpor_coap_get(request, TORPOR_COAP_URI_PATH, i);
+    }
+    if (!torpor_access_admit(call)) {
+        return;
     }
     /* Only readings wait for one another. All else sees, and speaks of, durable state alone. */
     if (request->code != TORPOR_COAP_PUT) {

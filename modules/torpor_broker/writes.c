@@ -75,6 +75,9 @@ int torpor_slot_append(torpor_broker_t *broker, const torpor_publication_t *publ
                      _end_write(broker, storage->append(storage->context, publication, latest)) :
                      -EAGAIN;
 
+#if TORPOR_BROKER_HOSTED
+    entry->quiet_after = 0;
+#endif
     if (result == 0 && latest && entry->observers) {
         entry->changed |= place_bit(publication->place);
         broker->unannounced = true;

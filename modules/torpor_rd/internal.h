@@ -6,6 +6,7 @@
 
 #include <string.h>
 
+#include "torpor/broker/access.h"
 #include "torpor/rd.h"
 
 #define TEXT(literal) { (const uint8_t *)(literal), sizeof(literal) - 1 }
@@ -79,6 +80,8 @@ refusal_t torpor_rd_place(const torpor_rd_t *rd, const torpor_rd_registration_t 
 refusal_t torpor_rd_claim(const torpor_rd_t *rd, torpor_exchange_t *exchange,
                           const torpor_rd_registration_t *draft);
 refusal_t torpor_rd_store(torpor_rd_t *rd, torpor_rd_registration_t *draft, torpor_now_t now);
+/* Whether `peer` has proved the name with which the registration was made */
+bool torpor_rd_made_by(const torpor_rd_registration_t *entry, const torpor_broker_peer_t *peer);
 void torpor_rd_expire(torpor_rd_t *rd, torpor_now_t now);
 bool torpor_rd_same_address(const torpor_endpoint_t *one, const torpor_endpoint_t *other);
 void torpor_rd_location(char location[sizeof("ffffffff")], uint32_t number);

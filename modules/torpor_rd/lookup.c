@@ -103,7 +103,8 @@ static void _visit_sensor(lookup_t *lookup, uint32_t slot)
     char *name = location + strlen(LOCATION);
     torpor_rd_link_t endpoint;
 
-    if (!torpor_slot_is_sensor(&broker->config->slots[slot])) {
+    if (!torpor_slot_is_sensor(&broker->config->slots[slot]) ||
+        !torpor_broker_shows(broker, lookup->exchange->peer, slot)) {
         return;
     }
     torpor_identity_text(name, broker->config->slots[slot].identity);
@@ -142,6 +143,14 @@ static bool _reachable(const lookup_t *lookup, const torpor_rd_registration_t *r
            torpor_endpoint_is_loopback(&lookup->exchange->peer->endpoint);
 }
 
+static bool _shown(const lookup_t *lookup, const torpor_rd_registration_t *registration)
+{
+    const torpor_broker_peer_t *peer = lookup->exchange->peer;
+
+    return torpor_broker_shows_all(lookup->rd->config->broker, peer) ||
+           torpor_rd_made_by(registration, peer);
+}
+
 static void _visit_registration(lookup_t *lookup, const torpor_rd_registration_t *registration)
 {
     char location[sizeof(LOCATION "ffffffff")] = LOCATION;
@@ -149,7 +158,7 @@ static void _visit_registration(lookup_t *lookup, const torpor_rd_registration_t
     torpor_rd_link_t link;
     size_t at = 0;
 
-    if (!_reachable(lookup, registration) ||
+    if (!_reachable(lookup, registration) || !_shown(lookup, registration) ||
         !torpor_rd_list_next(&registration->list, &at, &endpoint)) {
         return;
     }
@@ -172,6 +181,7 @@ static torpor_bookmark_t _start_of(const lookup_t *lookup)
     const uint64_t page[] = { lookup->first, lookup->end };
     uint32_t hash = torpor_coap_hash(0, state, sizeof(state));
 
+    hash = torpor_broker_hash_view(lookup->rd->config->broker, lookup->exchange->peer, hash);
     hash = torpor_coap_hash(hash, lookup->own_base, strlen(lookup->own_base) + 1);
     for (size_t i = 0; i < lookup->filter_count; i++) {
         hash = torpor_coap_hash(hash, &lookup->filters[i].len, sizeof(size_t));

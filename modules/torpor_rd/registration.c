@@ -54,6 +54,14 @@ static bool _may_change(const torpor_rd_owner_t *client, const torpor_rd_owner_t
            (client->proven || !owner->proven);
 }
 
+bool torpor_rd_made_by(const torpor_rd_registration_t *entry, const torpor_broker_peer_t *peer)
+{
+    torpor_rd_owner_t client = _owner(peer);
+
+    client.is_operator = false;
+    return entry->owner.authenticated && _may_change(&client, &entry->owner);
+}
+
 /* A name that was registered with more than an address is never given up. */
 static torpor_rd_contest_t _uncontested(const torpor_exchange_t *exchange)
 {

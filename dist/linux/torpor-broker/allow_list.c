@@ -33,9 +33,8 @@ static void _append(allow_list_t *list, allow_entry_t entry)
     list->entries[list->count++] = entry;
 }
 
-static bool _add(allow_list_t *list, char *text, torpor_listing_t listing)
+bool allow_list_identity(uint8_t identity[TORPOR_IDENTITY_SIZE], char *text)
 {
-    allow_entry_t entry = { .listing = listing };
     size_t len = 0;
     const char *c = text + (*text == '\'');
 
@@ -44,7 +43,14 @@ static bool _add(allow_list_t *list, char *text, torpor_listing_t listing)
             text[len++] = *c;
         }
     }
-    if (!torpor_identity_parse(entry.identity, (torpor_bytes_t){ (uint8_t *)text, len })) {
+    return torpor_identity_parse(identity, (torpor_bytes_t){ (uint8_t *)text, len });
+}
+
+static bool _add(allow_list_t *list, char *text, torpor_listing_t listing)
+{
+    allow_entry_t entry = { .listing = listing };
+
+    if (!allow_list_identity(entry.identity, text)) {
         return false;
     }
     _append(list, entry);

@@ -32,6 +32,9 @@ typedef struct {
 /* Orders structs that start with an identity. */
 int by_identity(const void *one, const void *other);
 
+/* Reads an identity as people write it. It changes `text`. */
+bool allow_list_identity(uint8_t identity[TORPOR_IDENTITY_SIZE], char *text);
+
 /* Creates the file if it is missing, and ends the program if it cannot be used. */
 void allow_list_open(allow_list_t *list, const char *path);
 

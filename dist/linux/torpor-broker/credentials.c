@@ -10,6 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "client_certificates.h"
 #include "credentials.h"
 #include "torpor/crypto.h"
 #include "torpor/linux/system.h"
@@ -133,9 +134,10 @@ static void _check_files(const char *certificate, const char *key)
 }
 
 /* libcoap takes only the file's first certificate. */
-static int _add_chain(void *ssl, coap_dtls_pki_t *pki)
+static int _set_up(void *ssl, coap_dtls_pki_t *pki)
 {
-    return !ssl || SSL_use_certificate_chain_file(ssl, pki->pki_key.key.pem.public_cert) == 1;
+    return !ssl || (SSL_use_certificate_chain_file(ssl, pki->pki_key.key.pem.public_cert) == 1 &&
+                    client_certificates_ask(ssl));
 }
 
 void credentials_load(coap_context_t *context, const options_t *options)
@@ -152,8 +154,9 @@ void credentials_load(coap_context_t *context, const options_t *options)
     if (options->certificate) {
         const char *key = options->key ? options->key : options->certificate;
         coap_dtls_pki_t pki = { .version = COAP_DTLS_PKI_SETUP_VERSION,
-                                .additional_tls_setup_call_back = _add_chain };
+                                .additional_tls_setup_call_back = _set_up };
         _check_files(options->certificate, key);
+        client_certificates_open(options->client_ca);
         pki.pki_key.key_type = COAP_PKI_KEY_PEM;
         pki.pki_key.key.pem.public_cert = options->certificate;
         pki.pki_key.key.pem.private_key = key;
@@ -181,10 +184,16 @@ const char *credentials_principal(coap_session_t *session)
     bool dtls = coap_session_get_proto(session) == COAP_PROTO_DTLS;
     const client_t *client = dtls ? coap_session_get_app_data(session) : NULL;
 
-    return client && client != &_anonymous ? client->name : NULL;
+    if (client && client != &_anonymous) {
+        return client->name;
+    }
+    coap_tls_library_t library = COAP_TLS_LIBRARY_NOTLS;
+    const SSL *ssl = coap_session_get_tls(session, &library);
+    return client_certificates_name(library == COAP_TLS_LIBRARY_OPENSSL ? ssl : NULL);
 }
 
 void credentials_wipe(void)
 {
     torpor_wipe(_clients, sizeof(_clients));
+    client_certificates_close();
 }

@@ -22,6 +22,7 @@
 #include "failover.h"
 #include "instance.h"
 #include "metrics.h"
+#include "readers.h"
 #include "role.h"
 #include "server.h"
 #include "site_lists.h"
@@ -174,6 +175,7 @@ void failover_serve(const options_t *options)
     torpor_postgres_t *site;
 
     _options = options;
+    readers_open(&instance, options);
     site_lists_open(options);
     /* An unusable --directory must show now, and not at a takeover. */
     directory_open(&instance, options);
@@ -196,5 +198,6 @@ void failover_serve(const options_t *options)
     }
     server_close();
     site_lists_close();
+    readers_close();
     free(_said);
 }

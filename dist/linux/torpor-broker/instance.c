@@ -11,6 +11,7 @@
 #include "directory.h"
 #include "instance.h"
 #include "metrics.h"
+#include "readers.h"
 #include "revocations.h"
 #include "server.h"
 #include "torpor/linux/system.h"
@@ -94,6 +95,7 @@ int instance_open(const options_t *options, torpor_broker_storage_t storage, boo
         .report = _report,
         .shelf = _shelf,
         .shelf_size = sizeof(_shelf),
+        .access = &readers_access,
     };
     return torpor_broker_open(&instance, &_config, server_now());
 }

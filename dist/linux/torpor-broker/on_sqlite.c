@@ -11,6 +11,7 @@
 #include "instance.h"
 #include "metrics.h"
 #include "on_sqlite.h"
+#include "readers.h"
 #include "revocations.h"
 #include "role.h"
 #include "server.h"
@@ -30,6 +31,7 @@ static void _serve(const options_t *options, torpor_database_t *database)
     bool admit_any = !options->allow && server_is_loopback(options->listen);
     char *default_allow = torpor_linux_path(options->state, "allow");
 
+    readers_open(&instance, options);
     if (!admit_any) {
         allow_list_open(list, options->allow ? options->allow : default_allow);
     }
@@ -53,6 +55,7 @@ static void _serve(const options_t *options, torpor_database_t *database)
             continue;
         }
         refresh_at = now + REFRESH_MS;
+        readers_refresh();
         if (allow_list_refresh(list)) {
             revocations_compare(database, list);
             _apply_allow_list(database);
@@ -64,6 +67,7 @@ static void _serve(const options_t *options, torpor_database_t *database)
     server_close();
     allow_list_close(list);
     revocations_close();
+    readers_close();
     free(default_allow);
 }
 

@@ -28,6 +28,9 @@ static const char _help[] =
     "  --cert FILE       serve coaps with this PEM certificate chain\n"
     "  --key FILE        its private key, if that is not in the same file\n"
     "  --psk FILE        serve coaps to the clients in FILE, one name:secret a line\n"
+    "  --client-ca FILE  know a client by the common name in a certificate from this authority\n"
+    "  --readers FILE    who may see what: on each line a client, then identities or *\n"
+    "  --secure-readers  serve readers over coaps only, and leave the plain port to sensors\n"
     "  --coaps-port N    the port for coaps (one above --port)\n"
     "  --capacity N      most sensors (20000)\n"
     "  --history N       publications kept for each topic (1000)\n"
@@ -141,6 +144,9 @@ options_t options_parse(int argc, char **argv)
         TORPOR_FLAG_TEXT("--cert", options.certificate),
         TORPOR_FLAG_TEXT("--key", options.key),
         TORPOR_FLAG_TEXT("--psk", options.psk),
+        TORPOR_FLAG_TEXT("--client-ca", options.client_ca),
+        TORPOR_FLAG_TEXT("--readers", options.readers),
+        TORPOR_FLAG_SWITCH("--secure-readers", options.secure_readers),
         TORPOR_FLAG_NUMBER("--coaps-port", options.coaps_port, 1, UINT16_MAX),
         TORPOR_FLAG_NUMBER("--capacity", options.capacity, 1, CAPACITY_MAX),
         TORPOR_FLAG_NUMBER("--history", options.history, 1, MILLION),
@@ -172,6 +178,16 @@ options_t options_parse(int argc, char **argv)
     _settle_database(&options);
     if (options.key && !options.certificate) {
         errx(TORPOR_EXIT_USAGE, "--key needs --cert");
+    }
+    if (options.client_ca && !options.certificate) {
+        errx(TORPOR_EXIT_USAGE, "--client-ca needs --cert");
+    }
+    if (options.secure_readers && !options.certificate && !options.psk) {
+        errx(TORPOR_EXIT_USAGE, "--secure-readers needs --psk or --cert");
+    }
+    if (options.directory && (options.readers || options.secure_readers)) {
+        errx(TORPOR_EXIT_USAGE, "an outside --directory would list the sensors to anyone, so it "
+                                "cannot go with --readers or --secure-readers");
     }
     if (options.directory && options.no_directory) {
         errx(TORPOR_EXIT_USAGE, "give --directory or --no-directory, not both");

@@ -33,6 +33,9 @@ typedef struct {
     const char *certificate;
     const char *key;
     const char *psk;
+    const char *client_ca;
+    const char *readers;
+    bool secure_readers;
     const char *directory; /* the URI of an outside one */
     const char *base;
     uint32_t directory_lifetime;

@@ -79,6 +79,12 @@ bool server_is_loopback(const char *host)
     return torpor_endpoint_is_loopback(&endpoint);
 }
 
+bool server_is_secure(const void *link)
+{
+    return !udp_owns(link) && (coap_session_get_proto(link) == COAP_PROTO_DTLS ||
+                               coap_session_get_proto(link) == COAP_PROTO_TLS);
+}
+
 /* Ends the peer's observation with this token, or with NULL all of them. */
 static failure_t *_note_failure_at(torpor_endpoint_t endpoint, const coap_bin_const_t *token)
 {

@@ -17,6 +17,9 @@ coap_address_t server_resolve(const char *host, uint16_t port);
 /* Whether `address` is one that only this machine can reach. Ends the program if it is none. */
 bool server_is_loopback(const char *address);
 
+/* Whether a peer's `link` is a DTLS or TLS session */
+bool server_is_secure(const void *link);
+
 /* Starts to listen for `broker`, or ends the program. */
 void server_open(torpor_broker_t *broker, const options_t *options);
 

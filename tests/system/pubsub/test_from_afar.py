@@ -110,3 +110,17 @@ def test_an_endpoint_keeps_its_name_when_its_address_changes(far, wire):
     assert code(far.distant_client().request("POST", location)) == "2.04"
     assert names(wire.client, "ep=lamp") == ["lamp"]
     assert resources(wire.client, "ep=lamp")[0].startswith("coap://[2001:db8:f::3]")
+
+
+def test_a_reading_in_blocks_stays_the_same_while_the_sensor_publishes(far, wire):
+    far.delay = far.lose_every = 0
+    client, expected = far.distant_client(Client), wire.client.get(wire.path())
+    answer = client.request("GET", wire.path())
+    body, first = answer.payload, answer
+    while (block := answer.opt.block2).more:
+        wire.publish(len(body))
+        following = (block.block_number + 1, False, block.size_exponent)
+        answer = client.request("GET", wire.path(), block2=following)
+        assert answer.opt.etag == first.opt.etag
+        body += answer.payload
+    assert body == expected != client.get(wire.path()) == wire.client.get(wire.path())

@@ -238,3 +238,11 @@ def test_a_topic_is_served_with_its_own_interval(client):
     assert usual.opt.max_age <= 60 < hourly.opt.max_age and door.opt.max_age is None
     sensor.publish(2, 1)
     assert client.notification().opt.max_age > 60
+
+
+def test_the_later_blocks_of_a_notification_are_its_own(client, wire):
+    wire.publish(1)
+    client.request("GET", wire.path(), token=b"a", observe=0, block2=(0, False, 2))
+    wire.publish(2)
+    etag = client.notification().opt.etag
+    assert client.request("GET", wire.path(), block2=(1, False, 2)).opt.etag == etag

@@ -19,9 +19,6 @@ ANSWER_TIMEOUT = 20
 SLOW_SECONDS = 2  # a broker that takes longer may have been replaced
 BODY_MAX = 64 * 2**20
 ATTEMPTS = 4
-# A broker sends an unproven address three times what it got, and cuts a longer reading into blocks.
-# With this in the request, a reading that changes faster than its blocks arrive comes whole.
-PADDING = bytes(256)
 NOTIFICATIONS_MAX = 256
 BLOCK_EXPONENT_MAX = 6
 
@@ -62,9 +59,8 @@ class Connection:
         self._turn = asyncio.Lock()
 
     async def get(self, target: str) -> Answer:
-        for attempt in range(ATTEMPTS):
-            padding = PADDING if attempt else b""
-            _, response = await self._exchange(target, code=aiocoap.GET, payload=padding)
+        for _ in range(ATTEMPTS):
+            _, response = await self._exchange(target, code=aiocoap.GET)
             if answer := await self._remaining_blocks(target, response):
                 return answer
         raise Unreachable(f"{self.origin}{target} keeps changing while it is read")

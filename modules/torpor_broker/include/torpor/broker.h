@@ -49,6 +49,13 @@ extern "C" {
 #  define CONFIG_TORPOR_BROKER_OBSERVER_CHECK 120
 #endif
 
+#ifdef RIOT_VERSION
+#  define TORPOR_BROKER_HOSTED 0
+#else
+/** 1 on a host, where the broker has read rules and room to keep a reading between its blocks */
+#  define TORPOR_BROKER_HOSTED 1
+#endif
+
 #define TORPOR_BROKER_KEYS_MAX 4          /**< key sets: the current one and its predecessors */
 #define TORPOR_BROKER_JUMP_MAX 16384      /**< how far a counter may lie past the highest seen */
 #define TORPOR_OPERATOR        "operator" /**< the principal who may change any topic */
@@ -96,6 +103,9 @@ typedef struct {
     bool expiring : 1;                      /**< some topic has an expiration date */
     bool damaged : 1; /**< its record cannot be read; it is used and hidden, and has no identity */
     bool paced : 1;   /**< some topic has an interval of its own */
+#if TORPOR_BROKER_HOSTED
+    uint64_t quiet_after; /**< if not 0, it has no row in the history past this one */
+#endif
 } torpor_broker_slot_t;
 
 /** Whether @p slot holds a sensor that clients may see */
@@ -119,6 +129,9 @@ typedef struct {
     bool bare : 1;                        /**< as in @ref torpor_exchange_t */
     uint16_t last_id;                     /**< of its last notification */
     torpor_coap_pending_t check; /**< its confirmable notification, until that is answered */
+#if TORPOR_BROKER_HOSTED
+    char principal[TORPOR_NAME_MAX + 1]; /**< the client's name, or empty */
+#endif
 } torpor_broker_observer_t;
 
 /** A request and the answer being made */
@@ -170,6 +183,9 @@ typedef struct {
     uint8_t *
         shelf; /**< optional: a quarter for answers to repeat, the rest for transfers and envelopes */
     size_t shelf_size; /**< bytes in shelf */
+#if TORPOR_BROKER_HOSTED
+    const struct torpor_broker_access *access; /**< optional: who may see which sensors */
+#endif
 } torpor_broker_config_t;
 
 /** One of the broker's key sets */
