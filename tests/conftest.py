@@ -1,6 +1,7 @@
 """Collects the C test cases, and accounts for the RIOT tests when RIOTBASE is not set."""
 
 import functools
+import os
 import subprocess
 
 import pytest
@@ -11,6 +12,9 @@ from support.postgres import Cluster
 from support.pubsub import Broker
 
 NO_RIOT = "RIOTBASE is not set"
+
+# A site that is installed on this machine must not reach into the tests.
+os.environ["TORPOR_CONFIG"] = os.devnull
 
 
 class CaseFailed(Exception):

@@ -20,7 +20,7 @@ install: $(PROGRAMS:%=build/bin/%) wheel
 	install -D -m 644 -t '$(PREFIX)/share/torpor' dist/wireshark/*.lua
 	python3 -m venv --clear '$(PREFIX)/lib/torpor'
 	'$(PREFIX)/lib/torpor/bin/pip' install --quiet --disable-pip-version-check \
-	  build/wheel/*.whl
+	  "$$(echo build/wheel/*.whl)[postgresql]"
 	ln -sf ../lib/torpor/bin/torpor '$(PREFIX)/bin/torpor'
 
 uninstall:
@@ -38,7 +38,8 @@ deb: $(PROGRAMS:%=build/bin/%) build/setup/deb
 	@{ cat LICENSE; echo; echo 'Each library in /usr/lib/torpor has its licence in its .dist-info.'; \
 	  } > $(DEB_TREE)/debian/copyright
 	$(VENV)/bin/pip --python /usr/bin/python3 install --quiet --disable-pip-version-check \
-	  --root-user-action ignore --no-compile --target $(DEB_TREE)/libraries $(DEB_TREE)/python
+	  --root-user-action ignore --no-compile --target $(DEB_TREE)/libraries \
+	  './$(DEB_TREE)/python[postgresql]'
 	@rm -r $(DEB_TREE)/libraries/bin
 	cd $(DEB_TREE) && MAKEFLAGS= dpkg-buildpackage --build=binary --no-sign --no-check-builddeps \
 	  > ../log

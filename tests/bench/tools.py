@@ -21,15 +21,15 @@ from support.paths import ROOT, TORPOR
 from support.process import Group
 from support.pubsub import Broker
 from support.wire import WireSensor
+from torpor.archive.database import open_archive
 from torpor.archive.recorder import Recorder
-from torpor.archive.store import SITE
 from torpor.client.address import Topic
 from torpor.signed import envelope
 from torpor.signed.keys import PublicKey
 from torpor.signed.lineage import Lineage
 from torpor.signed.readings import read_content
 from torpor.subscriber.events import Original, Trust
-from torpor.subscriber.pins import Pins, Sensor, database
+from torpor.subscriber.pins import Sensor
 from torpor.text import timestamp
 
 SMALL, LARGE = 1000, 10_000
@@ -120,8 +120,9 @@ def topic_history():
 
 def fill_archive(path):
     signers = [Signer(seed) for seed in range(ARCHIVED_SENSORS)]
-    with database(path) as db:
-        recorder, pins = Recorder(db), Pins(db, SITE, "")
+    with open_archive(path) as db:
+        recorder = Recorder(db)
+        pins = recorder.pins("")
         for signer in signers:
             lineage = Lineage(signer.identity, PublicKey.from_cose(signer.key.cose))
             pins.sensors[signer.identity] = Sensor(lineage)

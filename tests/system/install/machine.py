@@ -49,13 +49,19 @@ class Machine:
     def start(self, name):
         """Runs a unit's commands, the main one as its user and with no capability."""
         folder = "/lib/systemd/system"
-        unit = self._read(f"{folder}/{name}.service", f"{folder}/torpor-.service.d/sandbox.conf")
+        sandboxes = self.run("find", folder, "-name", "sandbox.conf").split()
+        own = f"{folder}/{name}.service.d/sandbox.conf"
+        sandbox = own if own in sandboxes else f"{folder}/torpor-.service.d/sandbox.conf"
+        unit = self._read(f"{folder}/{name}.service", sandbox)
         assert unit["CapabilityBoundingSet"] == "" and unit["NoNewPrivileges"] == "yes"
-        settings = self._read(unit["EnvironmentFile"])
+        # A file whose name starts with a dash is optional.
+        defaults = unit.get("EnvironmentFile", "-")
+        settings = {} if defaults.startswith("-") else self._read(defaults)
         user = unit["User"]
         for key, parent in (("StateDirectory", "/var/lib"), ("RuntimeDirectory", "/run")):
             if key in unit:
-                self.run("install", "-d", "-m700", "-o", user, "-g", user, f"{parent}/{unit[key]}")
+                owner = ["-m", unit[f"{key}Mode"], "-o", user, "-g", user]
+                self.run("install", "-d", *owner, f"{parent}/{unit[key]}")
         if "ExecStartPre" in unit:
             environment = [f"{key}={value}" for key, value in settings.items()]
             self.run("env", *environment, *unit["ExecStartPre"].removeprefix("+").split())
@@ -67,7 +73,8 @@ class Machine:
                 words.append(settings[word[2:-1]])
             else:
                 words += shlex.split(settings[word[1:]]) if word.startswith("$") else [word]
-        return self.spawn(*self.as_user(user, unit.get("SupplementaryGroups")), *words)
+        masked = ["sh", "-c", f'umask {unit["UMask"]}; exec "$@"', "sh"]
+        return self.spawn(*self.as_user(user, unit.get("SupplementaryGroups")), *masked, *words)
 
     def as_user(self, user, group=None):
         groups = f"--groups={group}" if group else "--clear-groups"

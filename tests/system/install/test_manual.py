@@ -47,7 +47,7 @@ def test_pages_that_the_source_names_exist():
         for path in files
         if not {"bin", "__pycache__"} & set(path.relative_to(ROOT).parts)
         for page, anchor in re.findall(
-            rb"doc/(?:torpor/)?([\w/-]+\.md)#?([\w-]*)", path.read_bytes()
+            rb"doc/(?:torpor(?:-tools)?/)?([\w/-]+\.md)#?([\w-]*)", path.read_bytes()
         )
     }
     known = {str(page.relative_to(ROOT / "doc")): {"", *anchors(page)} for page in PAGES[1:]}

@@ -3,6 +3,7 @@
 import contextlib
 import shutil
 import socket
+import subprocess
 from pathlib import Path
 
 import aiocoap
@@ -79,6 +80,45 @@ def test_the_main_job_and_what_stays_after_removal(machine, packages):
     machine.run("dpkg", "--purge", "torpor")
     machine.run("dpkg", "--install", packages["torpor"])
     machine.start("torpor-broker").expect(f"broker {identity} listening")
+
+
+def test_the_tools_services_run_a_site_from_the_one_configuration_file(machine, packages):
+    machine.run("dpkg", "--install", packages["torpor-tools"])
+    units = [f"torpor-{name}.service" for name in ("recorder", "bridge", "page")]
+    units.append("torpor-backup.timer")
+    assert "torpor" not in machine.run("systemd-analyze", "verify", *units, "torpor-backup.service")
+    assert machine.run("systemctl", "is-enabled", *units, status=1).split() == 4 * ["disabled"]
+
+    broker = machine.start("torpor-broker")
+    broker.expect("listening")
+    sensor = ["torpor-sensor", "--state", "/run/sensor"]
+    identity = machine.run(*sensor, "--print-identity").strip()
+    machine.run("torpor", "enroll", "-", input=f"identity,name\n{identity},Probe\n")
+    broker.expect("read /etc/torpor/allow again")
+    services = [machine.start(unit.removesuffix(".service")) for unit in units[:3]]
+    machine.run(*sensor, "--broker", URI, "--count", 3, "--interval", 0.1)
+
+    def says(text, *command):
+        result = subprocess.run([*machine.prefix, *command], capture_output=True, text=True)
+        return text in result.stdout
+
+    get = "import sys, urllib.request as r; print(r.urlopen(sys.argv[1]).read().decode())"
+    process.eventually(lambda: says("Probe", "python3", "-c", get, "http://127.0.0.1:9464/metrics"))
+    process.eventually(lambda: says("<html", "python3", "-c", get, "http://127.0.0.1:8080/"))
+    as_page = machine.as_user("torpor-page", "torpor-recorder")
+    process.eventually(lambda: says("3 readings", *as_page, "torpor", "archive", "verify"))
+    machine.run(*as_page, "ls", "/var/lib/torpor", status=2)
+    machine.run(*machine.as_user("torpor-bridge"), "ls", "/var/lib/torpor-recorder", status=2)
+
+    backup = machine.start("torpor-backup")
+    folder = backup.expect("^/var/lib/torpor-backup/.*")[0]
+    assert backup.wait() == 0
+    kept = ["allow", "allow.names", "archive.db", "broker.db", "torpor.conf"]
+    assert machine.run("ls", folder).split() == kept
+    assert [service.stop() for service in services] == [0, 0, 0]
+
+    nowhere = "postgresql:///site?host=/run/no-server"
+    assert "/run/no-server" in machine.run("torpor", "archive", "verify", nowhere, status=3)
 
 
 def test_systemd_finds_no_fault_and_only_the_broker_is_enabled(machine):

@@ -178,7 +178,7 @@ def test_names_and_places_have_dates(enroll):
     labels = [roster.label(A, at) for at in (MARCH - 1, MARCH, time.time() + 1, None)]
     assert [label.location for label in labels] == ["Cellar", "Attic", "Hall", "Hall"]
     assert {label.name for label in labels} == {"Freezer"}
-    assert roster.ever_selects(A, ("attic",)) and roster.selects(A, ("attic",), JUNE)
+    assert roster.label_changes(A) and roster.selects(A, ("attic",), JUNE)
     assert not roster.selects(A, ("attic",))
 
 

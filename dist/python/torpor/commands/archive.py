@@ -1,36 +1,113 @@
 """`torpor archive`"""
 
-import dataclasses
+import functools
+import math
+import socket
 import sys
-from fnmatch import fnmatchcase
+import time
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import click
 
-from torpor.archive.audit import Audit
-from torpor.archive.export import write_csv, write_senml
-from torpor.archive.recorder import Recorder
-from torpor.archive.store import ALWAYS, SITE, Period, Reader
-from torpor.errors import Refused
-from torpor.parameters import EXISTING_FILE, FILE, moment
+from torpor.archive import localtime, prune
+from torpor.archive.audit import Audit, Findings
+from torpor.archive.bundle.comparison import differences
+from torpor.archive.bundle.container import digest_of, is_bundle, open_bundle
+from torpor.archive.bundle.examination import Examination
+from torpor.archive.bundle.writer import write_bundle
+from torpor.archive.database import open_archive
+from torpor.archive.export import Register, write_csv, write_senml
+from torpor.archive.inventory import Inventory
+from torpor.archive.localtime import Zone
+from torpor.archive.location import ARCHIVE, EXISTING_ARCHIVE, EXISTING_ARCHIVE_OR_FOLDER, Location
+from torpor.archive.period import Period
+from torpor.archive.recording import Recording
+from torpor.archive.scope import Scope
+from torpor.cost.quantity import LIFETIME
+from torpor.errors import Refused, Unusable
+from torpor.parameters import DURATION_MAX, FILE, Command
+from torpor.signed.parties import ReaderKey
+from torpor.site.reader_key import read_party
 from torpor.site.roster import Roster
-from torpor.subscriber.feed import Feed, Start
+from torpor.subscriber.events import Reading
 from torpor.subscriber.options import (
     Source,
     names_option,
+    reader_keys_option,
     sensor_option,
     source_options,
     topic_option,
     trust_option,
     until_stopped,
 )
-from torpor.subscriber.pins import Pins, database
 from torpor.text import counted, printable, say
+
+timezone_option = click.option(
+    "--timezone",
+    "zone",
+    type=localtime.zone,
+    default="UTC",
+    metavar="ZONE",
+    help="Read and write times in this zone, such as Europe/Berlin or `local`.  [default: UTC]",
+)
+
+
+def _moment(text: str | None, zone: Zone, option: str) -> float | None:
+    try:
+        if text is not None and (moment := zone.moment(text)) < 0:
+            raise ValueError(f"{text!a} is before 1970")
+    except (ValueError, OverflowError) as error:
+        raise click.BadParameter(str(error), param_hint=option) from None
+    return None if text is None else moment
+
+
+def scope_options(command: Command) -> Command:
+    """Adds the filters, and passes them on as `scope` and `zone`."""
+
+    @sensor_option
+    @topic_option
+    @click.option("--since", metavar="TIME", help="From then on; ISO 8601, such as 2026-03-01.")
+    @click.option("--until", metavar="TIME", help="Before then.")
+    @timezone_option
+    @names_option
+    @functools.wraps(command)
+    def wrapper(
+        patterns: tuple[str, ...],
+        topics: tuple[str, ...],
+        since: str | None,
+        until: str | None,
+        zone: Zone,
+        allow: Path | None,
+        **rest: Any,
+    ) -> None:
+        period = Period.between(_moment(since, zone, "--since"), _moment(until, zone, "--until"))
+        if period.since >= period.until:
+            raise click.UsageError("--since must lie before --until")
+        command(scope=Scope(Roster(allow), period, patterns, topics), zone=zone, **rest)
+
+    return wrapper
+
+
+def _show(line: str) -> None:
+    click.echo(printable(line))
+
+
+def _verdict(found: Findings, count: int) -> str:
+    return (
+        f"{counted(count, 'reading')} of {counted(found.sensors, 'sensor')} verified, "
+        + f"{counted(found.refused, 'object')} refused, " * (found.refused > 0)
+        + counted(len(found.gaps), "gap")
+        + ", incomplete" * bool(found.missing)
+    )
 
 
 @click.group()
 def command() -> None:
-    """Keep signed originals in SQLite, export them, and verify them again.
+    """Keep signed originals, export them, and prove them to an auditor.
+
+    ARCHIVE is an SQLite file, or a URL such as postgresql://user@host/database.
 
     \b
     Example:
@@ -41,109 +118,181 @@ def command() -> None:
 
 @command.command()
 @source_options
-@click.argument("path", metavar="ARCHIVE", type=FILE)
+@click.argument("archive", type=ARCHIVE)
 @click.option("--once", is_flag=True, help="End when the broker has no more.")
-def record(source: Source, path: Path, once: bool) -> None:
-    """Add all that the broker holds, and all that follows.
+@click.option(
+    "--reader",
+    "--key",
+    "readers",
+    multiple=True,
+    metavar="KEY",
+    help="Keep the grants of the reader with this public key, or key file. Nothing is decrypted.",
+)
+@click.option(
+    "--name",
+    default=socket.gethostname,
+    help="Tells this recorder from others that share a PostgreSQL archive.  [default: the host's]",
+)
+def record(
+    source: Source, archive: Location, once: bool, readers: tuple[str, ...], name: str
+) -> None:
+    """Add all that the brokers hold, and all that follows.
 
-    With --once, exits with 1 if an object is refused or has left the broker's history unread.
+    With --once, exits with 1 if an object is refused or has left a broker's history unread.
 
     \b
     Example:
       torpor archive record 'coap://[::1]' site.db --trust allow.txt --once
     """
-    with database(path) as db:
-        recorder = Recorder(db, source.roster)
-        pins = Pins(db, SITE, source.reader(source.address.origin))
-        policy = dataclasses.replace(source.policy(), trusted_at=source.roster.vouched_at)
-        feed = Feed(source.address, pins, policy, recorder, Start.BACKFILL)
-        until_stopped(feed.once(states=False) if once else feed.run())
-    say(f"added {counted(recorder.added, 'object')} to {path}")
-    if once and (recorder.refused or recorder.expiries):
+    recording = Recording(source, archive, name, list(map(read_party, readers)))
+    until_stopped(recording.once() if once else recording.run())
+    recorders = recording.recorders
+    say(f"added {counted(sum(each.added for each in recorders), 'object')} to {archive}")
+    if once and any(each.refused or each.expiries for each in recorders):
         sys.exit(Refused.exit_code)
 
 
 @command.command()
-@click.argument("path", metavar="ARCHIVE", type=EXISTING_FILE)
+@click.argument("archive", metavar="ARCHIVE|BUNDLE", type=EXISTING_ARCHIVE_OR_FOLDER)
 @trust_option
-def verify(path: Path, trust: Path | None) -> None:
+def verify(archive: Location, trust: Path | None) -> None:
     """Check every signature and chain of keys, without the broker.
 
-    Exits with 1 if anything is refused, or if the archive lacks what the broker had. Readings that
-    never reached the broker are listed as gaps, and are no error.
+    Exits with 1 if anything is refused, if the archive lacks what the broker had, or if a bundle's
+    table or summary differs from its originals. Readings that never reached the broker are listed
+    as gaps, and are no error.
 
     \b
     Example:
       torpor archive verify site.db
     """
-    with database(path, read_only=True) as db:
-        roster = Roster(trust, strict=trust is not None)
-        audit = Audit(Reader(db), roster, lambda line: click.echo(printable(line)))
-        count = sum(1 for _ in audit.readings())
-    for line in (*audit.gaps, *audit.notes, *audit.missing):
-        click.echo(printable(line))
-    click.echo(
-        f"{counted(count, 'reading')} of {counted(audit.sensors, 'sensor')} verified, "
-        + f"{counted(audit.refused, 'object')} refused, " * (audit.refused > 0)
-        + counted(len(audit.gaps), "gap")
-        + ", incomplete" * bool(audit.missing)
-    )
-    if audit.refused or audit.missing:
+    roster = Roster(trust, strict=trust is not None)
+    found: Findings
+    if isinstance(archive, Path) and is_bundle(archive):
+        with open_bundle(archive) as packed:
+            found = examination = Examination(packed, roster, _show)
+            edits, count = differences(packed, examination), examination.count
+        if archive.is_file():
+            _show(f"SHA-256 {digest_of(archive)}")
+    else:
+        with open_archive(archive, read_only=True) as db:
+            found = audit = Audit(Inventory(db), Scope(roster), _show, view=True)
+            edits, count = [], sum(1 for _ in audit.readings())
+    for line in (*found.lines, *edits):
+        _show(line)
+    _show(_verdict(found, count) + ", but the bundle was edited" * bool(edits))
+    if found.failed or edits:
         sys.exit(Refused.exit_code)
 
 
 @command.command()
-@click.argument("path", metavar="ARCHIVE", type=EXISTING_FILE)
+@click.argument("archive", metavar="ARCHIVE|BUNDLE", type=EXISTING_ARCHIVE_OR_FOLDER)
 @click.option(
-    "--format", "form", type=click.Choice(["csv", "senml"]), default="csv", show_default=True
+    "--format",
+    "form",
+    type=click.Choice(["csv", "senml"], case_sensitive=False),
+    default="csv",
+    show_default=True,
 )
-@sensor_option
-@topic_option
-@click.option(
-    "--since", type=moment, metavar="TIME", help="From then on; ISO 8601, UTC by default."
-)
-@click.option("--until", type=moment, metavar="TIME", help="Before then.")
-@names_option
+@scope_options
+@reader_keys_option
 def export(
-    path: Path,
-    form: str,
-    patterns: tuple[str, ...],
-    topics: tuple[str, ...],
-    since: float | None,
-    until: float | None,
-    allow: Path | None,
+    archive: Location, form: str, scope: Scope, zone: Zone, reader_keys: tuple[ReaderKey, ...]
 ) -> None:
     """Verify the readings again and write them to stdout.
 
-    Exits with 1 if any that was asked for is refused or missing from the archive.
+    Exits with 1 if any that was asked for is refused, is missing from the archive, or stays
+    private in spite of --key.
 
     \b
     Example:
       torpor archive export site.db --since 2026-01-01 --allow allow.txt > readings.csv
     """
-    roster = Roster(allow)
-    roster.check_selectors(patterns)
-    period = Period(
-        ALWAYS.since if since is None else since, ALWAYS.until if until is None else until
-    )
-    if period.since >= period.until:
-        raise click.UsageError("--since must lie before --until")
-    with database(path, read_only=True) as db:
-        audit = Audit(Reader(db, period), roster, say)
-        found = audit.readings(
-            lambda identity: roster.ever_selects(identity, patterns),
-            lambda name: not topics or any(fnmatchcase(name, pattern) for pattern in topics),
-        )
-        readings = (
-            reading
-            for reading in found
-            if roster.selects(reading.topic.identity, patterns, reading.time)
-        )
+
+    def write(readings: Iterable[Reading], register: Register) -> None:
         if form == "csv":
-            write_csv(readings, roster, sys.stdout, audit.trust_ended)
-        else:
-            write_senml(readings, sys.stdout)
-    for line in (*audit.gaps, *audit.notes, *audit.missing):
+            write_csv(readings, register, zone, sys.stdout)
+        elif hidden := write_senml(readings, sys.stdout):
+            say(f"left out {counted(hidden, 'private reading')}, for which SenML has no form")
+
+    found: Findings
+    if isinstance(archive, Path) and is_bundle(archive):
+        if scope.sensors:
+            raise click.UsageError("--sensor cannot narrow a bundle; filter the table instead")
+        with open_bundle(archive) as packed:
+            found = examination = Examination(packed, Roster(), say, reader_keys)
+            write(filter(scope.has_reading, examination.readings()), examination.register)
+    else:
+        scope.roster.check_selectors(scope.sensors)
+        with open_archive(archive, read_only=True) as db:
+            found = audit = Audit(Inventory(db, scope.period), scope, say, reader_keys)
+            write(audit.readings(), Register(scope.roster.label, audit.trust_ended))
+    for line in found.lines:
         say(line)
-    if audit.refused or audit.missing:
+    if found.failed or found.locked:
         sys.exit(Refused.exit_code)
+
+
+@command.command()
+@click.argument("archive", type=EXISTING_ARCHIVE)
+@click.argument("path", metavar="FILE", type=FILE)
+@scope_options
+def bundle(archive: Location, path: Path, scope: Scope, zone: Zone) -> None:
+    """Write one place and period to a ZIP file that an auditor can verify alone.
+
+    It holds a table, a summary of what is missing, and the signed originals with their keys. It
+    holds nothing of other sensors, and no decrypted value. Exits with 1 if the archive refused or
+    lacks some of it; the bundle then says so too.
+
+    \b
+    Example:
+      torpor archive bundle site.db march.zip --allow allow.txt --sensor 'Cold room' \\
+          --since 2026-03-01 --until 2026-04-01 --timezone Europe/Berlin
+    """
+    scope.roster.check_selectors(scope.sensors)
+    if path.exists() and not is_bundle(path):
+        raise Unusable(f"{path} exists and is no bundle, so it is not replaced")
+    if not path.parent.is_dir():
+        raise Unusable(f"there is no folder {path.parent}")
+    with open_archive(archive, read_only=True) as db:
+        found = write_bundle(db, scope, zone, path)
+    for line in found.lines:
+        say(line)
+    say(f"wrote {path}: {_verdict(found, found.count)}")
+    _show(f"SHA-256 {digest_of(path)}")
+    if found.failed:
+        sys.exit(Refused.exit_code)
+
+
+@command.command("prune")
+@click.argument("archive", type=EXISTING_ARCHIVE)
+@click.option("--before", metavar="TIME", help="Delete the readings that are dated before then.")
+@click.option(
+    "--keep",
+    type=lambda text: LIFETIME.within(text, 1, DURATION_MAX),
+    metavar="DURATION",
+    help="Delete those older than this, such as '2 years'.",
+)
+@timezone_option
+@click.option("--dry-run", is_flag=True, help="Only count them.")
+def prune_command(
+    archive: Location, before: str | None, keep: float | None, zone: Zone, dry_run: bool
+) -> None:
+    """Delete old readings for good, and note that they were not lost.
+
+    \b
+    Example:
+      torpor archive prune site.db --keep '2 years'
+    """
+    if (before is None) == (keep is None):
+        raise click.UsageError("give --before or --keep")
+    cutoff = math.floor(time.time() - keep if keep else _moment(before, zone, "--before") or 0)
+    if cutoff > time.time():
+        raise click.BadParameter("that is in the future", param_hint="--before")
+    with open_archive(archive, read_only=True) as db:  # refuses what is no archive
+        count = prune.count_old(db, cutoff)
+    if count and not dry_run:
+        with open_archive(archive) as db:
+            count = prune.prune(db, cutoff)
+    done = "would delete" if dry_run else "deleted"
+    say(f"{done} {counted(count, 'object')} dated before {zone.stamp(max(0, cutoff))}")

@@ -65,6 +65,13 @@ class Roster:
     def last(self, identity: str) -> str:
         return self._current().names.last(identity)
 
+    def label_changes(self, identity: str) -> list[float]:
+        """When it got another name or place."""
+        return [until for until, _ in self._current().names.earlier.get(identity, ())]
+
+    def admits(self, identity: str) -> bool:
+        return self._current().admits(identity)
+
     def is_revoked(self, identity: str) -> bool:
         return self._current().revoker(identity) is not None
 
@@ -129,10 +136,6 @@ class Roster:
 
     def selects(self, identity: str, patterns: tuple[str, ...], at: float | None = None) -> bool:
         return not patterns or self._matches(identity, self.label(identity, at), patterns)
-
-    def ever_selects(self, identity: str, patterns: tuple[str, ...]) -> bool:
-        labels = self._current().names.every_label(identity)
-        return not patterns or any(self._matches(identity, label, patterns) for label in labels)
 
     def check_selectors(self, patterns: tuple[str, ...]) -> None:
         """Refuses a pattern that can match no sensor."""

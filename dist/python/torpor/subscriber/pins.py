@@ -4,9 +4,10 @@ import contextlib
 import os
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import cbor2
 
@@ -15,6 +16,7 @@ from torpor.errors import Refused, Unusable
 from torpor.signed.codec import from_cbor
 from torpor.signed.lineage import Lineage
 from torpor.subscriber.numbers import Numbers
+from torpor.subscriber.sql import Sql
 from torpor.subscriber.wraps import TABLES, Wraps
 
 APPLICATION_ID = int.from_bytes(b"Torp", "big")
@@ -38,6 +40,13 @@ CREATE TABLE IF NOT EXISTS trails (
 {TABLES}
 COMMIT;
 """
+REPLACEMENTS = {
+    "numbers": "(site, reader, identity) DO UPDATE SET runs=excluded.runs",
+    "cursors": "(site, reader) DO UPDATE"
+    " SET sequence=excluded.sequence, overlap_end=excluded.overlap_end",
+    "places": "(site, reader) DO UPDATE SET origin=excluded.origin, anchor=excluded.anchor",
+}
+ON_TOPIC = "ON CONFLICT (site, reader, identity, topic) DO UPDATE"
 
 
 def state_folder() -> Path:
@@ -121,7 +130,7 @@ class Sensor:
 class Pins:
     """Keys are shared by all readers of a site. Each reader has its own place in the stream."""
 
-    def __init__(self, db: sqlite3.Connection, site: str, reader: str) -> None:
+    def __init__(self, db: Sql, site: str, reader: str) -> None:
         self.sensors: dict[str, Sensor] = {}
         self.trails: defaultdict[Topic, Trail] = defaultdict(Trail)
         self.place = Place()
@@ -195,20 +204,23 @@ class Pins:
         self._changed_topics.clear()
         self._saved_place = replace(place)
 
-    def _rows(self, columns: str, table: str) -> sqlite3.Cursor:
+    def _rows(self, columns: str, table: str) -> Iterable[Any]:
         query = f"SELECT {columns} FROM {table} WHERE site=? AND reader=?"
         return self._db.execute(query, self._scope)
 
     def _replace(self, table: str, first: object, second: object) -> None:
-        self._db.execute(f"REPLACE INTO {table} VALUES (?, ?, ?, ?)", (*self._scope, first, second))
+        self._db.execute(
+            f"INSERT INTO {table} VALUES (?, ?, ?, ?) ON CONFLICT {REPLACEMENTS[table]}",
+            (*self._scope, first, second),
+        )
 
     # Another process may share the file, so a chain only grows and a counter only rises.
 
     def _write_sensor(self, identity: str, sensor: Sensor) -> None:
         if sensor.lineage:
             self._db.execute(
-                "INSERT INTO keys VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET chain=excluded.chain"
-                " WHERE length(excluded.chain) > length(chain)",
+                "INSERT INTO keys VALUES (?, ?, ?) ON CONFLICT (site, identity) DO UPDATE"
+                " SET chain=excluded.chain WHERE length(excluded.chain) > length(keys.chain)",
                 (self._site, identity, sensor.lineage.encode()),
             )
         self._replace("numbers", identity, _encode_numbers(sensor.numbers))
@@ -217,18 +229,23 @@ class Pins:
         key = (*self._scope, topic.identity, topic.name)
         if trail.mark:
             self._db.execute(
-                "INSERT INTO marks VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
+                f"INSERT INTO marks VALUES (?, ?, ?, ?, ?, ?) {ON_TOPIC}"
                 " SET counter=excluded.counter, digest=excluded.digest"
-                " WHERE excluded.counter > counter",
+                " WHERE excluded.counter > marks.counter",
                 (*key, sortable(trail.mark.counter), trail.mark.digest),
             )
         numbers = (0 if trail.estimated else trail.newest, trail.served, trail.sequence)
         self._db.execute(
-            "INSERT INTO trails VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
-            " SET newest=max(newest, excluded.newest), served=max(served, excluded.served),"
+            f"INSERT INTO trails VALUES (?, ?, ?, ?, ?, ?, ?, ?) {ON_TOPIC}"
+            f" SET {_rising('newest')}, {_rising('served')},"
             " sequence=excluded.sequence, withdrawn=excluded.withdrawn",
             (*key, *map(sortable, numbers), trail.withdrawn),
         )
+
+
+def _rising(column: str) -> str:
+    old, new = f"trails.{column}", f"excluded.{column}"
+    return f"{column} = CASE WHEN {new} > {old} THEN {new} ELSE {old} END"
 
 
 def _encode_numbers(numbers: Numbers) -> bytes:

@@ -1,9 +1,9 @@
 """The envelopes and grants that a file of pins keeps. None of them is a secret."""
 
 import hashlib
-import sqlite3
 
 from torpor.signed.envelope import parse_cose
+from torpor.subscriber.sql import Sql
 
 TABLES = """
 CREATE TABLE IF NOT EXISTS wraps (identity, digest, object, PRIMARY KEY (identity, digest));
@@ -11,7 +11,7 @@ CREATE TABLE IF NOT EXISTS owned (identity, counter, PRIMARY KEY (identity));
 """
 
 
-def stored_wraps(db: sqlite3.Connection, identity: str) -> list[bytes]:
+def stored_wraps(db: Sql, identity: str) -> list[bytes]:
     rows = db.execute("SELECT object FROM wraps WHERE identity=?", [identity])
     return [data for (data,) in rows if isinstance(data, bytes)]
 
@@ -19,7 +19,7 @@ def stored_wraps(db: sqlite3.Connection, identity: str) -> list[bytes]:
 class Wraps:
     """They hold for every broker. Changes wait for `write`, so that no lock is held meanwhile."""
 
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: Sql) -> None:
         self._db = db
         self._kept: set[bytes] = set()
         self._owned: dict[str, int] = {}
