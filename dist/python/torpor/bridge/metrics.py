@@ -9,8 +9,48 @@ from prometheus_client.registry import Collector
 from torpor.bridge.mqtt import Publisher
 from torpor.subscriber.formats import describe_value
 from torpor.subscriber.overview import Overview
+from torpor.subscriber.views import Status
 
 SENSOR = ["identity", "name", "location"]
+
+
+class Upkeep:
+    """The metrics of alarms, limits, and what an operator has set or is waiting for."""
+
+    def __init__(self) -> None:
+        def gauge(name: str, meaning: str, *labels: str) -> GaugeMetricFamily:
+            return GaugeMetricFamily(f"torpor_{name}", meaning, labels=[*SENSOR, *labels])
+
+        self.families = (
+            gauge("alarm", "An alarm that is raised", "alarm", "topic", "field"),
+            gauge("alarms", "The kinds of alarm that the sensor has"),
+            gauge("limit", "A bound of a value", "topic", "field", "bound"),
+            gauge("interval_seconds", "Between the topic's readings", "topic"),
+            gauge("commands_waiting", "Commands without a receipt"),
+            gauge("old_broker_key", "The sensor has not moved to the broker's newest key"),
+        )
+
+    def add(self, who: list[str], status: Status) -> None:
+        alarm, alarms, limit, interval, waiting, old_key = self.families
+        sensor, kinds = status.sensor, status.alarms
+        raised = {(c.state, c.topic, c.field) for c in status.checks if c.state in kinds}
+        raised |= {("refused", topic, "") for topic in sensor.refusals}
+        raised |= {("silent", current.topic, "") for current in status.currents if current.silent}
+        raised |= {(kind, "", "") for kind in set(kinds) - {labels[0] for labels in raised}}
+        for labels in raised:
+            alarm.add_metric([*who, *map(str, labels)], 1)
+        alarms.add_metric(who, len(kinds))
+        limits = {(check.topic, check.field): check.limit for check in status.checks}
+        for where, each in limits.items():
+            for word, bound in each.bounds.items():
+                limit.add_metric([*who, *where, word], float(bound))
+        for topic, view in sensor.topics.items():
+            if view.interval:
+                interval.add_metric([*who, topic], view.interval)
+        if sensor.waiting is not None:
+            waiting.add_metric(who, sensor.waiting)
+        if sensor.topics:
+            old_key.add_metric(who, "old broker key" in status.states)
 
 
 class Metrics(Collector):
@@ -47,6 +87,7 @@ class Metrics(Collector):
             "torpor_unknown", "Further counter values, skipped or lost", labels=SENSOR
         )
         refused = CounterMetricFamily("torpor_refused", "Objects refused", labels=SENSOR)
+        upkeep = Upkeep()
         for sensor in overview.everyone():
             label, status = overview.label(sensor), sensor.status()
             who = [sensor.identity, label.name, label.location]
@@ -70,4 +111,5 @@ class Metrics(Collector):
                 if count is not None:
                     family.add_metric(who, count)
             refused.add_metric(who, sensor.refused)
-        yield from (values, texts, ages, silent, lost, unknown, refused)
+            upkeep.add(who, status)
+        yield from (values, texts, ages, silent, lost, unknown, refused, *upkeep.families)

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 
 from torpor.bridge.held import HELD_PER_TOPIC, Held, Message
@@ -20,6 +20,8 @@ class Publisher:
         self.name = "{}, port {}".format(*server.address)
         self.retains = retain
         self.up: bool | None = None
+        self.on_connect: Callable[[], None] = lambda: None
+        self.listeners: dict[str, Callable[[str], None]] = {}  # by topic
         self._server = server
         self._held_path = held
         self._reader = reader
@@ -73,6 +75,11 @@ class Publisher:
                 held.remove(topic, oldest[0])
             held.add(message)
 
+    async def retain(self, topic: str, payload: str) -> bool:
+        """For a state, which is retained in any case and is not kept here. False if refused."""
+        async with self._turn:
+            return await self._send(Message(topic, payload, retain=True))
+
     async def _send(self, message: Message) -> bool:
         while True:
             await self._connected.wait()
@@ -115,11 +122,12 @@ class Publisher:
 
     async def _connect(self) -> None:
         while True:
-            self._connection = connection = Connection(self._server)
+            self._connection = connection = Connection(self._server, self.listeners)
             try:
                 await connection.open()
                 self._set_up(True, "connected")
                 self._tell_limits(connection)
+                self.on_connect()
                 self._connected.set()
                 cause = await connection.until_ended()
             except Broken as error:
@@ -134,6 +142,8 @@ class Publisher:
     def _tell_limits(self, connection: Connection) -> None:
         if self.retains and not connection.can_retain:
             self._say_once("it retains nothing, so --retain has no effect")
+        if self._server.will and not connection.can_retain:
+            self._say_once("it retains nothing, so later subscribers see no state until it changes")
         if connection.qos == 0:
             self._say_once("it allows only QoS 0, so a reading can be lost or refused unnoticed")
 

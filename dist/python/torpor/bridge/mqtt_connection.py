@@ -6,7 +6,7 @@ import os
 import secrets
 import ssl
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -23,6 +23,8 @@ AT_LEAST_ONCE = 1
 PUBLISH_OVERHEAD_MAX = 10  # the fixed header, two lengths and the packet's number
 # Reasons for a DISCONNECT that blame the last message: not authorised, topic invalid, too large.
 MESSAGE_AT_FAULT = (0x87, 0x90, 0x95)
+RETAIN_NOT_SUPPORTED = 0x9A
+ONLINE, OFFLINE = "online", "offline"
 
 
 class Broken(Exception):
@@ -44,6 +46,8 @@ class Server:
             raise Unusable("--mqtt-ca needs an mqtts:// address")
         self.address = (host, port or PORTS[parts.scheme])
         self.legacy = legacy
+        self.will: str | None = None  # the topic on which the server reports our end
+        self.retains_will = True
         # Every server must accept up to 23 letters and digits.
         self.client_id = client_id or f"torpor{secrets.token_hex(8)}"
         self.user = unquote(parts.username or "")
@@ -55,11 +59,12 @@ class Connection:
     """Has a paho client of its own, since one that reconnects drops Clean Start, and sends its
     old messages again whatever the server now forbids."""
 
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: Server, listeners: Mapping[str, Callable[[str], None]]) -> None:
         self.qos = AT_LEAST_ONCE
         self.can_retain = True
         self._packet_max: int | None = None
         self._server = server
+        self._listeners = listeners
         self._loop = asyncio.get_running_loop()
         self._answers: asyncio.Queue[ReasonCode | None] = asyncio.Queue()
         self._ended = asyncio.Event()
@@ -76,6 +81,9 @@ class Connection:
             client.username_pw_set(server.user, server.password)
         if server.tls:
             client.tls_set_context(server.tls)
+        if server.will:
+            client.will_set(server.will, OFFLINE, retain=server.retains_will)
+        client.on_message = self._on_message
         client.on_connect = self._on_connect
         client.on_disconnect = self._on_disconnect
         client.on_publish = lambda _client, _data, _mid, reason, _: self._answer(reason)
@@ -87,7 +95,10 @@ class Connection:
         if reason is None:
             raise Broken(self._cause)
         if reason.is_failure:
+            self._server.retains_will &= reason.value != RETAIN_NOT_SUPPORTED
             raise Broken(f"it refuses the connection: {reason}")
+        for topic in self._listeners:
+            self._client.subscribe(topic)
 
     async def until_ended(self) -> str:
         await self._ended.wait()
@@ -111,6 +122,8 @@ class Connection:
         raise Broken(self._cause)
 
     def close(self) -> None:
+        if will := self._server.will:  # a server drops the will at a DISCONNECT
+            self._client.publish(will, OFFLINE, retain=self.can_retain)
         self._client.disconnect()
 
     def _run(self) -> None:
@@ -127,6 +140,10 @@ class Connection:
         self.can_retain = bool(getattr(terms, "RetainAvailable", True))
         self._packet_max = getattr(terms, "MaximumPacketSize", None)
         self._answer(reason)
+
+    def _on_message(self, _client: Any, _data: Any, message: paho.MQTTMessage) -> None:
+        if listener := self._listeners.get(message.topic):
+            self._soon(lambda: listener(message.payload.decode(errors="replace")))
 
     def _on_disconnect(
         self, _client: Any, _data: Any, flags: paho.DisconnectFlags, reason: ReasonCode, _: Any

@@ -9,10 +9,13 @@ import click
 from aiohttp import web
 from prometheus_client import CollectorRegistry, generate_latest
 
+from torpor.bridge.announced import Announced
+from torpor.bridge.home_assistant import Discovery
 from torpor.bridge.metrics import Metrics
 from torpor.bridge.mqtt import Publisher
 from torpor.bridge.mqtt_connection import Server
 from torpor.bridge.relay import Relay
+from torpor.bridge.states import States, availability_topic
 from torpor.client.address import Topic
 from torpor.parameters import EXISTING_FILE, endpoint
 from torpor.subscriber.events import Sink
@@ -42,6 +45,15 @@ def _metrics_routes(overview: Overview, mqtt: Publisher | None) -> list[web.Rout
     return [web.get("/metrics", metrics)]
 
 
+def _prefix(_: click.Context, option: click.Parameter, text: str) -> str:
+    prefix = text.rstrip("/")
+    if not re.fullmatch(r"[^$+#][^+#]{0,999}", prefix) or not prefix.isprintable():
+        raise click.UsageError(
+            f"{option.opts[0]} must be printable, without + or #, and not start with $"
+        )
+    return prefix
+
+
 @click.command()
 @source_options
 @key_option
@@ -49,7 +61,22 @@ def _metrics_routes(overview: Overview, mqtt: Publisher | None) -> list[web.Rout
 @click.option("--mqtt-ca", type=EXISTING_FILE, help="Trust this authority, not the system's.")
 @click.option("--mqtt-311", is_flag=True, help="Speak MQTT 3.1.1, not 5.")
 @click.option("--mqtt-client-id", metavar="ID", help="If the server wants a certain one.")
-@click.option("--prefix", default="torpor", show_default=True, help="The MQTT topics' start.")
+@click.option(
+    "--prefix",
+    default="torpor",
+    callback=_prefix,
+    show_default=True,
+    help="The MQTT topics' start.",
+)
+@click.option("--states", is_flag=True, help="Also publish each sensor's state and alarms.")
+@click.option("--home-assistant", is_flag=True, help="As --states, and announce each sensor.")
+@click.option(
+    "--discovery-prefix",
+    default="homeassistant",
+    callback=_prefix,
+    show_default=True,
+    help="Where Home Assistant looks for announcements.",
+)
 @click.option("--retain", is_flag=True, help="Have the MQTT server keep each topic's last message.")
 @click.option("--from-now", is_flag=True, help="On the first run, skip the broker's history.")
 @click.option("--metrics", type=endpoint, metavar="[HOST:]PORT", help="Serve /metrics here.")
@@ -61,6 +88,9 @@ def command(
     mqtt_311: bool,
     mqtt_client_id: str | None,
     prefix: str,
+    states: bool,
+    home_assistant: bool,
+    discovery_prefix: str,
     retain: bool,
     from_now: bool,
     metrics: tuple[str, int] | None,
@@ -74,34 +104,44 @@ def command(
     \b
     Example:
       torpor bridge 'coap://[::1]' --trust allow.txt --mqtt mqtt://localhost --metrics 9464
+      torpor bridge 'coap://[::1]' --trust allow.txt --mqtt mqtt://localhost --home-assistant
     """
     if not url and not metrics:
         raise click.UsageError("give --mqtt, --metrics or both")
-    prefix = prefix.rstrip("/")
-    if not re.fullmatch(r"[^$+#][^+#]{0,999}", prefix) or not prefix.isprintable():
-        raise click.UsageError("--prefix must be printable, without + or #, and not start with $")
+    if (states := states or home_assistant) and not url:
+        raise click.UsageError("--states and --home-assistant need --mqtt")
     server = Server(url, mqtt_ca, legacy=mqtt_311, client_id=mqtt_client_id) if url else None
+    if server and states:
+        server.will = availability_topic(prefix)
+    discovery = (
+        Discovery(discovery_prefix, prefix, availability_topic(prefix)) if home_assistant else None
+    )
     held = pins.with_name(pins.name + ".mqtt")
     mqtt = Publisher(server, held, source.reader(prefix), retain=retain) if server else None
 
     async def run(db: sqlite3.Connection) -> None:
-        """MQTT and the metrics each read the broker, so that one never waits for the other."""
+        """The readings have their own feed, so that states and metrics never wait for MQTT."""
         reader = f"bridge {mqtt.name} {prefix}" if mqtt else "bridge"
-        feeds = []
+        feeds, jobs = [], []
         async with contextlib.AsyncExitStack() as stack:
-            if metrics:
+            if metrics or states:
                 kept = source.pins_in(db, f"metrics {reader}" if mqtt else reader)
                 overview = (QuietOverview if mqtt else Gauges)(source, kept)
+                feeds.append(Sites(source, kept, source.policy(), overview, Start.RESUME))
+            if metrics:
                 await stack.enter_async_context(
                     listening(_metrics_routes(overview, mqtt), *metrics)
                 )
-                feeds.append(Sites(source, kept, source.policy(), overview, Start.RESUME))
+            if mqtt and states:
+                whose = source.reader(f"{reader} {discovery_prefix * home_assistant}")
+                announced = Announced(stack.enter_context(database(held)), whose)
+                jobs.append(States(overview, source.roster, mqtt, announced, prefix, discovery).run)
             if mqtt:
                 await stack.enter_async_context(mqtt.running())
                 kept, relay = source.pins_in(db, reader), Relay(mqtt, prefix, source.roster)
                 start = Start.RESUME if from_now else Start.BACKFILL
                 feeds.append(Sites(source, kept, source.policy(), relay, start))
-            await until_one_ends(feed.run(states=True) for feed in feeds)
+            await until_one_ends([*(f.run(states=True) for f in feeds), *(job() for job in jobs)])
 
     with database(pins) as db:
         until_stopped(run(db))

@@ -2,6 +2,7 @@
 
 import time
 from collections import defaultdict
+from collections.abc import Callable
 
 from torpor.client.address import Topic
 from torpor.client.broker import SILENT, State
@@ -9,7 +10,7 @@ from torpor.signed.readings import Value
 from torpor.site.limits import EVERYWHERE, Limit
 from torpor.site.names import Label
 from torpor.subscriber.alarms import ALARMS, Check
-from torpor.subscriber.events import Expiry, Original, Sink
+from torpor.subscriber.events import Expiry, Original, Reading, Sink
 from torpor.subscriber.formats import describe_value
 from torpor.subscriber.lookback import Lookback
 from torpor.subscriber.options import Source
@@ -29,6 +30,7 @@ class Overview(Sink):
         self._source = source
         self._depth = depth
         self.surveyed = False  # the broker has once listed all its topics
+        self.on_reading: Callable[[SensorView], None] = lambda sensor: None
         self._reported: dict[str, set[str] | None] = {}
         self._reported_until = 0.0
 
@@ -41,6 +43,10 @@ class Overview(Sink):
             sensor.heard = received
             for each in sensor.topics.values():
                 each.flags &= ~SILENT
+
+    async def reading(self, reading: Reading) -> None:
+        if reading.current:
+            self.on_reading(self._sensor(reading.topic.identity))
 
     async def look_back(self, present: Original, history: Lookback) -> None:
         if limits := self._source.roster.limits(present.topic.identity):
