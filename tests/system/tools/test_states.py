@@ -67,7 +67,9 @@ def test_states_and_entities_through_restarts_and_a_replacement(mock, spawn, tor
         bridge = spawn(*command, "--home-assistant")
         server.wait(entity["state_topic"], {"value": None, "available": False})
         reading = f"torpor/{gone.identity}/a.b"  # the kill may have come before it was noted
-        eventually(lambda: {topic for topic in server.copy() if gone.identity in topic} <= {reading})
+        eventually(
+            lambda: {topic for topic in server.copy() if gone.identity in topic} <= {reading}
+        )
         mock.publish(new, new.reading(1, "4"))
         server.wait(entity["state_topic"], {"value": 4, "available": True})
         eventually(lambda: server.get(f"{state}/temp", {}).get("identity") == new.identity)
