@@ -12,10 +12,12 @@ from torpor.errors import Unreachable, Unusable
 from torpor.signed.codec import from_cbor, is_uint
 from torpor.signed.keys import IDENTITY_SIZE
 from torpor.signed.lineage import SUCCESSIONS_MAX
+from torpor.signed.parties import Party
 from torpor.signed.readings import NAME, TIME_MAX
 
 SILENT, FORKED, OWN_INTERVAL, OLD_KEY = 1, 2, 4, 8
 CURSOR_MAX = 2**32
+GRANTS_MAX = 128
 PAGES_SECONDS = 0.2  # fetching and verifying each go faster in long runs than in turn
 LONG_ROWS = "v=2"
 LOGIN_ADVICE = "; log in with a coaps URI and --psk or --client-cert"
@@ -74,6 +76,16 @@ class Broker:
             if succession is None:
                 break
             found.append(succession)
+        return found
+
+    async def envelope(self, identity: str) -> bytes | None:
+        return await self._optional(f"/ps/envelope/{identity}")
+
+    async def grants(self, identity: str, reader: Party) -> list[bytes]:
+        start = f"/ps/grant/{identity}/{reader.fingerprint.hex()}"
+        found: list[bytes] = []
+        while len(found) < GRANTS_MAX and (part := await self._optional(f"{start}/{len(found)}")):
+            found.append(part)
         return found
 
     async def latest(self, cursor: int = 0) -> tuple[list[State], int | None]:

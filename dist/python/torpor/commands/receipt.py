@@ -14,9 +14,11 @@ from torpor.client.options import broker_argument
 from torpor.errors import Refused, Unreachable
 from torpor.parameters import Command, duration_option
 from torpor.signed.orders import Receipt
+from torpor.signed.parties import ReaderKey
 from torpor.site.roster import Roster
+from torpor.subscriber.formats import describe_privacy
 from torpor.subscriber.group import Group, Outcome
-from torpor.subscriber.options import names_option, pins_option
+from torpor.subscriber.options import names_option, pins_option, reader_keys_option
 from torpor.subscriber.pins import Pins, database
 from torpor.text import counted, printable, say
 
@@ -34,7 +36,7 @@ def _as_line(title: str, receipt: Receipt) -> str:
         parts.append(f"status {receipt.status}")
     if receipt.answer:
         parts.append(f"answer {printable(receipt.answer_text)}")
-    return "  ".join([*parts, "verified"])
+    return "  ".join([*parts, ", ".join(["verified", *receipt.privacy.words])])
 
 
 def _as_object(identity: str, receipt: Receipt) -> dict[str, object]:
@@ -44,7 +46,7 @@ def _as_object(identity: str, receipt: Receipt) -> dict[str, object]:
         members["answer_cbor"] = receipt.answer.hex()
         with contextlib.suppress(ValueError):  # not all of CBOR is JSON
             members["answer"] = json.loads(receipt.answer_text, parse_constant=str)
-    return members
+    return members | describe_privacy(receipt.privacy)
 
 
 class Report:
@@ -103,6 +105,7 @@ class Report:
 @click.argument("sensor")
 @click.argument("counter", type=click.IntRange(1))
 @wait_option("0s")
+@reader_keys_option
 @json_option
 @names_option
 @pins_option
@@ -111,6 +114,7 @@ def command(
     sensor: str,
     counter: int,
     wait: float,
+    reader_keys: tuple[ReaderKey, ...],
     as_json: bool,
     allow: Path | None,
     pins: Path,
@@ -125,6 +129,7 @@ def command(
     """
     report = Report(Roster(allow), sensor, as_json)
     with database(pins) as db:
-        group = Group(address, Pins(db, address.origin, "send"), report.identities, report.tell)
+        kept = Pins(db, address.origin, "send")
+        group = Group(address, kept, report.identities, report.tell, reader_keys)
         asyncio.run(group.collect(counter, wait))
     report.end()

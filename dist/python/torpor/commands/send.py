@@ -14,7 +14,7 @@ from torpor.parameters import FILE, INPUT
 from torpor.signed.built_in import HAND_OVER, checked
 from torpor.signed.codec import UINT64_MAX, from_cbor
 from torpor.signed.orders import COMMAND_MAX, Order
-from torpor.site import controller
+from torpor.site import controller, reader_key
 from torpor.site.roster import Roster
 from torpor.subscriber.dispatch import Dispatcher
 from torpor.subscriber.group import Group
@@ -46,9 +46,11 @@ def _argument(text: str | None) -> object:
 @click.argument("argument", required=False)
 @click.option(
     "--key",
+    "key_paths",
+    multiple=True,
     type=FILE,
-    default=controller.default_path,
-    help="The controller's private key.  [default: ~/.config/torpor/controller.pem]",
+    help="The controller's private key, or the owner's, which encrypts the argument and decrypts "
+    "the answer; may be repeated.  [default: ~/.config/torpor/controller.pem]",
 )
 @click.option("--new-key", type=INPUT, help="For `controller`: the next controller's public key.")
 @click.option(
@@ -71,7 +73,7 @@ def command(
     sensor: str,
     name: str,
     argument: str | None,
-    key: Path,
+    key_paths: tuple[Path, ...],
     new_key: Path | None,
     expires_after: int,
     counter: int | None,
@@ -87,7 +89,7 @@ def command(
 
     SENSOR is an identity or, with --allow, a name, a place or a pattern. ARGUMENT is JSON or a
     word. Exits with 0 if every device has done it, 1 if any has not, and else with 3 while a
-    receipt is missing.
+    receipt is missing. A sensor that has an owner is sent no argument without the owner's key.
 
     \b
     Example:
@@ -105,14 +107,18 @@ def command(
     if dry_run:
         click.echo("\n".join(map(report.title, report.identities)))
         return
-    private_key = controller.load(key)
+    keys, controller_path = reader_key.owner_and_controller(key_paths)
+    private_key = controller.load(controller_path)
 
-    async def make(_: Dispatcher, identity: str, number: int, expiry: int) -> tuple[Order, bytes]:
-        order = Order(number, identity, expiry, name, value)
+    async def make(
+        dispatcher: Dispatcher, identity: str, number: int, expiry: int
+    ) -> tuple[Order, bytes]:
+        order = await dispatcher.protected(Order(number, identity, expiry, name, value))
         return order, order.signed_by(private_key)
 
     with database(pins) as db:
-        group = Group(address, Pins(db, address.origin, "send"), report.identities, report.tell)
+        kept = Pins(db, address.origin, "send")
+        group = Group(address, kept, report.identities, report.tell, keys)
         counter = asyncio.run(group.queue(make, expires_after, counter))
         if group.open and no_wait:
             click.echo(counter)

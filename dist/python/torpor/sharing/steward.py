@@ -49,19 +49,19 @@ class Steward:
 
     async def look(self, identity: str, account: Account) -> list[str]:
         """Enters what the sensor has proven since last time, and returns its topics."""
-        lineage = await self._judge.lineage(self.broker, identity)
+        wraps = self._pins.wraps
         if account.eras:
-            self._pins.wraps.note_owner(identity, account.eras[-1].counter)
-        ownership = await fetch_ownership(self.broker, lineage, self._pins.wraps, [self._key])
+            wraps.note_owner(identity, account.eras[-1].counter)
+        ownership = await fetch_ownership(self.broker, self._judge, identity, wraps, [self._key])
         if ownership is None:
             raise (Refused if account.eras else NotOurs)(NO_ENVELOPE)
         self._enter(account, ownership)
         topics = await self.broker.topics(identity)
         if len(topics) > TOPICS_MAX:
             raise Refused(f"the broker lists more than {TOPICS_MAX} topics for it")
-        await self._read_receipt(lineage, account)
+        await self._read_receipt(ownership.lineage, account)
         for topic in topics:
-            await self._read_epoch(lineage, topic, ownership, account)
+            await self._read_epoch(topic, ownership, account)
         return [topic.name for topic in topics]
 
     def _enter(self, account: Account, ownership: Ownership) -> None:
@@ -99,13 +99,11 @@ class Steward:
             else:
                 account.reach(roll.epoch, signed.counter)
 
-    async def _read_epoch(
-        self, lineage: Lineage, topic: Topic, ownership: Ownership, account: Account
-    ) -> None:
+    async def _read_epoch(self, topic: Topic, ownership: Ownership, account: Account) -> None:
         data = await self.broker.data(topic)
         try:
             signed = envelope.parse(data or b"")
-            lineage.verify(signed)
+            ownership.lineage.verify(signed)
             encrypted = content_of(signed, *topic).encrypted
         except (Refused, Unusable):
             return  # it proves nothing

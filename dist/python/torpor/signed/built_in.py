@@ -10,10 +10,10 @@ from torpor.errors import Unusable
 from torpor.parameters import seconds
 from torpor.signed.codec import is_uint
 from torpor.signed.readings import TIME_MAX
+from torpor.signed.wraps import EPOCH_MAX
 
 HAND_OVER = "controller"
 INTERVAL_MAX = 366 * 86400
-EPOCH_MAX = 65535
 EXPONENTS = range(-(2**7), 2**7)
 ACTUATOR_VALUES = range(-(2**15), 2**15)
 WANTED = {

@@ -23,7 +23,6 @@ KEY_SIZE = 16
 LINK_SIZE = 32
 EPOCH_MAX = 0xFFFF
 KEYS_PER_PART = 16
-GRANTS_MAX = 128
 
 
 def hkdf(secret: bytes, salt: bytes, info: bytes, length: int) -> bytes:

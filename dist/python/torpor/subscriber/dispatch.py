@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 
 from torpor.client.address import Address
 from torpor.client.broker import Broker
@@ -12,10 +12,15 @@ from torpor.client.failover import Result, Unavailable, persist
 from torpor.errors import Refused, Unreachable, Unusable
 from torpor.signed import envelope
 from torpor.signed.codec import UINT64_MAX, from_cbor, is_uint
+from torpor.signed.keyring import Keyring
 from torpor.signed.orders import Order, Receipt
+from torpor.signed.parties import ReaderKey
+from torpor.signed.readings import Privacy
 from torpor.subscriber.events import Sink
 from torpor.subscriber.judge import Judge, Policy
+from torpor.subscriber.ownership import Ownership, fetch_ownership, protect
 from torpor.subscriber.pins import Pins
+from torpor.text import say
 
 COSE_SIGN1 = 18
 POLL_SECONDS = 0.5
@@ -24,7 +29,10 @@ UNKNOWN = "it is revoked, is not admitted, or has never registered there"
 
 
 class Dispatcher:
-    def __init__(self, address: Address, pins: Pins, identity: str) -> None:
+    def __init__(
+        self, address: Address, pins: Pins, identity: str, keys: Sequence[ReaderKey] = ()
+    ) -> None:
+        self._keys = keys  # the owner's
         self._address = address
         self._origin = ",".join(address.origins)
         self._reached = False
@@ -65,6 +73,31 @@ class Dispatcher:
         self._pins.save()
         sensor = self._pins.sensors.get(self._identity)
         return sensor.numbers.highest if sensor else 0
+
+    async def protected(self, order: Order) -> Order:
+        """Encrypts the argument for a sensor that has an owner, or else refuses to send it."""
+        if not self._keys and order.argument is None:
+            return order
+        ownership = await self._persist(self._ownership)
+        return protect(order, ownership, self._pins.wraps, as_owner=bool(self._keys))
+
+    async def _ownership(self, connection: Connection) -> Ownership | None:
+        broker, wraps = Broker(connection), self._pins.wraps
+        try:
+            return await fetch_ownership(broker, self._judge, self._identity, wraps, self._keys)
+        finally:
+            self._pins.save()
+
+    async def _decrypted(self, connection: Connection, receipt: Receipt) -> Receipt:
+        if not self._keys or receipt.privacy is Privacy.CLEAR:
+            return receipt
+        with contextlib.suppress(Refused):  # an envelope in the pins may still fit
+            await self._ownership(connection)
+        keyring = Keyring(self._keys, [self._pins.wraps.of])
+        receipt = receipt.decrypted(keyring.owner_keys(self._identity))
+        if receipt.privacy is Privacy.LOCKED:
+            say(f"the answer of {self._identity} stays private: no envelope of this key fits it")
+        return receipt
 
     async def queue(self, command: bytes) -> None:
         """The broker takes a copy of a command as the same one, so it is safe to send again."""
@@ -107,7 +140,7 @@ class Dispatcher:
             try:
                 signed = envelope.parse_cose(answer.payload)
                 (await self._judge.lineage(Broker(connection), self._identity)).verify(signed)
-                return Receipt.read(signed)
+                return await self._decrypted(connection, Receipt.read(signed))
             except (Refused, Unusable) as error:
                 raise Refused(f"receipt refused: {error.message}") from None
             finally:

@@ -49,14 +49,14 @@ def as_object(reading: Reading, label: Label) -> dict[str, object]:
         "status": "verified",
         "late": reading.late,
         "trust": reading.trust.value,
-        **describe_privacy(sample),
+        **describe_privacy(sample.privacy),
     }
 
 
-def describe_privacy(sample: Sample) -> dict[str, object]:
+def describe_privacy(privacy: Privacy) -> dict[str, object]:
     """Nothing for a clear reading."""
-    decrypted = sample.privacy is Privacy.DECRYPTED
-    return {} if sample.privacy is Privacy.CLEAR else {"private": True, "decrypted": decrypted}
+    decrypted = privacy is Privacy.DECRYPTED
+    return {} if privacy is Privacy.CLEAR else {"private": True, "decrypted": decrypted}
 
 
 def as_rows(topic: Topic, sample: Sample, label: Label) -> list[list[str]]:

@@ -2,11 +2,12 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 
 from torpor.client.address import Address
 from torpor.errors import Refused, Unreachable, Unusable
 from torpor.signed.orders import Order, Receipt
+from torpor.signed.parties import ReaderKey
 from torpor.subscriber.dispatch import POLL_SECONDS, Dispatcher
 from torpor.subscriber.pins import Pins
 
@@ -20,8 +21,15 @@ Tell = Callable[[str, Outcome], None]
 class Group:
     """A sensor that fails drops out, and the others go on. Each outcome is told once."""
 
-    def __init__(self, address: Address, pins: Pins, identities: list[str], tell: Tell) -> None:
-        self.open = {identity: Dispatcher(address, pins, identity) for identity in identities}
+    def __init__(
+        self,
+        address: Address,
+        pins: Pins,
+        identities: list[str],
+        tell: Tell,
+        keys: Sequence[ReaderKey] = (),
+    ) -> None:
+        self.open = {each: Dispatcher(address, pins, each, keys) for each in identities}
         self._orders: dict[str, Order] = {}
         self._tell = tell
 

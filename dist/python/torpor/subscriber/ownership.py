@@ -9,7 +9,8 @@ from torpor.signed.lineage import Lineage
 from torpor.signed.orders import Order
 from torpor.signed.parties import ReaderKey
 from torpor.signed.wraps import OwnerEnvelope, OwnerKeys
-from torpor.subscriber.unlocker import fetch_envelope, verified_envelope
+from torpor.subscriber.judge import Judge
+from torpor.subscriber.unlocker import verified_envelope
 from torpor.subscriber.wraps import Wraps
 
 NO_ENVELOPE = "the broker shows no envelope: the sensor has no owner, or has not registered since"
@@ -17,6 +18,7 @@ NO_ENVELOPE = "the broker shows no envelope: the sensor has no owner, or has not
 
 @dataclass(frozen=True, slots=True)
 class Ownership:
+    lineage: Lineage
     envelope: OwnerEnvelope
     data: bytes
     keys: OwnerKeys | None  # None if another owns the sensor
@@ -27,13 +29,13 @@ class Ownership:
 
 
 async def fetch_ownership(
-    broker: Broker, lineage: Lineage, wraps: Wraps, keys: Sequence[ReaderKey]
+    broker: Broker, judge: Judge, identity: str, wraps: Wraps, keys: Sequence[ReaderKey]
 ) -> Ownership | None:
     """The sensor's present envelope, or None if the broker shows none."""
-    identity = lineage.identity
     highest = wraps.owned_since(identity) or 0
-    if (data := await fetch_envelope(broker, identity)) is None:
+    if (data := await broker.envelope(identity)) is None:
         return None
+    lineage = await judge.lineage(broker, identity)
     envelope = verified_envelope(data, lineage)
     counter = envelope.signed.counter
     wraps.note_owner(identity, counter)
@@ -44,7 +46,7 @@ async def fetch_ownership(
     owned = next(filter(None, map(envelope.open, keys)), None)
     if owned:
         wraps.keep(identity, data)
-    return Ownership(envelope, data, owned)
+    return Ownership(lineage, envelope, data, owned)
 
 
 def protect(order: Order, ownership: Ownership | None, wraps: Wraps, *, as_owner: bool) -> Order:

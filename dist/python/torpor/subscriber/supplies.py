@@ -24,7 +24,6 @@ from torpor.signed.wraps import parse_wrap
 from torpor.site.files import MEBIBYTE, naming, read_bytes
 from torpor.subscriber.options import pins_option, reader_keys_option
 from torpor.subscriber.pins import database
-from torpor.subscriber.unlocker import fetch_envelope, fetch_grants
 from torpor.subscriber.wraps import stored_wraps
 
 SQLITE_MAGIC = b"SQLite format 3\0"
@@ -40,9 +39,9 @@ def _at_broker(address: Address, keys: Sequence[ReaderKey], identity: str) -> li
     async def fetch() -> list[bytes]:
         async with connect(address) as connection:
             broker = Broker(connection)
-            found = [await fetch_envelope(broker, identity) or b""]
+            found = [await broker.envelope(identity) or b""]
             for key in keys:
-                found += [data async for data in fetch_grants(broker, identity, key.party)]
+                found += await broker.grants(identity, key.party)
             return found
 
     return asyncio.run(persist(address, fetch))

@@ -1,7 +1,7 @@
 """Asks a broker for the envelopes and grants that private readings need, and decrypts them."""
 
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from torpor.client.address import Topic
@@ -9,27 +9,14 @@ from torpor.client.broker import Broker
 from torpor.errors import Refused, Unusable
 from torpor.signed.keyring import Keyring
 from torpor.signed.lineage import Lineage
-from torpor.signed.parties import Party, ReaderKey
+from torpor.signed.parties import ReaderKey
 from torpor.signed.readings import Content
-from torpor.signed.wraps import GRANTS_MAX, OwnerEnvelope, parse_wrap
+from torpor.signed.wraps import OwnerEnvelope, parse_wrap
 from torpor.subscriber.wraps import Wraps
 
 ASK_AGAIN_SECONDS = 5
 ASKS_PER_SECOND = 20
 CLOCK_SLACK = 2
-
-
-async def fetch_envelope(broker: Broker, identity: str) -> bytes | None:
-    answer = await broker.connection.get(f"/ps/envelope/{identity}")
-    return answer.payload if answer.ok else None
-
-
-async def fetch_grants(broker: Broker, identity: str, reader: Party) -> AsyncIterator[bytes]:
-    for part in range(GRANTS_MAX):
-        target = f"/ps/grant/{identity}/{reader.fingerprint.hex()}/{part}"
-        if not (answer := await broker.connection.get(target)).ok:
-            return
-        yield answer.payload
 
 
 def verified_envelope(data: bytes, lineage: Lineage) -> OwnerEnvelope:
@@ -107,7 +94,7 @@ class Unlocker:
         return abs(time.time() - asked.at) > pause
 
     async def _take_envelope(self, broker: Broker, lineage: Lineage, asked: Asked) -> bool:
-        if (data := await fetch_envelope(broker, lineage.identity)) is None:
+        if (data := await broker.envelope(lineage.identity)) is None:
             return False
         try:
             envelope = verified_envelope(data, lineage)
@@ -126,7 +113,7 @@ class Unlocker:
             if self._keyring.origin(content):
                 return
             try:
-                async for data in fetch_grants(broker, content.identity, key.party):
+                for data in await broker.grants(content.identity, key.party):
                     if (wrap := parse_wrap(data)).identity != content.identity:
                         raise Refused(f"it is for another sensor, {wrap.identity}")
                     self._keyring.take(wrap, data)
