@@ -15,7 +15,7 @@ import pytest
 from scapy.layers.inet import UDP
 from scapy.layers.inet6 import IPv6
 
-from support import store_image
+from support import remote, store_image
 from support.captures import RAW_IP, pcap
 from support.paths import TORPOR
 from support.process import eventually
@@ -86,8 +86,10 @@ def publish(sensor, broker, *lines, flags=()):
     sensor.publish(broker, *lines, flags=["--private", *flags])
 
 
-def exported(torpor, *flags):
-    rows = csv.DictReader(torpor("archive", "export", "site.db", *flags).stdout.splitlines())
+def exported(torpor, *flags, code=0):
+    rows = csv.DictReader(
+        torpor("archive", "export", "site.db", *flags, code=code).stdout.splitlines()
+    )
     return [(row["value"], row["status"]) for row in rows]
 
 
@@ -138,8 +140,8 @@ def test_no_value_is_anywhere_and_a_stranger_verifies_each(torpor, keys, spawn, 
     assert [v for v in (*values, str(ARGUMENT)) if v not in opened] == []
 
 
-def test_readers_through_a_removal_restarts_and_a_new_owner(torpor, keys, spawn, start_broker):
-    broker = start_broker()
+def test_readers_through_a_removal_restarts_and_a_new_owner(torpor, keys, spawn, tmp_path):
+    broker = Broker(spawn, tmp_path / "broker")
     sensor = provisioned(torpor, Path("sensor"))
     everything = ["--sensor", "*", "--key", "owner.key"]
     record = ["archive", "record", broker.uri, "site.db", "--once"]
@@ -166,11 +168,21 @@ def test_readers_through_a_removal_restarts_and_a_new_owner(torpor, keys, spawn,
     torpor(*record)
 
     def values(key, *flags):
-        return [v for v, _ in exported(torpor, "--key", key, "--pins", "none.db", *flags)]
+        return [v for v, _ in exported(torpor, "--key", key, "--pins", "none.db", *flags, code=1)]
 
     assert values("owner.key") == values("ben.key", "--keys-from", broker.uri) == [*"1234", ""]
     assert values("anna.key") == ["", "", "", "", "5"]
     assert values("anna.key", "--keys-from", "anna.db") == [*"123", "", "5"]
+
+
+def test_a_topic_is_shared_from_afar(torpor, keys, spawn, far, tmp_path):
+    with remote.living_on(far.client):
+        broker = remote.DistantBroker(far, spawn, tmp_path / "broker")
+        sensor = provisioned(torpor, tmp_path / "sensor")
+        publish(sensor, broker, "temp 21.5 Cel")
+        uri = f"{broker.uri}/ps/data/{sensor.identity}/temp"
+        torpor("share", uri, "anna.pub", "--key", "owner.key")
+        assert "temp 21.5 Cel" in torpor("watch", uri, "-C", 1, "--key", "anna.key").stdout
 
 
 def test_bridge_and_serve(torpor, keys, spawn, tmp_path):
@@ -206,7 +218,7 @@ def test_bridge_and_serve(torpor, keys, spawn, tmp_path):
 def test_a_sensor_from_a_factory_image_is_owned(torpor, keys, spawn, tmp_path, alg):
     sensor = Sensor(tmp_path / "sensor", "--alg", alg)
     sensor.run("--print-identity")
-    (store,) = (path for path in sensor.state.iterdir() if path.stat().st_size)
+    store = sensor.state / "sensor.store"
     _, _, unit, _, page, *_ = store_image.HEADER.unpack_from(store.read_bytes())
     layout = {"memory": "file", "address": 0, "size": store.stat().st_size, "page": page}
     Path("layout").write_text(json.dumps(layout | {"unit": unit, "algorithm": alg}))

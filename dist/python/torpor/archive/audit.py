@@ -10,7 +10,7 @@ from torpor.archive.inventory import Inventory, fingerprint
 from torpor.archive.rows import Past, Row, dates_of, runs_of
 from torpor.archive.scope import Scope
 from torpor.errors import Refused, Unusable
-from torpor.signed.keyring import Keyring
+from torpor.signed.keyring import Keyring, Supply
 from torpor.signed.parties import ReaderKey
 from torpor.signed.readings import Content
 from torpor.site.roster import Roster
@@ -75,10 +75,11 @@ class Audit(Findings):
         scope: Scope,
         report: Callable[[str], None],
         keys: Sequence[ReaderKey] = (),
+        supplies: Sequence[Supply] = (),
         *,
         view: bool = False,
     ) -> None:
-        super().__init__(report, Keyring(keys, [archive.wraps]))
+        super().__init__(report, Keyring(keys, [archive.wraps, *supplies]))
         self._archive = archive
         self._scope = scope
         self._progress = Progress("object", archive.count)

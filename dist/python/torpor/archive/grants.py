@@ -12,7 +12,6 @@ from torpor.errors import Refused, Unreachable, Unusable
 from torpor.signed.parties import Party
 from torpor.signed.wraps import parse_wrap
 from torpor.subscriber.pins import Pins
-from torpor.subscriber.unlocker import fetch_grants
 from torpor.text import say
 
 POLL_SECONDS = 1
@@ -51,7 +50,7 @@ class Grants:
         async with connect(self._address) as connection:
             for identity, reader in pairs:
                 try:
-                    async for data in fetch_grants(Broker(connection), identity, reader):
+                    for data in await Broker(connection).grants(identity, reader):
                         if parse_wrap(data).identity != identity:
                             raise Refused("it is for another sensor")
                         self._pins.wraps.keep(identity, data)

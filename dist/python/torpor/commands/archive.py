@@ -28,20 +28,20 @@ from torpor.archive.scope import Scope
 from torpor.cost.quantity import LIFETIME
 from torpor.errors import Refused, Unusable
 from torpor.parameters import DURATION_MAX, FILE, Command
-from torpor.signed.parties import ReaderKey
+from torpor.signed.keyring import Keyring
 from torpor.site.reader_key import read_party
 from torpor.site.roster import Roster
 from torpor.subscriber.events import Reading
 from torpor.subscriber.options import (
     Source,
     names_option,
-    reader_keys_option,
     sensor_option,
     source_options,
     topic_option,
     trust_option,
     until_stopped,
 )
+from torpor.subscriber.supplies import keyring_options
 from torpor.text import counted, printable, say
 
 timezone_option = click.option(
@@ -195,10 +195,8 @@ def verify(archive: Location, trust: Path | None) -> None:
     show_default=True,
 )
 @scope_options
-@reader_keys_option
-def export(
-    archive: Location, form: str, scope: Scope, zone: Zone, reader_keys: tuple[ReaderKey, ...]
-) -> None:
+@keyring_options
+def export(archive: Location, form: str, scope: Scope, zone: Zone, keyring: Keyring) -> None:
     """Verify the readings again and write them to stdout.
 
     Exits with 1 if any that was asked for is refused, is missing from the archive, or stays
@@ -216,16 +214,17 @@ def export(
             say(f"left out {counted(hidden, 'private reading')}, for which SenML has no form")
 
     found: Findings
+    keyed = keyring.keys, keyring.supplies
     if isinstance(archive, Path) and is_bundle(archive):
         if scope.sensors:
             raise click.UsageError("--sensor cannot narrow a bundle; filter the table instead")
         with open_bundle(archive) as packed:
-            found = examination = Examination(packed, Roster(), say, reader_keys)
+            found = examination = Examination(packed, Roster(), say, *keyed)
             write(filter(scope.has_reading, examination.readings()), examination.register)
     else:
         scope.roster.check_selectors(scope.sensors)
         with open_archive(archive, read_only=True) as db:
-            found = audit = Audit(Inventory(db, scope.period), scope, say, reader_keys)
+            found = audit = Audit(Inventory(db, scope.period), scope, say, *keyed)
             write(audit.readings(), Register(scope.roster.label, audit.trust_ended))
     for line in found.lines:
         say(line)

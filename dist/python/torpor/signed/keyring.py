@@ -31,7 +31,7 @@ class Keyring:
 
     def __init__(self, keys: Sequence[ReaderKey] = (), supplies: Sequence[Supply] = ()) -> None:
         self.keys = keys
-        self.supplies = list(supplies)
+        self.supplies = supplies
         self._holdings: dict[str, Holdings] = {}
 
     def add(self, data: bytes) -> Wrap:

@@ -54,7 +54,8 @@ def protect(order: Order, ownership: Ownership | None, wraps: Wraps, *, as_owner
     if ownership and ownership.keys:
         return order.encrypted(ownership.keys)
     if as_owner:
-        cause = ownership.foreign if ownership else NO_ENVELOPE
+        advice = "; for a sensor without an owner, give --key with the controller's key alone"
+        cause = ownership.foreign if ownership else NO_ENVELOPE + advice
         raise Refused(f"nothing was sent, since it cannot be encrypted: {cause}")
     if order.argument is not None and wraps.owned_since(order.target) is not None:
         raise Refused(

@@ -11,7 +11,7 @@ from torpor.archive.bundle.manifest import Manifest, decode_original
 from torpor.archive.export import Register
 from torpor.archive.rows import Past, Row
 from torpor.errors import Refused, Unusable
-from torpor.signed.keyring import Keyring
+from torpor.signed.keyring import Keyring, Supply
 from torpor.signed.lineage import Lineage
 from torpor.signed.parties import ReaderKey
 from torpor.site.roster import Roster
@@ -49,9 +49,12 @@ class Examination(Findings):
         roster: Roster,
         report: Callable[[str], None],
         keys: Sequence[ReaderKey] = (),
+        supplies: Sequence[Supply] = (),
     ) -> None:
         self.manifest: Manifest = bundle.manifest()
-        super().__init__(report, Keyring(keys, [lambda i: self.manifest.sensors[i].wraps]))
+        super().__init__(
+            report, Keyring(keys, [lambda i: self.manifest.sensors[i].wraps, *supplies])
+        )
         self.register = Register(self.manifest.label, self.manifest.trust_ended)
         self.tallies = {identity: Tally() for identity in self.manifest.sensors}
         self._bundle = bundle
