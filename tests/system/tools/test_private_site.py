@@ -115,7 +115,7 @@ def test_no_value_is_anywhere_and_a_stranger_verifies_each(torpor, keys, spawn, 
     Path("capture").write_bytes(tap.capture())
 
     history, after = [], 0
-    while page := cbor2.loads(broker.client().get(f"/ps/log?after={after}").payload):
+    while page := cbor2.loads(broker.client().get(f"/ps/log?after={after}")):
         history, after = history + [row[4] for row in page], page[-1][0]
     key = cwt.COSEKey.from_jwk(sensor.jwk | {"alg": "EdDSA" if alg == "ed25519" else "ES256"})
     payloads = [cbor2.loads(cwt.COSE.new().decode(data, key)) for data in history]
@@ -176,11 +176,12 @@ def test_readers_through_a_removal_restarts_and_a_new_owner(torpor, keys, spawn,
 
 
 def test_a_topic_is_shared_from_afar(torpor, keys, spawn, far, tmp_path):
-    with remote.living_on(far.client):
-        broker = remote.DistantBroker(far, spawn, tmp_path / "broker")
-        sensor = provisioned(torpor, tmp_path / "sensor")
+    broker = remote.DistantBroker(far, spawn, tmp_path / "broker")
+    sensor = provisioned(torpor, tmp_path / "sensor")
+    uri = f"{broker.uri}/ps/data/{sensor.identity}/temp"
+    with remote.living_on(far.server):
         publish(sensor, broker, "temp 21.5 Cel")
-        uri = f"{broker.uri}/ps/data/{sensor.identity}/temp"
+    with remote.living_on(far.client):
         torpor("share", uri, "anna.pub", "--key", "owner.key")
         assert "temp 21.5 Cel" in torpor("watch", uri, "-C", 1, "--key", "anna.key").stdout
 
