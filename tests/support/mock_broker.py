@@ -81,6 +81,8 @@ class MockBroker:
 
     def __init__(self, history=True, echo=None, block_exponent=6, short_rows=False):
         self.now = None
+        self.interval = 60
+        self.page = PAGE  # of the history
         self._short_rows = short_rows
         self._received = {}
         self.newest = {}
@@ -148,14 +150,14 @@ class MockBroker:
                 if "after" not in query:
                     return cbor2.dumps(len(self.log))
                 rows = [row[: None if long_rows else 5] for row in self.log[int(query["after"]) :]]
-                return cbor2.dumps([r for r in rows if topic in ([], [r[1].hex(), r[2]])][:PAGE])
+                return cbor2.dumps([r for r in rows if topic in ([], [r[1].hex(), r[2]])][: self.page])
         return None
 
     def _state(self, key, data):
         identity, topic = key
         links = sum(path.startswith(f"/ps/key/{identity}/") for path in self.files)
         more = [self._received[key], self.newest.get(key, 0), links]
-        return [bytes.fromhex(identity), topic, 1, 60, 0, data, *more]
+        return [bytes.fromhex(identity), topic, 1, self.interval, 0, data, *more]
 
     def _serve(self):
         while self._running:

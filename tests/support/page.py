@@ -1,5 +1,6 @@
 """A site for the page to show, and what a test can see of its plots."""
 
+import base64
 import contextlib
 import json
 import urllib.request
@@ -8,8 +9,9 @@ from urllib.error import HTTPError
 
 import cbor2
 
-from support.mock_broker import COUNTER, TIME, TOPIC, TYPE, MockBroker, Signer
+from support.mock_broker import COUNTER, TIME, TOPIC, TYPE, Signer
 from support.paths import TORPOR
+from support.private_site import PrivateBroker
 from support.process import Group
 from torpor.cli import main
 
@@ -29,6 +31,10 @@ INK = """selector => {
 
 def ink(browser, selector):
     return browser.ask(f"({INK})({json.dumps(selector)})")
+
+
+def basic(password):
+    return {"Authorization": "Basic " + base64.b64encode(f"any:{password}".encode()).decode()}
 
 
 class Sensor(Signer):
@@ -60,7 +66,8 @@ class Site:
         self.sensors = {}
         self._rows = []
         self._stack = contextlib.ExitStack()
-        self.mock = self._stack.enter_context(MockBroker())
+        self.mock = self._stack.enter_context(PrivateBroker())
+        self.mock.interval = 3600  # so that no sensor falls silent during a test
         self.spawn = self._stack.enter_context(Group()).spawn
 
     def __enter__(self):

@@ -172,6 +172,7 @@ def test_search_filter_order_and_page_outlast_a_reload(town, browser):
     browser.until(NAMES, names)
     assert browser.ask("search.value") == "o"
     browser.open(town.url)
+    browser.until(".period", lambda found: len(found) == 24 and all(found))  # the rows are laid out
     browser.click("#next")
     browser.until(RANGE, ["26–28 of 28"])
     browser.click(NAMES, "Twin")

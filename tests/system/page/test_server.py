@@ -1,6 +1,5 @@
 """What the page's server works out: plots, search and order; and whom it answers."""
 
-import base64
 import random
 import re
 from decimal import Decimal
@@ -8,6 +7,7 @@ from decimal import Decimal
 import click
 import pytest
 
+from support.page import basic
 from support.process import eventually
 from torpor.signed.readings import Sample, Value
 from torpor.subscriber.views import Point
@@ -107,10 +107,6 @@ def test_names_sort_and_match_as_people_read_them():
 
 def test_joiners_are_printed_and_controls_are_not():
     assert printable("a\u200c\u200d\xa0b\x1b\n\u202e") == "a\u200c\u200d\xa0b\\x1b\\n\\u202e"
-
-
-def basic(password):
-    return {"Authorization": "Basic " + base64.b64encode(f"any:{password}".encode()).decode()}
 
 
 def test_the_password_covers_every_route_and_guessing_is_limited(site):

@@ -16,15 +16,20 @@ from support.tools import certificate
 
 
 @pytest.mark.parametrize("tls", [False, True])
-def test_signed_objects_and_json(mock, spawn, tls):
+def test_signed_objects_and_json(mock, spawn, torpor, tls):
     sensor = Signer()
     mock.publish(sensor, sensor.reading(1))
     sensor.rotate(2, Key(2))
     mock.serve_keys(sensor)
     mock.publish(sensor, original := sensor.reading(3, "22.00"))
     mock.publish(sensor, sensor.reading(4, key=Key("thief")))
-    Path("cert").write_bytes(certificate())
-    serve = spawn(TORPOR, "serve", mock.uri, "--history", "--listen", 0, *["--cert", "cert"] * tls)
+    chain, mark, secret = certificate().partition(b"-----BEGIN PRIVATE")
+    Path("cert").write_bytes(chain)
+    Path("cert.key").write_bytes(mark + secret)
+    torpor("reader", "owner.key")
+    assert "needs --cert" in torpor("serve", mock.uri, "--key", "cert.key", code=2).stderr
+    https = ["--cert", "cert", "--key", "cert.key", "--key", "owner.key"]
+    serve = spawn(TORPOR, "serve", mock.uri, "--history", "--listen", 0, *https * tls)
     url = serve.expect(r"https?://\S+")[0].replace("127.0.0.1", "localhost")
     assert url.startswith("https") == tls
     context = ssl.create_default_context(cafile="cert")

@@ -25,6 +25,7 @@ from torpor.subscriber.overview import Overview, QuietOverview
 from torpor.subscriber.pins import database
 from torpor.subscriber.sites import Sites
 from torpor.web.listener import listening
+from torpor.web.password import Password, password_option
 
 METRICS_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
@@ -80,6 +81,7 @@ def _prefix(_: click.Context, option: click.Parameter, text: str) -> str:
 @click.option("--retain", is_flag=True, help="Have the MQTT server keep each topic's last message.")
 @click.option("--from-now", is_flag=True, help="On the first run, skip the broker's history.")
 @click.option("--metrics", type=endpoint, metavar="[HOST:]PORT", help="Serve /metrics here.")
+@password_option
 @pins_option
 def command(
     source: Source,
@@ -94,6 +96,7 @@ def command(
     retain: bool,
     from_now: bool,
     metrics: tuple[str, int] | None,
+    password: Password | None,
     pins: Path,
 ) -> None:
     """Publish verified readings to MQTT, and as Prometheus metrics.
@@ -129,8 +132,9 @@ def command(
                 overview = (QuietOverview if mqtt else Gauges)(source, kept)
                 feeds.append(Sites(source, kept, source.policy(), overview, Start.RESUME))
             if metrics:
+                routes, private = _metrics_routes(overview, mqtt), bool(source.keys)
                 await stack.enter_async_context(
-                    listening(_metrics_routes(overview, mqtt), *metrics)
+                    listening(routes, *metrics, password=password, private=private)
                 )
             if mqtt and states:
                 whose = source.reader(f"{reader} {discovery_prefix * home_assistant}")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from torpor.archive.location import ARCHIVE, Location
 from torpor.errors import Unusable
 from torpor.parameters import EXISTING_FILE, endpoint
 from torpor.site.reader_key import sort_keys
@@ -46,6 +47,7 @@ def _tls(certificate: Path, key: Path | None) -> ssl.SSLContext:
     "may be repeated.",
 )
 @password_option
+@click.option("--archive", type=ARCHIVE, help="Plot each sensor's whole past from this archive.")
 @click.option("--history", is_flag=True, help="Fill the plots from all that the broker has kept.")
 @click.option(
     "--points",
@@ -61,6 +63,7 @@ def command(
     cert: Path | None,
     key_files: tuple[Path, ...],
     password: Password | None,
+    archive: Location | None,
     history: bool,
     points: int,
     pins: Path,
@@ -83,7 +86,7 @@ def command(
         overview = Overview(source, kept, points)
         start = Start.OLDEST if history else Start.LATEST
         sites = Sites(source, kept, source.policy(), overview, start)
-        routes = Site(overview, sites, Records()).routes()
+        routes = Site(overview, sites, Records(source, archive)).routes()
         async with listening(routes, *listen, tls, password=password, private=bool(keys)):
             await sites.run(states=True)
 

@@ -141,7 +141,7 @@ class Site:
         else:
             record = await self._records.whole(sensor, names["topic"], names["field"], since, until)
         dots, count = between(record.dots, since, until)
-        if not dots:
+        if not dots and not math.isfinite(until - since):
             raise web.HTTPNotFound(text=NO_FIELD)
         start = since if math.isfinite(since) else min(dots[0].time, until)
         end = until if math.isfinite(until) else max(dots[-1].time, start)

@@ -22,6 +22,7 @@ class Dot:
     counter: int
     dating: str  # "signed", "received" or "estimated"
     after_gap: bool = False
+    predecessor: str | None = None  # the identity that signed it, if that has been replaced
 
     @property
     def number(self) -> float:
@@ -35,6 +36,7 @@ class Dot:
             "value": self.value.datum,
             "unit": self.value.unit,
             "after_gap": self.after_gap,
+            "predecessor": self.predecessor,
         }
 
 
@@ -89,16 +91,29 @@ def mark_gaps(dots: Sequence[Dot], interval: int) -> None:
     pauses = [after.time - before.time for before, after in itertools.pairwise(dots)]
     for index, pause in enumerate(pauses):
         before, after = dots[index], dots[index + 1]
-        is_event = not interval and after.value.type is Type.BOOLEAN
         if before.value.field != after.value.field:
             after.after_gap = True
-        elif not is_event and pause > SILENT_INTERVALS * max(interval, 1):
+        elif _is_long(pause, interval, after):
             around = pauses[max(0, index - NEIGHBOURS) : index]
             around += pauses[index + 1 : index + 1 + NEIGHBOURS]
             if len(around) >= NEIGHBOURS_MIN:
                 after.after_gap |= pause > SILENT_INTERVALS * statistics.median_low(around)
             else:
                 after.after_gap |= bool(interval)
+
+
+def mark_known_gaps(dots: Sequence[Dot], interval: int, outages: list[tuple[int, int]]) -> None:
+    """For dots that are thinned already, so that their spacing tells nothing."""
+    ends = [end for start, end in outages if dots and _is_long(end - start, interval, dots[0])]
+    for before, after in itertools.pairwise(dots):
+        passed = bisect.bisect(ends, before.time) < bisect.bisect(ends, after.time)
+        after.after_gap = passed or before.value.field != after.value.field
+
+
+def _is_long(pause: float, interval: int, dot: Dot) -> bool:
+    """No pause is long for a door that reports only when it moves."""
+    is_event = not interval and dot.value.type is Type.BOOLEAN
+    return not is_event and pause > SILENT_INTERVALS * max(interval, 1)
 
 
 def between(dots: list[Dot], since: float, until: float) -> tuple[list[Dot], int]:

@@ -3,7 +3,7 @@
 import { fromTemplate, setText, setTexts } from "./dom.js";
 import { numberOf, Plot, timeOf } from "./plot.js";
 import {
-  age, exactDuration, fieldName, hasPlot, limitOf, moment, spelled, valueTone,
+  age, exactDuration, fieldName, grouped, hasPlot, limitOf, moment, spelled, valueTone,
 } from "./words.js";
 
 const POINTS = 1200;
@@ -70,9 +70,8 @@ export class Field {
         const rising = inside.toSorted((a, b) => numberOf(a) - numberOf(b));
         parts.push(`lowest ${spelled(rising[0])}`, `highest ${spelled(rising.at(-1))}`);
       }
-      parts.push(...series.warnings);
     }
-    setTexts(this.node, { summary: parts.join(" · ") });
+    setTexts(this.node, { summary: parts.join(" · "), warnings: graph && series.warnings.join("; ") });
     this.pick(inside.find((point) => point.time === this.picked?.time));
   }
 
@@ -83,6 +82,7 @@ export class Field {
     const parts = point
       ? [spelled(point), `${moment(timeOf(point))}, ${DATINGS[point.dating]}`, `#${point.counter}`]
       : [];
+    if (point?.predecessor) parts.push(`replaced sensor ${grouped(point.predecessor.slice(0, 12))}`);
     setTexts(this.node, { reading: parts.join(" · ") });
   }
 
