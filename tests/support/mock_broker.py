@@ -150,7 +150,9 @@ class MockBroker:
                 if "after" not in query:
                     return cbor2.dumps(len(self.log))
                 rows = [row[: None if long_rows else 5] for row in self.log[int(query["after"]) :]]
-                return cbor2.dumps([r for r in rows if topic in ([], [r[1].hex(), r[2]])][: self.page])
+                return cbor2.dumps(
+                    [r for r in rows if topic in ([], [r[1].hex(), r[2]])][: self.page]
+                )
         return None
 
     def _state(self, key, data):

@@ -12,6 +12,7 @@ import pytest
 from support.mock_broker import Key, MockBroker, Signer
 from support.page import Site, ink
 from support.process import eventually
+from support.pubsub import Broker, Sensor
 
 MARKUP = "<img src=x onerror=alert(1)>"
 PAST = 1_700_000_000  # 15 November 2023, 03:43:20 in the browser's zone
@@ -222,7 +223,7 @@ def test_no_dead_ends(town, browser):
 def test_a_forged_reading_is_named_and_never_shown(town, browser):
     browser.open(town.url + "?state=refused")
     browser.until(NAMES, ["Forged"])
-    assert browser.texts("#rows .state")[0].startswith("refused main: wrong signature")
+    browser.until("#rows .state", lambda found: found[0].startswith("refused main: wrong sig"))
     browser.click(NAMES)
     assert plotted(browser) == ["1 reading"]
     assert browser.texts(".value") == ["5.5 °C"] and "666" not in browser.texts("body")[0]
@@ -299,7 +300,7 @@ def test_limits_are_in_the_plot(site, browser):
 
 
 @pytest.mark.slow
-def test_a_broker_that_is_down_at_the_start_is_named_and_nobody_is_never_heard(site, browser):
+def test_of_two_sites_the_one_that_is_down_is_named_and_not_judged(site, browser):
     site.add("Here", "").send(temp=("1", "Cel"))
     site.add("There", "")
     site.enroll()
@@ -312,6 +313,24 @@ def test_a_broker_that_is_down_at_the_start_is_named_and_nobody_is_never_heard(s
         other.files.clear()
         browser.until("#rows .badges", ["verified", "never heard"])
         assert browser.texts("#trouble") == []
+
+
+@pytest.mark.slow
+def test_a_real_site_from_a_broker_that_is_down_to_a_plot(site, browser):
+    sensor = site.sensors["Real"] = Sensor(site.folder / "sensor")
+    site.allow.write_text(sensor.identity + "\n")
+    broker = Broker(site.spawn, site.folder / "broker", "--allow", site.allow)
+    sensor.publish(broker, "temp 1.0 Cel", "temp 2.0 Cel")
+    assert broker.process.stop() == 0
+    site.serve("--history", uris=[broker.uri])
+    browser.open(site.view("Real"))
+    browser.until(".badges span", ["unknown"])
+    browser.until("#trouble", lambda found: broker.uri in found[0])
+    broker.start()
+    browser.until(".summary", ["2 readings · lowest 1.0 °C · highest 2.0 °C"])
+    sensor.publish(broker, "temp 3.0 Cel")
+    browser.until(".summary", ["3 readings · lowest 1.0 °C · highest 3.0 °C"])
+    browser.until("#trouble", [])
 
 
 @pytest.mark.slow

@@ -25,7 +25,7 @@ def plot(site, sensor, query="", field="main/temp"):
 
 @pytest.fixture(scope="module")
 def freezer(tmp_path_factory):
-    """Hourly readings with one peak, an outage of ten days, and a second sensor for the last two."""
+    """Hourly readings with one peak, a ten-day outage, and a second sensor for the last two."""
     with Site(tmp_path_factory.mktemp("freezer")) as site:
         site.mock.page = 100
         old, count = site.add("Freezer", "Hall"), OBJECTS + 100

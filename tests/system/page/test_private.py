@@ -45,21 +45,26 @@ def test_the_page_decrypts_only_with_a_key(vault, browser):
 
 
 @pytest.mark.parametrize(
-    ("command", "flag", "path"), [("serve", "--listen", "api/sensors"), ("bridge", "--metrics", "metrics")]
+    ("command", "flag", "path"),
+    [("serve", "--listen", "api/sensors"), ("bridge", "--metrics", "metrics")],
 )
 def test_off_loopback_decrypted_values_need_the_password(vault, network, command, flag, path):
     host = network.host()
-    host.ip(f"address add {remote.SERVER4}/24 dev lo")
+    host.ip(f"address add {remote.SERVER}/64 dev lo")
     with remote.living_on(host), type(vault.mock)() as broker:
         sensor = vault.sensors["Vault"]
         broker.register(sensor, 1)
         broker.publish(sensor, sensor.private(2, "56.78"))
         words = [TORPOR, command, broker.uri, "--pins", vault.folder / "pins.db"]
-        words += ["--key", vault.key, flag, f"{remote.SERVER4}:0"]
+        words += ["--key", vault.key, flag, f"[{remote.SERVER}]:0"]
         bare = vault.spawn(*words)
         assert bare.wait() == 2 and "give --password-file" in bare.output
-        url = vault.spawn(*words, "--password-file", vault.password).expect(r"http://\S+/")[0] + path
+        url = (
+            vault.spawn(*words, "--password-file", vault.password).expect(r"http://\S+/")[0] + path
+        )
         get = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
         with pytest.raises(HTTPError, match="401"):
             get(url)
-        eventually(lambda: b"56.78" in get(urllib.request.Request(url, None, basic(PASSWORD))).read())
+        eventually(
+            lambda: b"56.78" in get(urllib.request.Request(url, None, basic(PASSWORD))).read()
+        )

@@ -40,7 +40,9 @@ class Password:
     def __init__(self, path: Path) -> None:
         lines = [line.strip() for line in read_text(path).splitlines() if line.strip()]
         if len(lines) != 1 or len(lines[0]) < LENGTH_MIN:
-            raise Unusable(f"{path} must hold one line, a password of {LENGTH_MIN} or more letters")
+            raise Unusable(
+                f"{path} must hold one line, a password of {LENGTH_MIN} or more characters"
+            )
         self._digest = _digest(lines[0])
         self._guesses: dict[str | None, set[bytes]] = {}
         self._round_ends = 0.0

@@ -48,7 +48,7 @@ def _rounded(seconds: float, minutes: int) -> float:
 class Records:
     def __init__(self, source: Source, archive: Location | None) -> None:
         self._source = source
-        self._archive = archive
+        self.archive = archive
         self._kept: dict[tuple[Topic, float, float], tuple[float, Series]] = {}
         self._reading = asyncio.Lock()
 
@@ -63,7 +63,7 @@ class Records:
     ) -> Record:
         """With the archive, this includes the sensors that this one has replaced."""
         record = self.recent(sensor, topic, name)
-        if self._archive is None:
+        if self.archive is None:
             return record
         period = _rounded(since, -1), _rounded(until, 2)
         try:
@@ -116,7 +116,7 @@ class Records:
             return self._kept[key][1]
 
     def _series(self, topic: Topic, since: float, until: float, limit: int) -> Series:
-        assert self._archive is not None
+        assert self.archive is not None
         start, end = (each if math.isfinite(each) else None for each in (since, until))
         source = self._source
-        return series(self._archive, topic, source.roster, start, end, limit, source.keys)
+        return series(self.archive, topic, source.roster, start, end, limit, source.keys)

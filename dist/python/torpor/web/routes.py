@@ -1,4 +1,4 @@
-"""What `torpor serve` answers. doc/dashboard.md lists it."""
+"""What `torpor serve` answers. doc/spec/http.md lists it."""
 
 import asyncio
 import math
@@ -87,6 +87,7 @@ class Site:
                 "broker_up": self._overview.broker_up,
                 "brokers_down": down,
                 "complete": self._overview.surveyed,
+                "has_archive": self._records.archive is not None,
                 "total": len(everyone),
                 "found": len(found),
                 "in_trouble": sum(bool(row.status.alarms) for row in everyone),

@@ -46,7 +46,7 @@ export function chips(parent, tag) {
     const node = document.createElement(tag);
     const [small, bold] = ["small", "bdi"].map((name) => document.createElement(name));
     node.append(small, bold);
-    const show = ({ prefix, text, tone = "", pressed, choose }) => {
+    const show = ({ prefix, text, tone = "", pressed = false, choose }) => {
       setText(small, prefix && `${prefix} `);
       setText(bold, text);
       node.dataset.tone = tone;

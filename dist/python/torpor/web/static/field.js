@@ -3,7 +3,7 @@
 import { fromTemplate, setText, setTexts } from "./dom.js";
 import { numberOf, Plot, timeOf } from "./plot.js";
 import {
-  age, exactDuration, fieldName, grouped, hasPlot, limitOf, moment, spelled, valueTone,
+  age, exactDuration, fieldName, hasPlot, limitOf, moment, short, spelled, valueTone,
 } from "./words.js";
 
 const POINTS = 1200;
@@ -64,14 +64,16 @@ export class Field {
     const parts = [];
     if (graph) {
       const { count, thinned } = series;
-      if (count !== null) parts.push(`${count.toLocaleString("en-GB")} reading${count === 1 ? "" : "s"}`);
+      const noun = count === 1 ? "reading" : "readings";
+      if (count !== null) parts.push(`${count.toLocaleString("en-GB")} ${noun}`);
       if (thinned) parts.push("thinned until you zoom");
       if (inside.length > 1 && this.plot.value.type !== "boolean") {
         const rising = inside.toSorted((a, b) => numberOf(a) - numberOf(b));
         parts.push(`lowest ${spelled(rising[0])}`, `highest ${spelled(rising.at(-1))}`);
       }
     }
-    setTexts(this.node, { summary: parts.join(" · "), warnings: graph && series.warnings.join("; ") });
+    const warnings = graph && series.warnings.join("; ");
+    setTexts(this.node, { summary: parts.join(" · "), warnings });
     this.pick(inside.find((point) => point.time === this.picked?.time));
   }
 
@@ -82,7 +84,7 @@ export class Field {
     const parts = point
       ? [spelled(point), `${moment(timeOf(point))}, ${DATINGS[point.dating]}`, `#${point.counter}`]
       : [];
-    if (point?.predecessor) parts.push(`replaced sensor ${grouped(point.predecessor.slice(0, 12))}`);
+    if (point?.predecessor) parts.push(`replaced sensor ${short(point.predecessor)}`);
     setTexts(this.node, { reading: parts.join(" · ") });
   }
 
@@ -107,11 +109,12 @@ export class Field {
     if (!graph) return;
     const x = this.offset(event);
     const distance = (point) => Math.abs(graph.toDomXCoord(timeOf(point)) - x);
-    this.pick(inside.reduce((best, point) => (distance(point) < distance(best) ? point : best), inside[0]));
+    this.pick(inside.reduce((a, b) => (distance(b) < distance(a) ? b : a), inside[0]));
     if (this.dragStart === null) return;
     const width = Math.abs(x - this.dragStart);
     this.selection.hidden = width < DRAG_PIXELS;
-    Object.assign(this.selection.style, { left: `${Math.min(x, this.dragStart)}px`, width: `${width}px` });
+    this.selection.style.left = `${Math.min(x, this.dragStart)}px`;
+    this.selection.style.width = `${width}px`;
   }
 
   release(event, zoom) {

@@ -4,7 +4,7 @@ import { choose, chosen, chosenNumber, setLink } from "./address.js";
 import { byId, Children, chips, fromTemplate, setText, setTexts } from "./dom.js";
 import { Plot } from "./plot.js";
 import {
-  badges, facts, fieldName, fieldPath, grouped, hasPlot, remark, spelled, tone, valueTone,
+  badges, facts, fieldName, fieldPath, hasPlot, remark, short, spelled, tone, valueTone,
 } from "./words.js";
 
 const PAGE_SIZE = 25;
@@ -21,9 +21,9 @@ class Row {
   plotted = null;
 
   show(sensor, moment) {
-    const identity = sensor.name && grouped(sensor.identity.slice(0, 12));
+    const identity = sensor.name && short(sensor.identity);
     setTexts(this.node, { ...facts(sensor, moment.since), identity });
-    for (const anchor of this.node.querySelectorAll("a")) setLink(anchor, { sensor: sensor.identity });
+    for (const link of this.node.querySelectorAll("a")) setLink(link, { sensor: sensor.identity });
     this.states.show(badges(sensor, moment.current));
     const tones = sensor.states.map(tone);
     this.node.dataset.tone = TONE_ORDER.find((each) => tones.includes(each));
@@ -42,7 +42,7 @@ class Row {
       this.plotted = fieldPath(value);
       this.showValues(sensor, moment);
     };
-    const locked = sensor.locked.map((key) => ({ key, prefix: key, text: "private", pressed: false }));
+    const locked = sensor.locked.map((key) => ({ key, prefix: key, text: "private" }));
     const open = values.map((value) => ({
       key: fieldPath(value),
       prefix: fieldName(value, sensor),

@@ -15,7 +15,9 @@ let failure = null;
 let waiting = null;
 
 function trouble(isLate) {
-  if (failure instanceof Declined) return `torpor serve says: ${failure.message}. This page is out of date.`;
+  if (failure instanceof Declined) {
+    return `torpor serve says: ${failure.message}. This page is out of date.`;
+  }
   if (failure || isLate) {
     const since = shown ? ` since ${period(shown.at, shown.at)}` : "";
     return `No contact with torpor serve${since}. This page is out of date.`;
@@ -61,7 +63,7 @@ async function refresh() {
 addEventListener("popstate", refresh);
 addEventListener("visibilitychange", () => document.hidden || refresh());
 matchMedia("(prefers-color-scheme: dark)").onchange = () => {
-  for (const plot of shown?.view.plots() ?? []) if (plot.graph) plot.draw();
+  for (const plot of shown?.view.plots() ?? []) plot.redraw();
 };
 setInterval(() => (waiting ? render() : refresh()), POLL_MS);
 refresh();

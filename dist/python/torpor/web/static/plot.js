@@ -39,6 +39,8 @@ export class Plot {
   // `node` holds a .canvas and a .period.
   constructor(node, { axes, points, drawn }) {
     Object.assign(this, { node, axes, points, drawn, canvas: node.querySelector(".canvas") });
+    this.observer = new ResizeObserver(() => this.redraw());
+    this.observer.observe(this.canvas);
   }
 
   // `query` is the period; the plot is fetched again when that changes or the sensor has news.
@@ -77,7 +79,15 @@ export class Plot {
 
   close() {
     this.asked = {};
+    this.observer.disconnect();
     this.clear();
+  }
+
+  // For a new size or new colours.
+  redraw() {
+    if (!this.graph || !this.canvas.clientWidth) return;
+    this.graph.resize();
+    this.draw();
   }
 
   draw() {

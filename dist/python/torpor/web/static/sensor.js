@@ -3,7 +3,7 @@
 import { choose, chosen, chosenNumber, setLink } from "./address.js";
 import { byId, Children, chips, setText, setTexts } from "./dom.js";
 import { Field } from "./field.js";
-import { badges, date, facts, fieldPath, grouped, title } from "./words.js";
+import { badges, date, exactDuration, facts, fieldPath, grouped, title } from "./words.js";
 
 const SPANS = { Hour: 3600, Day: 86400, Week: 7 * 86400, Month: 31 * 86400, All: null };
 const NARROWEST_MS = 4000;
@@ -43,13 +43,16 @@ function showPeriods({ from, to, last }) {
   })));
 }
 
-function details({ identity, replaces, locked }) {
+function details({ identity, replaces, locked, values, waiting }) {
+  const intervals = new Set(values.map(({ interval }) => interval).filter(Boolean));
   const earlier = replaces.map((old) => `${grouped(old.identity)} on ${date(old.until * 1000)}`);
   const topics = locked.join(", ");
   return {
     identity: grouped(identity),
+    interval: [...intervals].map(exactDuration).join(", "),
+    waiting: waiting || "",
     replaces: earlier.join("\n"),
-    locked: topics && `Verified but private: ${topics}. The server has no key that decrypts the values.`,
+    locked: topics && `Verified but private: ${topics}. The server has no key for the values.`,
   };
 }
 
@@ -57,7 +60,8 @@ export const sensorView = {
   node,
   query: () => ({ identity: chosen("sensor") }),
 
-  show({ sensors: [sensor] }, { since, current }) {
+  show({ sensors: [sensor], has_archive: hasArchive }, { since, current }) {
+    byId("unarchived").hidden = hasArchive;
     setLink(byId("back"), { sensor: null, from: null, to: null, last: null });
     node.classList.toggle("missing", !sensor);
     node.classList.toggle("low-battery", Boolean(sensor?.states.includes("low battery")));

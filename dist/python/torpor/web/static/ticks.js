@@ -22,10 +22,11 @@ export function valueTicks([low, high], pixels) {
   const last = Math.floor(Math.log10(step * 1.01));
   const first = Math.floor(Math.log10(Math.max(Math.abs(low), Math.abs(high))));
   const plain = first < 15 && first > -7;
+  const decimals = Math.max(0, (plain ? 0 : first) - last);
   const ticks = [];
   for (let count = Math.ceil(low / step); count * step <= high; count++) {
     const v = count * step;
-    const label = plain ? v.toFixed(Math.max(0, -last)) : v.toExponential(Math.max(0, first - last));
+    const label = plain ? v.toFixed(decimals) : v.toExponential(decimals);
     ticks.push({ v, label });
   }
   return ticks;

@@ -2,17 +2,19 @@
 
 const DURATIONS = [[86400, "d"], [3600, "h"], [60, "min"]];
 const SYMBOLS = new Map([["Cel", "°C"], ["%EL", "%"]]);
-const TONES = new Map([
-  ["verified", "good"],
-  ...["first use", "pinned", "private", "decrypted"].map((state) => [state, "note"]),
-  ...["no reading", "unknown"].map((state) => [state, "plain"]),
-  ...["silent", "low battery", "limit unknown", "never heard", "old broker key"].map((state) => [state, "warning"]),
-]);
+const TONES = {
+  good: ["verified"],
+  note: ["first use", "pinned", "private", "decrypted"],
+  plain: ["no reading", "unknown"],
+  warning: ["silent", "low battery", "limit unknown", "never heard", "old broker key"],
+};
+const NOTABLE_SECONDS = 120; // of a difference in age
 
 // A state that this page does not know is one to look at.
-export const tone = (state) => TONES.get(state) ?? "alarm";
+export const tone = (state) => Object.keys(TONES).find((t) => TONES[t].includes(state)) ?? "alarm";
 export const hasPlot = ({ type }) => type !== "text" && type !== "bytes";
 export const grouped = (identity) => identity.replace(/.{4}(?!$)/g, "$& ");
+export const short = (identity) => grouped(identity.slice(0, 12));
 export const title = ({ name, identity }) => name ?? grouped(identity);
 export const fieldPath = ({ topic, name }) => [topic, name].map(encodeURIComponent).join("/");
 
@@ -54,7 +56,8 @@ export function age({ age: told, age_signed: signed }, since) {
 export function remark(value, sensor, since) {
   if (sensor.values.every((other) => other.topic === value.topic)) return "";
   if (value.silent) return ` (${age(value, since)}, silent)`;
-  return Math.abs(value.age - sensor.age) < 120 && value.age !== null ? "" : ` (${age(value, since)})`;
+  const isAlike = value.age !== null && Math.abs(value.age - sensor.age) < NOTABLE_SECONDS;
+  return isAlike ? "" : ` (${age(value, since)})`;
 }
 
 // What the list and a sensor's own view both say.
