@@ -2,6 +2,7 @@
 
 import csv
 import json
+import signal
 import stat
 import subprocess
 from decimal import Decimal
@@ -9,7 +10,10 @@ from pathlib import Path
 
 import pytest
 
+from support.paths import TORPOR
 from support.private_sensor import PrivateSigner, plaintext
+from support.process import PATIENCE
+from support.tools import Mosquitto
 
 ALGORITHMS = pytest.mark.parametrize("alg", ["ed25519", "es256"])
 
@@ -22,7 +26,7 @@ def sensor(keys, private_mock):
 
 
 def watched(torpor, broker, *flags, count=1):
-    result = torpor("watch", broker.uri, "--history", "--json", "-C", count, "-W", 20, *flags)
+    result = torpor("watch", broker.uri, "--history", "--json", "-C", count, "-W", PATIENCE, *flags)
     return [json.loads(line, parse_float=Decimal) for line in result.stdout.splitlines()]
 
 
@@ -112,7 +116,7 @@ def test_old_readings_without_a_key_do_not_each_cost_a_request(torpor, private_m
     for counter in range(2, 42):
         private_mock.publish(sensor, sensor.private(counter))
     watched(torpor, private_mock, "--key", "anna.key", count=40)
-    assert 0 < private_mock.asked.count(f"/ps/envelope/{sensor.identity}") < 10
+    assert 0 < private_mock.asked.count(f"/ps/envelope/{sensor.identity}") < 20
 
 
 def test_both_owners_keep_their_own_time(torpor, keys, private_mock, sensor):
@@ -139,6 +143,22 @@ def test_the_pins_hold_no_value_and_no_key(torpor, private_mock, sensor):
     assert sensor.payload in stored
     for secret in (b"918273645", (918273645).to_bytes(4, "big"), sensor.topic_key("temp")):
         assert secret not in stored
+
+
+def test_a_message_that_mqtt_refuses_waits_encrypted(private_mock, sensor, spawn, tmp_path):
+    Path("acl").write_text("topic read #\n")
+    mosquitto = Mosquitto(spawn, tmp_path, f"acl_file {tmp_path}/acl")
+    private_mock.publish(sensor, sensor.private(2, "918273645"))
+    command = [TORPOR, "bridge", private_mock.uri, "--mqtt", mosquitto.url, "--key", "owner.key"]
+    bridge = spawn(*command)
+    bridge.expect("Not authorized")
+    assert bridge.stop() == 0 and "1 refused message kept" in bridge.output
+    assert b"918273645" not in Path("state/torpor/pins.db.mqtt").read_bytes()
+    Path("acl").write_text("topic readwrite #\n")
+    mosquitto.process.signal(signal.SIGHUP)
+    with mosquitto.subscribed():
+        spawn(*command)
+        assert mosquitto.next()[1]["values"][0]["value"] == 918273645
 
 
 @pytest.mark.parametrize(

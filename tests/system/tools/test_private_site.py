@@ -165,6 +165,7 @@ def test_readers_through_a_removal_restarts_and_a_new_owner(torpor, keys, spawn,
     sensor.run("--owner", keys["anna"])
     publish(sensor, broker, "temp 5")
     anna.expect("temp 5 .*verified, decrypted")
+    assert anna.stop() == 0
     torpor(*record)
 
     def values(key, *flags):

@@ -72,7 +72,7 @@ def test_a_place_is_shared_and_new_topics_follow_on_renewal(site, torpor, keys):
     Path("sheet.csv").write_text("\n".join(["identity,name,location", *rows]))
     torpor("enroll", "sheet.csv", "--allow", "allow")
     flags = ["--sensor", "flat 2", "--allow", "allow", "--name", "Anna B."]
-    assert "Bath" in site.run("share", keys["anna"].upper(), *flags).stdout
+    assert "Bath" in site.run("share", bytes.fromhex(keys["anna"]).hex(":").upper(), *flags).stdout
     site.publish(site.two, 12, ["rain"])
     assert site.seen_by("anna", site.two) == {"temp": 11, "door": 11}
     site.run("share", "--renew")

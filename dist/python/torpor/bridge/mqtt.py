@@ -2,11 +2,12 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from pathlib import Path
 
 from torpor.bridge.held import HELD_PER_TOPIC, Held, Message
 from torpor.bridge.mqtt_connection import Broken, Connection, Server
+from torpor.signed.parties import ReaderKey
 from torpor.subscriber.pins import database
 from torpor.text import counted, say
 
@@ -16,7 +17,15 @@ RETRY_SECONDS = (1, 5)
 class Publisher:
     """Messages that the server refuses wait in the file `held`, apart for each `reader`."""
 
-    def __init__(self, server: Server, held: Path, reader: str, *, retain: bool) -> None:
+    def __init__(
+        self,
+        server: Server,
+        held: Path,
+        reader: str,
+        *,
+        retain: bool,
+        keys: Sequence[ReaderKey] = (),
+    ) -> None:
         self.name = "{}, port {}".format(*server.address)
         self.retains = retain
         self.up: bool | None = None
@@ -25,6 +34,7 @@ class Publisher:
         self._server = server
         self._held_path = held
         self._reader = reader
+        self._keys = keys
         self._held: Held | None = None
         self._connection: Connection | None = None
         self._connected = asyncio.Event()
@@ -47,7 +57,7 @@ class Publisher:
                 owner.cancel()  # its error is raised below
 
         with database(self._held_path) as db:
-            self._held = held = Held(db, f"{self.name} {self._reader}")
+            self._held = held = Held(db, f"{self.name} {self._reader}", self._keys)
             tasks = [asyncio.create_task(job) for job in (self._connect(), self._retry(held))]
             for task in tasks:
                 task.add_done_callback(end_owner)

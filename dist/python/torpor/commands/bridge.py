@@ -120,7 +120,8 @@ def command(
         Discovery(discovery_prefix, prefix, availability_topic(prefix)) if home_assistant else None
     )
     held = pins.with_name(pins.name + ".mqtt")
-    mqtt = Publisher(server, held, source.reader(prefix), retain=retain) if server else None
+    queue = source.reader(prefix)
+    mqtt = Publisher(server, held, queue, retain=retain, keys=source.keys) if server else None
 
     async def run(db: sqlite3.Connection) -> None:
         """The readings have their own feed, so that states and metrics never wait for MQTT."""

@@ -9,6 +9,7 @@ from torpor.errors import Refused, Unusable
 from torpor.sharing.ledger import Ledger
 from torpor.sharing.office import Office, office_options
 from torpor.sharing.steward import Steward
+from torpor.site.reader_key import names_file
 from torpor.text import say
 
 
@@ -29,7 +30,7 @@ def _trusted(office: Office, identities: list[str]) -> list[str]:
 def _share(office: Office, ledger: Ledger, word: str, name: str | None, past: bool) -> None:
     controller, party = office.controller(), ledger.find(word)
     reader = ledger.enter(party, name)
-    if reader not in ledger.names and Path(word).is_file():
+    if reader not in ledger.names and names_file(word):
         with contextlib.suppress(Unusable):  # another key has that name
             ledger.enter(party, Path(word).stem)
     office.look(ledger, _candidates(office, ledger))

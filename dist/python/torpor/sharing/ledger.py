@@ -67,7 +67,7 @@ class Ledger:
     def find(self, word: str) -> Party:
         """By its key, a file with its key, or the name or fingerprint that it has here."""
         known = (r for r in self.keys if word.casefold() in (r, self.title(r).casefold()))
-        if (reader := next(known, None)) and not Path(word).is_file():
+        if (reader := next(known, None)) and not reader_key.names_file(word):
             return self.party(reader)
         return reader_key.read_party(word)
 

@@ -67,9 +67,15 @@ def owner_and_controller(paths: Iterable[Path]) -> tuple[tuple[ReaderKey, ...], 
     return keys, others[0] if others else controller.default_path()
 
 
+def names_file(text: str) -> bool:
+    """A key in hex may be too long for a file's name."""
+    return not HEX_LIKE.fullmatch(text.strip()) and Path(text).exists()
+
+
 def read_party(text: str) -> Party:
     """A public key in hex, a file that holds that, or the file with its private key."""
-    if not HEX_LIKE.fullmatch(text.strip()) and (path := Path(text)).exists():
+    if names_file(text):
+        path = Path(text)
         data = read_bytes(path, MEBIBYTE)
         if is_reader_key(data):
             return load(path).party
