@@ -2,18 +2,30 @@
 
 import csv
 import json
+import random
+import re
 import signal
 import stat
 import subprocess
 from decimal import Decimal
 from pathlib import Path
 
+import cbor2
 import pytest
 
+from support.mock_broker import COUNTER, TYPE
 from support.paths import TORPOR
 from support.private_sensor import PrivateSigner, plaintext
 from support.process import PATIENCE
 from support.tools import Mosquitto
+from torpor.explain.objects import explain_object
+from torpor.explain.report import Report
+from torpor.signed.envelope import parse_cose
+from torpor.signed.keyring import Keyring
+from torpor.signed.keys import PublicKey
+from torpor.signed.orders import Order
+from torpor.signed.wraps import Grant, parse_wrap
+from torpor.site import reader_key
 
 ALGORITHMS = pytest.mark.parametrize("alg", ["ed25519", "es256"])
 
@@ -95,7 +107,7 @@ def test_each_form_of_output_says_private(torpor, private_mock, sensor):
     assert f"{sensor.identity}/temp  #2  verified, private" in torpor("watch", uri, "-C", 1).stdout
     (row,) = csv.DictReader(torpor("watch", uri, "-C", 1, "--csv").stdout.splitlines())
     assert (row["counter"], row["value"], row["status"][:17]) == ("2", "", "verified, private")
-    assert "verified, private" in torpor("list", uri).stdout
+    assert re.search(r"temp \(private\) .* verified, private", torpor("list", uri).stdout)
     assert f"/ps/envelope/{sensor.identity}" not in private_mock.asked
     for command in (["list", uri], ["watch", uri, "-C", 1]):
         output = torpor(*command, "--key", "ben.key", "--key", "owner.key").stdout
@@ -208,3 +220,28 @@ def test_verify_and_inspect(torpor, private_mock, sensor):
     private_mock.publish(sensor, good)
     torpor("list", private_mock.uri, "--key", "owner.key")
     assert "temp 21.50 Cel" in torpor("inspect", "good", *both).stdout
+
+
+def test_damaged_objects_raise_nothing_unexpected(sensor):
+    """Each is signed again, as a sensor of the broker's own making could do."""
+    rng, key = random.Random(1), reader_key.load(Path("owner.key"))
+    grant = Grant.of(sensor.identity, key.party, 0, [bytes(16)])
+    owned = parse_wrap(sensor.envelope(1)).open(key)
+    order = Order(5, sensor.identity, 9, "set", [1, "a"]).encrypted(owned)
+    command = order.signed_by(sensor.key.private)
+    originals = [
+        sensor.envelope(1),
+        sensor.raw(2, ["temp", "t", "Cel", "who", 3], plaintext(1) + plaintext("x")),
+        sensor.private_batch(5, {3: 30, 4: 40}),
+        sensor.key.sign1({TYPE: 9, COUNTER: 1}, grant.payload),
+        command,
+        sensor.receipt(6, command, answer=[1, 2]),
+    ]
+    report, signer = Report(), [PublicKey.from_cose(sensor.key.cose)]
+    for original in originals * 150:
+        protected, _, payload, _ = cbor2.loads(original).value
+        damaged = bytearray(payload)
+        damaged[rng.randrange(len(damaged))] = rng.choice([0, 0x40, 0x80, 0xF6, rng.randrange(256)])
+        signed = parse_cose(sensor.key.sign1(protected, bytes(damaged)))
+        explain_object(report, signed, signer, Keyring([key], [lambda _: originals[:1]]))
+    assert 100 < report.faults < 800

@@ -55,6 +55,7 @@ def _row(overview: Overview, status: Status) -> list[str]:
             values.append(f"{value}{_remark(status, current)}")
         elif not battery:
             battery = f"{diagnostic(value.datum)} {value.unit}".rstrip() + _remark(status, current)
+    values += [f"{topic} (private)" for topic in status.locked]
     state, causes = ", ".join(status.states), "; ".join(status.causes)
     intervals = sorted({view.interval for view in sensor.topics.values()} - {0})
     return [
