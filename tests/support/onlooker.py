@@ -40,10 +40,10 @@ class Onlooker(dict):
             self[message.topic] = payload
         self._log.append((message.topic, payload))
 
-    def publish(self, topic, payload):
+    def publish(self, topic, payload, retain=False):
         """Returns once the message has come back."""
         start = len(self._log)
-        self._client.publish(topic, payload)
+        self._client.publish(topic, payload, retain=retain)
         eventually(lambda: (topic, payload) in self._log[start:])
 
     def wait(self, topic, payload):
