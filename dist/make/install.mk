@@ -18,6 +18,7 @@ wheel: build/setup/python
 install: $(PROGRAMS:%=build/bin/%) wheel
 	install -D -t '$(PREFIX)/bin' $(PROGRAMS:%=build/bin/%)
 	install -D -m 644 -t '$(PREFIX)/share/torpor' dist/wireshark/*.lua
+	install -D -m 644 -t '$(PREFIX)/share/torpor/prometheus' dist/prometheus/*.yml
 	python3 -m venv --clear '$(PREFIX)/lib/torpor'
 	'$(PREFIX)/lib/torpor/bin/pip' install --quiet --disable-pip-version-check \
 	  "$$(echo build/wheel/*.whl)[postgresql]"
@@ -33,7 +34,7 @@ DEB_TREE := build/deb/torpor
 
 deb: $(PROGRAMS:%=build/bin/%) build/setup/deb
 	@rm -rf build/deb && mkdir -p $(DEB_TREE)/bin
-	@cp -r dist/debian dist/python dist/systemd dist/wireshark doc $(DEB_TREE)
+	@cp -r dist/debian dist/prometheus dist/python dist/systemd dist/wireshark doc $(DEB_TREE)
 	@cp $(PROGRAMS:%=build/bin/%) $(DEB_TREE)/bin
 	@{ cat LICENSE; echo; echo 'Each library in /usr/lib/torpor has its licence in its .dist-info.'; \
 	  } > $(DEB_TREE)/debian/copyright

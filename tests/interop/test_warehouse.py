@@ -88,7 +88,9 @@ def start_alerting(spawn, metrics_port, hook_port):
 
 
 def test_the_shipped_rules():
-    subprocess.run(["promtool", "test", "rules", Path(__file__).with_name("alerts.yml")], check=True)
+    subprocess.run(
+        ["promtool", "test", "rules", Path(__file__).with_name("alerts.yml")], check=True
+    )
 
 
 def test_from_a_spreadsheet_to_an_alarm_a_replacement_and_an_audit(spawn, site, monkeypatch):
