@@ -59,11 +59,13 @@ void torpor_tcp_on_ack(conn_t *conn, const segment_t *segment)
     if (acked > 0) {
         advance(conn, segment->ack);
     }
-    if (USES(conn, TORPOR_TCP_ECN) && !opens) {
-        torpor_tcp_congestion_on_echo(conn, segment);
-    }
-    if (USES(conn, TORPOR_TCP_WINDOW) && !opens) {
-        torpor_tcp_congestion_on_ack(conn, segment, acked);
+    if (!opens) {
+        if (USES(conn, TORPOR_TCP_ECN)) {
+            torpor_tcp_congestion_on_echo(conn, segment);
+        }
+        if (USES(conn, TORPOR_TCP_WINDOW)) {
+            torpor_tcp_congestion_on_ack(conn, segment, acked);
+        }
     }
     if (acked > 0 || !before(segment->seq, conn->snd_wl1)) {
         update_window(conn, segment);

@@ -92,7 +92,7 @@ static bool note_sack(conn_t *conn, const segment_t *segment)
 /* Whether SACK shows a gap that has not been sent again. */
 static bool another_gap(conn_t *conn)
 {
-    return USES(conn, TORPOR_TCP_SACK) &&
+    return BUILT(TORPOR_TCP_SACK) &&
            torpor_tcp_ranges_gap(&conn->window.sacked, &conn->window.repair_from) > 0;
 }
 

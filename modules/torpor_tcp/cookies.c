@@ -8,6 +8,7 @@
 
 #define RECORD_VERSION 1
 
+/* Behind the version it is a torpor_tcp_cookie_t, but for the byte order of `mss`. */
 typedef struct {
     uint8_t version;
     uint8_t len;
@@ -16,6 +17,8 @@ typedef struct {
     uint8_t server[TORPOR_TCP_ADDRESS_SIZE];
     uint8_t bytes[TORPOR_TCP_COOKIE_MAX];
 } record_t;
+
+_Static_assert(sizeof(record_t) == 1 + sizeof(torpor_tcp_cookie_t), "they are copied whole");
 
 static bool read_record(torpor_store_t *store, size_t index, record_t *record)
 {
@@ -35,11 +38,8 @@ void torpor_tcp_cookies_load(torpor_tcp_t *tcp, torpor_store_t *store)
         torpor_tcp_cookie_t *cookie = &tcp->cookies[i];
         record_t record;
         if (read_record(store, i, &record) && is_usable(&record)) {
-            cookie->len = record.len;
-            cookie->failures = record.failures;
+            memcpy(cookie, (const uint8_t *)&record + 1, sizeof(*cookie));
             cookie->mss = torpor_be_get(record.mss, 2);
-            memcpy(cookie->server, record.server, sizeof(record.server));
-            memcpy(cookie->bytes, record.bytes, sizeof(record.bytes));
         }
     }
 }
@@ -50,11 +50,11 @@ int torpor_tcp_cookies_save(const torpor_tcp_t *tcp, torpor_store_t *store)
 
     for (size_t i = 0; i < sizeof(tcp->cookies) / sizeof(tcp->cookies[0]) && result == 0; i++) {
         const torpor_tcp_cookie_t *cookie = &tcp->cookies[i];
-        record_t record = { RECORD_VERSION, cookie->len, cookie->failures, { 0 }, { 0 }, { 0 } };
+        record_t record;
         record_t stored;
+        record.version = RECORD_VERSION;
+        memcpy((uint8_t *)&record + 1, cookie, sizeof(*cookie));
         torpor_be_put(record.mss, 2, cookie->mss);
-        memcpy(record.server, cookie->server, sizeof(record.server));
-        memcpy(record.bytes, cookie->bytes, sizeof(record.bytes));
         bool unchanged =
             read_record(store, i, &stored) && memcmp(&stored, &record, sizeof(record)) == 0;
         if (!unchanged && !torpor_tcp_is_unspecified(cookie->server)) {

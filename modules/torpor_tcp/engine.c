@@ -52,7 +52,7 @@ void torpor_tcp_init(torpor_tcp_t *tcp, const torpor_tcp_config_t *config, torpo
     else {
         tcp->config.features &= ~(TORPOR_TCP_WINDOW | TORPOR_TCP_SACK);
     }
-    tcp->config.features &= TORPOR_TCP_BUILT;
+    tcp->config.features = (tcp->config.features & TORPOR_TCP_BUILT) | TORPOR_TCP_ALWAYS;
 }
 
 void torpor_tcp_digest(const torpor_tcp_t *tcp, const torpor_tcp_path_t *path,

@@ -116,7 +116,7 @@ void torpor_tcp_on_syn_sent(conn_t *conn, segment_t *segment)
         conn->snd_nxt = conn->snd_una;
         if (has_ack) {
             conn->ack_owed = true;
-            if (USES(conn, TORPOR_TCP_FAST_OPEN) && conn->fast_open_offered) {
+            if (BUILT(TORPOR_TCP_FAST_OPEN) && conn->fast_open_offered) {
                 torpor_tcp_fast_open_on_syn_ack(conn, segment);
             }
             torpor_tcp_on_ack(conn, segment);
@@ -141,7 +141,7 @@ void torpor_tcp_fill_syn(conn_t *conn, segment_t *segment)
         segment->flags |= active ? ECN_REQUEST : FLAG_ECE;
     }
     /* RFC 7413, 4.1.3.1 and 4.2.2: the same goes for the cookie and the data. */
-    if (USES(conn, TORPOR_TCP_FAST_OPEN) && conn->fast_open_offered && !conn->syn_resent) {
+    if (BUILT(TORPOR_TCP_FAST_OPEN) && conn->fast_open_offered && !conn->syn_resent) {
         torpor_tcp_fast_open_fill_syn(conn, segment);
     }
 }

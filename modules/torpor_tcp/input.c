@@ -75,7 +75,7 @@ static void on_acceptable(conn_t *conn, const segment_t *segment)
         challenge(conn);
         return;
     }
-    if (USES(conn, TORPOR_TCP_KEEPALIVE)) {
+    if (BUILT(TORPOR_TCP_KEEPALIVE)) {
         disarm(conn, TORPOR_TCP_TIMER_KEEPALIVE);
         conn->probing = false;
     }

@@ -39,8 +39,12 @@ enum {
 typedef torpor_tcp_conn_t conn_t;
 typedef torpor_tcp_segment_t segment_t;
 
-/* Constant for a feature that is not built, so that its code is dropped. */
-#define USES(conn, feature) ((TORPOR_TCP_BUILT & (feature)) && ((conn)->features & (feature)))
+/* Enough of a check before state that only this feature ever sets. */
+#define BUILT(feature) (TORPOR_TCP_BUILT & (feature))
+
+/* Constant where the build decides, so that the code for the other case is dropped. */
+#define USES(conn, feature)                                                                        \
+    (BUILT(feature) && (TORPOR_TCP_ALWAYS & (feature) || (conn)->features & (feature)))
 
 /* Order of sequence numbers and of times, both of which wrap. */
 static inline bool before(uint32_t one, uint32_t other)

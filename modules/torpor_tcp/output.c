@@ -17,7 +17,7 @@ static uint32_t next_stretch(conn_t *conn, uint32_t *seq)
     uint32_t gap = 0;
 
     *seq = repairing(conn) ? conn->window.repair_from : conn->snd_nxt;
-    if (USES(conn, TORPOR_TCP_SACK)) {
+    if (BUILT(TORPOR_TCP_SACK)) {
         gap = torpor_tcp_ranges_gap(&conn->window.sacked, seq);
     }
     if (gap == 0) {
@@ -55,10 +55,10 @@ static bool worth_sending_short(const conn_t *conn, uint32_t len, uint32_t unsen
 
 static bool may_send_data(const conn_t *conn)
 {
-    if (in_handshake(conn) && !(USES(conn, TORPOR_TCP_FAST_OPEN) && conn->fast_opened)) {
+    if (in_handshake(conn) && !(BUILT(TORPOR_TCP_FAST_OPEN) && conn->fast_opened)) {
         return false;
     }
-    if (USES(conn, TORPOR_TCP_ECN) && is_armed(conn, TORPOR_TCP_TIMER_ECN_PAUSE) &&
+    if (BUILT(TORPOR_TCP_ECN) && is_armed(conn, TORPOR_TCP_TIMER_ECN_PAUSE) &&
         conn->snd_nxt == conn->snd_max && conn->tx.used > 0 && !repairing(conn)) {
         return false;
     }
@@ -186,7 +186,7 @@ static bool poll_open(conn_t *conn, segment_t *segment)
     if (filled) {
         torpor_tcp_fill_ack(conn, segment);
         conn->timer_fired = false;
-        if (USES(conn, TORPOR_TCP_HEARTBEAT)) {
+        if (BUILT(TORPOR_TCP_HEARTBEAT)) {
             disarm(conn, TORPOR_TCP_TIMER_HEARTBEAT);
         }
     }

@@ -148,7 +148,7 @@ void torpor_tcp_fill_ack(conn_t *conn, segment_t *segment)
     if (conn->state != TORPOR_TCP_SYN_SENT) {
         segment->flags |= FLAG_ACK;
     }
-    if (USES(conn, TORPOR_TCP_ECN) && conn->ece_owed) {
+    if (BUILT(TORPOR_TCP_ECN) && conn->ece_owed) {
         segment->flags |= FLAG_ECE;
     }
     conn->ack_owed = false;

@@ -26,10 +26,12 @@
 
 void torpor_tcp_rto_init(conn_t *conn)
 {
-    conn->stats.rto_ms = conn->interval = STANDARD_INITIAL_MS;
     if (USES(conn, TORPOR_TCP_COCOA)) {
         conn->stats.rto_ms = COCOA_INITIAL_MS;
         conn->estimated_at = conn->tcp->now;
+    }
+    else {
+        conn->stats.rto_ms = conn->interval = STANDARD_INITIAL_MS;
     }
 }
 
@@ -122,13 +124,13 @@ static uint32_t dithered(conn_t *conn, uint32_t ms)
 
 uint32_t torpor_tcp_rto_begin(conn_t *conn)
 {
-    uint32_t slack = conn->tcp->config.tail_probe_ms;
-    uint32_t probe = 2 * conn->stats.rtt_ms + slack;
-
     if (USES(conn, TORPOR_TCP_COCOA)) {
         age(conn);
         conn->interval = dithered(conn, conn->stats.rto_ms);
+        return conn->interval;
     }
+    uint32_t slack = conn->tcp->config.tail_probe_ms;
+    uint32_t probe = 2 * conn->stats.rtt_ms + slack;
     /* RFC 8985, 7.3: a probe spoils the measurement, so the next needs a new one first. */
     return slack > 0 && conn->rtt_fresh ? smaller(probe, conn->interval) : conn->interval;
 }

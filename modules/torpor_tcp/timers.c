@@ -24,7 +24,7 @@ static bool fires(conn_t *conn, torpor_tcp_timer_t timer)
 static void on_retransmit_timer(conn_t *conn)
 {
     uint32_t waited = conn->tcp->now - conn->waiting_since;
-    bool tail_probe = waited < conn->interval;
+    bool tail_probe = !USES(conn, TORPOR_TCP_COCOA) && waited < conn->interval;
 
     /* Only a lone segment is probed. Anything else waits for the rest of the timeout. */
     if (tail_probe && (in_flight(conn) == 0 || in_flight(conn) > conn->mss)) {
@@ -67,13 +67,13 @@ void torpor_tcp_timers_expire(conn_t *conn)
     if (USES(conn, TORPOR_TCP_WINDOW) && fires(conn, TORPOR_TCP_TIMER_ACK)) {
         conn->ack_owed = true;
     }
-    if (USES(conn, TORPOR_TCP_ECN)) {
+    if (BUILT(TORPOR_TCP_ECN)) {
         fires(conn, TORPOR_TCP_TIMER_ECN_PAUSE);
     }
-    if (USES(conn, TORPOR_TCP_KEEPALIVE) && fires(conn, TORPOR_TCP_TIMER_KEEPALIVE)) {
+    if (BUILT(TORPOR_TCP_KEEPALIVE) && fires(conn, TORPOR_TCP_TIMER_KEEPALIVE)) {
         conn->probing = conn->timer_fired = true;
     }
-    if (USES(conn, TORPOR_TCP_HEARTBEAT) && fires(conn, TORPOR_TCP_TIMER_HEARTBEAT) &&
+    if (BUILT(TORPOR_TCP_HEARTBEAT) && fires(conn, TORPOR_TCP_TIMER_HEARTBEAT) &&
         conn->tx.used == 0) {
         torpor_tcp_write(conn, conn->heartbeat, conn->heartbeat_len);
     }
@@ -91,8 +91,8 @@ static void keep_armed(conn_t *conn, torpor_tcp_timer_t timer, bool wanted, uint
 
 void torpor_tcp_timers_settle(conn_t *conn)
 {
-    bool paused = USES(conn, TORPOR_TCP_ECN) && is_armed(conn, TORPOR_TCP_TIMER_ECN_PAUSE);
-    bool probing = USES(conn, TORPOR_TCP_KEEPALIVE) && conn->probing;
+    bool paused = BUILT(TORPOR_TCP_ECN) && is_armed(conn, TORPOR_TCP_TIMER_ECN_PAUSE);
+    bool probing = BUILT(TORPOR_TCP_KEEPALIVE) && conn->probing;
     bool waiting = in_flight(conn) > 0 || (conn->tx.used > 0 && !paused) || probing;
     bool lingering = conn->state == TORPOR_TCP_TIME_WAIT ||
                      (conn->state == TORPOR_TCP_FIN_WAIT_2 && !conn->held);
@@ -109,7 +109,7 @@ void torpor_tcp_timers_settle(conn_t *conn)
         keep_armed(conn, TORPOR_TCP_TIMER_KEEPALIVE, !waiting && !lingering,
                    conn->tcp->config.keepalive_ms);
     }
-    if (USES(conn, TORPOR_TCP_HEARTBEAT)) {
+    if (BUILT(TORPOR_TCP_HEARTBEAT)) {
         keep_armed(conn, TORPOR_TCP_TIMER_HEARTBEAT, conn->heartbeat_ms > 0 && !conn->write_closed,
                    conn->heartbeat_ms);
     }

@@ -7,74 +7,11 @@
 #include <errno.h>
 
 #include "backend.h"
-#include "log.h"
 #include "net/gnrc/tcp.h"
 #include "net/sock/util.h"
 #include "torpor/tcp/sock.h"
 
-#if IS_USED(MODULE_TORPOR_STORE)
-#  include "torpor/tcp/cookies.h"
-#endif
-
 static backend_t *const backend = &torpor_tcp_backend;
-
-static void save_cookies(void)
-{
-#if IS_USED(MODULE_TORPOR_STORE)
-    if (IS_USED(MODULE_TORPOR_TCP_FAST_OPEN) && torpor_store_system() &&
-        torpor_tcp_cookies_save(&backend->engine, torpor_store_system()) < 0) {
-        LOG_WARNING("tcp: cookie not stored\n");
-    }
-#endif
-}
-
-typedef struct {
-    torpor_tcp_path_t path;
-    const uint8_t *data;
-} opening_t;
-
-static int attempt_open(request_t *request)
-{
-    opening_t *opening = request->data;
-
-    if (!request->conn) {
-        int result = torpor_tcp_backend_start();
-        if (result == 0) {
-            result = torpor_tcp_connect(&backend->engine, backend->now, &opening->path,
-                                        request->len > 0, &request->conn);
-        }
-        if (result < 0) {
-            return result;
-        }
-        torpor_tcp_attach(request->sock, request->conn);
-    }
-    int32_t taken = torpor_tcp_write(request->conn, opening->data, request->len);
-    if (taken > 0) {
-        opening->data += taken;
-        request->len -= (size_t)taken;
-    }
-    int result = torpor_tcp_opened(request->conn);
-    if (result == 0 && request->len == 0) {
-        save_cookies();
-    }
-    return result == 0 && request->len > 0 ? -EAGAIN : result;
-}
-
-int torpor_tcp_sock_connect(sock_tcp_t *sock, const sock_tcp_ep_t *remote, const void *data,
-                            size_t len, uint32_t timeout)
-{
-    opening_t opening = { .data = data };
-    int result = torpor_tcp_path_to(&opening.path, remote);
-
-    if (result == 0) {
-        sock_tcp_disconnect(sock);
-        result = torpor_tcp_request(sock, &opening, len, timeout, attempt_open);
-        if (result < 0) {
-            torpor_tcp_sock_abort(sock);
-        }
-    }
-    return result;
-}
 
 static int attempt_flush(request_t *request)
 {

@@ -9,8 +9,13 @@
 #include <string.h>
 
 #include "backend.h"
+#include "log.h"
 #include "net/gnrc/netif.h"
 #include "torpor/tcp/sock.h"
+
+#if IS_USED(MODULE_TORPOR_STORE)
+#  include "torpor/tcp/cookies.h"
+#endif
 
 static backend_t *const backend = &torpor_tcp_backend;
 
@@ -64,20 +69,71 @@ static bool port_taken(size_t port)
     return false;
 }
 
-/* `len` is a local port that no other sock may have, or 0. */
+static void save_cookies(void)
+{
+#if IS_USED(MODULE_TORPOR_STORE)
+    torpor_store_t *store = IS_USED(MODULE_TORPOR_TCP_FAST_OPEN) ? torpor_store_system() : NULL;
+
+    if (store && torpor_tcp_cookies_save(&backend->engine, store) < 0) {
+        LOG_WARNING("tcp: cookie not stored\n");
+    }
+#endif
+}
+
+typedef struct {
+    uint16_t sole_port;   /* a local port that no other sock may have, or 0 */
+    torpor_bytes_t first; /* what is left of the first message */
+    torpor_tcp_path_t path;
+} opening_t;
+
+static int write_some(torpor_tcp_conn_t *conn, torpor_bytes_t *rest)
+{
+    int taken = torpor_tcp_write(conn, rest->data, rest->len);
+
+    if (taken < 0) {
+        return taken;
+    }
+    rest->data += taken;
+    rest->len -= (size_t)taken;
+    return rest->len > 0 ? -EAGAIN : 0;
+}
+
 static int attempt_connect(request_t *request)
 {
-    if (request->conn) {
-        return torpor_tcp_opened(request->conn);
-    }
-    int result = port_taken(request->len) ? -EADDRINUSE : torpor_tcp_backend_start();
-    if (result == 0) {
-        result = torpor_tcp_connect(&backend->engine, backend->now, request->data, false,
-                                    &request->conn);
-    }
-    if (result == 0) {
+    opening_t *opening = request->data;
+    int result;
+
+    if (!request->conn) {
+        result = port_taken(opening->sole_port) ? -EADDRINUSE : torpor_tcp_backend_start();
+        if (result == 0) {
+            result = torpor_tcp_connect(&backend->engine, backend->now, &opening->path,
+                                        opening->first.len > 0, &request->conn);
+        }
+        if (result < 0) {
+            return result;
+        }
         torpor_tcp_attach(request->sock, request->conn);
-        return -EAGAIN;
+    }
+    int written = opening->first.len > 0 ? write_some(request->conn, &opening->first) : 0;
+    result = torpor_tcp_opened(request->conn);
+    if (result == 0 && written == 0 && opening->first.data) {
+        save_cookies();
+    }
+    return result < 0 ? result : written;
+}
+
+static int connect_to(sock_tcp_t *sock, const sock_tcp_ep_t *remote, uint16_t local_port,
+                      opening_t *opening, uint32_t timeout)
+{
+    int result = torpor_tcp_path_to(&opening->path, remote);
+
+    if (result == 0) {
+        opening->path.local_port = local_port;
+        sock_tcp_disconnect(sock);
+        result = torpor_tcp_request(sock, opening, 0, timeout, attempt_connect);
+        if (result < 0) {
+            torpor_tcp_sock_abort(sock);
+        }
     }
     return result;
 }
@@ -85,21 +141,16 @@ static int attempt_connect(request_t *request)
 int sock_tcp_connect(sock_tcp_t *sock, const sock_tcp_ep_t *remote, uint16_t local_port,
                      uint16_t flags)
 {
-    torpor_tcp_path_t path;
+    opening_t opening = { .sole_port = flags & SOCK_FLAGS_REUSE_EP ? 0 : local_port };
 
     assert(sock && remote && remote->port != 0);
-    int result = torpor_tcp_path_to(&path, remote);
-    if (result < 0) {
-        return result;
-    }
-    path.local_port = local_port;
-    sock_tcp_disconnect(sock);
-    result = torpor_tcp_request(sock, &path, flags & SOCK_FLAGS_REUSE_EP ? 0 : local_port,
-                                SOCK_NO_TIMEOUT, attempt_connect);
-    if (result < 0) {
-        sock_tcp_disconnect(sock);
-    }
-    return result;
+    return connect_to(sock, remote, local_port, &opening, SOCK_NO_TIMEOUT);
+}
+
+int torpor_tcp_sock_connect(sock_tcp_t *sock, const sock_tcp_ep_t *remote, const void *data,
+                            size_t len, uint32_t timeout)
+{
+    return connect_to(sock, remote, 0, &(opening_t){ .first = { data, len } }, timeout);
 }
 
 static int attempt_disconnect(request_t *request)
@@ -127,15 +178,7 @@ ssize_t sock_tcp_read(sock_tcp_t *sock, void *data, size_t max_len, uint32_t tim
 
 static int attempt_write(request_t *request)
 {
-    torpor_bytes_t *rest = request->data;
-    int taken = request->conn ? torpor_tcp_write(request->conn, rest->data, rest->len) : -ENOTCONN;
-
-    if (taken < 0) {
-        return taken;
-    }
-    rest->data += taken;
-    rest->len -= (size_t)taken;
-    return rest->len > 0 ? -EAGAIN : 0;
+    return request->conn ? write_some(request->conn, request->data) : -ENOTCONN;
 }
 
 int torpor_tcp_sock_queue(sock_tcp_t *sock, torpor_bytes_t *rest, uint32_t timeout)

@@ -70,8 +70,9 @@ static void start(const uint8_t secret[TORPOR_TCP_SECRET_SIZE])
     torpor_tcp_init(&backend->engine, &config, backend->conns, ARRAY_SIZE(backend->conns), buffers,
                     secret);
 #if IS_USED(MODULE_TORPOR_STORE)
-    if (IS_USED(MODULE_TORPOR_TCP_FAST_OPEN) && torpor_store_system()) {
-        torpor_tcp_cookies_load(&backend->engine, torpor_store_system());
+    torpor_store_t *store = IS_USED(MODULE_TORPOR_TCP_FAST_OPEN) ? torpor_store_system() : NULL;
+    if (store) {
+        torpor_tcp_cookies_load(&backend->engine, store);
     }
 #endif
 }

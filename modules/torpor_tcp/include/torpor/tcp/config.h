@@ -46,6 +46,13 @@
 #  define TORPOR_TCP_BUILT 0xffu
 #endif
 
+/** Of those, the ones that every connection has. On RIOT their modules decide, which saves code. */
+#ifdef RIOT_OS
+#  define TORPOR_TCP_ALWAYS (TORPOR_TCP_BUILT & (TORPOR_TCP_WINDOW | TORPOR_TCP_COCOA))
+#else
+#  define TORPOR_TCP_ALWAYS 0u
+#endif
+
 #define TORPOR_TCP_WINDOW_SEGMENTS_MIN 5       /**< fewer seldom give three duplicate ACKs */
 #define TORPOR_TCP_ACK_HOLD_MAX_MS     499     /**< RFC 9293, 3.8.6.3 */
 #define TORPOR_TCP_KEEPALIVE_MIN_MS    7200000 /**< two hours, RFC 1122 */

@@ -48,7 +48,8 @@ typedef enum {
 
 /** Settings that all of an engine's connections share */
 typedef struct {
-    uint8_t features;       /**< `TORPOR_TCP_SACK` and the like; those not built are ignored */
+    uint8_t
+        features; /**< `TORPOR_TCP_SACK` and the like; see @ref TORPOR_TCP_BUILT and @ref TORPOR_TCP_ALWAYS */
     uint8_t segments;       /**< the window: 1, or @ref TORPOR_TCP_WINDOW_SEGMENTS_MIN and more */
     uint16_t mss;           /**< most bytes of data in a segment */
     uint16_t ack_hold_ms;   /**< how long an ACK may wait, with a window of several segments */
@@ -217,6 +218,7 @@ typedef struct torpor_tcp_conn {
     torpor_tcp_stats_t stats; /**< counters */
     torpor_tcp_path_t path;   /**< the two ends */
     /** @cond INTERNAL */
+    torpor_tcp_window_t window;
     torpor_tcp_estimator_t strong;
     uint32_t opened_at;
     uint32_t deadlines[TORPOR_TCP_TIMERS];
@@ -227,7 +229,6 @@ typedef struct torpor_tcp_conn {
     const void *heartbeat;
     uint32_t heartbeat_ms;
     uint16_t heartbeat_len;
-    torpor_tcp_window_t window;
     /** @endcond */
 } torpor_tcp_conn_t;
 
