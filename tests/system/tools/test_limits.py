@@ -64,7 +64,7 @@ def test_thousands(enroll, text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (f"{HEADER}{A},a,b,2,1.500,", "line 2: temp max: '1.500' .* write 1500 or 1.5000"),
+        (f"{HEADER}{A},a,b,2,1.500,", "line 2: temp max: '1.500' .* write 1500, or 1.5000"),
         (f"{HEADER}{A},a,b,2-8,,", "line 2: temp min: '2-8' is not a number"),
         (f"{HEADER}{A},a,b,nan,,", "not a number"),
         (f"{HEADER}{A},a,b,8,2,", "line 2: the min of temp, 8, is above its max, 2"),

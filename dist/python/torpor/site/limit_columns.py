@@ -1,6 +1,7 @@
 """The columns of a sheet that hold limits, with numbers and times as people write them."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
@@ -32,16 +33,21 @@ AMBIGUOUS = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
 CLOCK = re.compile(r"([0-9]{1,4}):([0-5][0-9]):([0-5][0-9])")
 
 
+def _plain(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
 def _quantity(text: str) -> tuple[Decimal, str]:
     match = QUANTITY.fullmatch(text.translate(MINUS_SIGNS)) if len(text) <= CELL_MAX else None
     sign, number, unit = match.groups("") if match else ("", "", "")
     if AMBIGUOUS.fullmatch(number):
         whole = re.sub("[.,]", "", number)
-        raise Unusable(f"{text!a} can be read in two ways; write {sign}{whole} or {sign}{number}0")
+        advice = f"write {sign}{whole}, or {sign}{number}0 if it is a fraction"
+        raise Unusable(f"{text!a} can be read in two ways; {advice}")
     if grouped := GROUPED.fullmatch(number):
         number = number.replace(grouped[1], "")
     if not PLAIN.fullmatch(number):
-        raise Unusable(f"{text[:CELL_MAX]!a} is not a number")
+        raise Unusable(f"{text[:CELL_MAX]!a} is not a number such as -17.5")
     return Decimal(sign + number.replace(",", ".")).normalize(), unit
 
 
@@ -69,12 +75,12 @@ class Column:
 
 
 def _column(at: int, heading: str) -> Column | None:
-    words, unit = heading, ""
     if len(heading) > HEADING_MAX:
         return None
-    if found := HEADING_UNIT.search(heading):
-        words, unit = heading[: found.start()], found[1] or found[2] or ""
-    elif found := TIME_UNIT.fullmatch(heading):
+    words, unit = _plain(heading), ""
+    if found := HEADING_UNIT.search(words):
+        words, unit = words[: found.start()], found[1] or found[2] or ""
+    elif found := TIME_UNIT.fullmatch(words):
         words, unit = found.groups()
     for part, synonyms in PARTS.items():
         shapes = [rf"()(?:{synonyms})", rf"({FIELD}?){BETWEEN}(?:{synonyms})"]
@@ -136,7 +142,7 @@ class LimitColumns:
 
     def _limit(self, field: str, columns: list[Column], cells: list[str]) -> Limit:
         units = set() if field else {_cell(cells, self._unit_at)}
-        field = field or _cell(cells, self._field_at)
+        field = field or _cell(cells, self._field_at).rstrip(".")
         if not re.fullmatch(FIELD, field):
             raise Unusable(f"the field {field[:CELL_MAX]!a} is not a value's name, such as temp")
         bounds, wait = {}, None
@@ -162,5 +168,5 @@ class LimitColumns:
 
 
 def _cell(cells: list[str], at: int | None) -> str:
-    text = cells[at].casefold() if at is not None and at < len(cells) else ""
+    text = _plain(cells[at]) if at is not None and at < len(cells) else ""
     return "" if text in BLANKS else text
