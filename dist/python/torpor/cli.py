@@ -12,6 +12,7 @@ from torpor import __version__, commands
 from torpor.config.file import default_file, read_sections
 from torpor.errors import Unusable
 
+ORIGIN = "torpor.origin of the options"
 HELP = ["-h", "--help"]
 # click repeats a word that it cannot place, and that may be a database's URL.
 PASSWORD = re.compile(r"(?<=://)([^\s:/@\[]*:)\S*(?=@)|(password=)[^\s&]*", re.IGNORECASE)
@@ -55,6 +56,8 @@ class LazyGroup(click.Group):
             check_subcommands(sections, path[0], path)
         configured = Configured(sections, " ".join(path), leaf, args)
         ctx.default_map = configured.defaults()
+        if flags := [p.opts[0] for p in leaf.params if p.name in ctx.default_map]:
+            ctx.meta[ORIGIN] = f"{file} sets {', '.join(flags)}"
         for name in reversed(path):
             ctx.default_map = {name: ctx.default_map}
         return [*path[1:], *configured.arguments()]
@@ -63,11 +66,13 @@ class LazyGroup(click.Group):
         try:
             return super().invoke(ctx)
         except click.ClickException as error:
-            if PASSWORD.search(message := error.format_message()):
-                hidden = click.ClickException(PASSWORD.sub(r"\1\2***", message))
-                hidden.show()
-                ctx.exit(error.exit_code)
-            raise
+            message = PASSWORD.sub(r"\1\2***", error.format_message())
+            if isinstance(error, click.UsageError) and ORIGIN in ctx.meta:
+                message += f"\n({ctx.meta[ORIGIN]})"
+            if message == error.format_message():
+                raise
+            click.ClickException(message).show()
+            ctx.exit(error.exit_code)
         except BrokenPipeError:
             raise  # click ends quietly, as `| head` expects
         except OSError as error:

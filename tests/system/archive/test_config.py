@@ -61,6 +61,9 @@ def test_a_site_runs_without_naming_its_broker_or_files(mock, torpor):
     torpor("archive", "bundle", "--sensor", "Probe", "probe.zip")
     assert "1 reading of 1 sensor" in torpor("archive", "verify", "probe.zip").stdout
     assert "1 reading of 1 sensor" in torpor("archive", "verify").stdout
+    configure(CLEAN.format(uri=mock.uri) + "since = 1.3.2020\n[archive prune]\nkeep = 1 s\n")
+    assert "torpor.conf sets --topic, --since" in torpor("archive", "export", code=2).stderr
+    assert "deleted 0 " in torpor("archive", "prune", "--before", "2020-01-01").stderr
     torpor("--config", "/dev/null", "archive", "verify", code=2)
 
 
@@ -109,6 +112,7 @@ def test_the_site_s_secrets_go_only_where_they_belong(tmp_path):
         ("watch coaps://other", set()),
         ("watch --trust mine", {"psk", "reader_keys"}),
         ("archive export site.db", {"allow"}),
+        ("archive record site.db", {"psk", "allow"}),
         ("verify object", set()),
         ("provision port", set()),
     ):

@@ -197,6 +197,17 @@ def test_one_recorder_takes_two_sites_and_a_sensor_that_moves(daily, mock, torpo
     assert verify(torpor) == "7 readings of 2 sensors verified, 0 gaps\n"
 
 
+def test_only_the_site_that_revoked_a_sensor_reinstates_it(daily, mock, torpor):
+    Path("north").write_text(daily.identity)
+    torpor("remove", daily.identity, "--allow", "allow", "--since", "2024-01-04")
+    for allow in ("allow", "north"):
+        record(torpor, mock, "--trust", allow)
+    assert values(export(torpor, code=1)) == [1, 2, 3]
+    torpor("enroll", "north", "--allow", "allow", "--reinstate")
+    record(torpor, mock, "--trust", "allow")
+    assert values(export(torpor)) == [1, 2, 3, 4, 5]
+
+
 def test_local_time_in_exports_tells_the_repeated_hour_apart(mock, torpor):
     sensor, fall = Signer(), 1_729_990_800  # 2024-10-27T01:00Z
     for number, moment in enumerate([fall - 3 * 3600 - 1, fall - 1800, fall + 1800], 1):

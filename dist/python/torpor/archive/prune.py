@@ -13,13 +13,13 @@ from torpor.subscriber.numbers import Numbers
 from torpor.subscriber.pins import sortable
 
 # An object without readings has no date, and goes by when it was recorded.
-OLD = "SELECT identity, counter FROM ledger WHERE coalesce(latest, recorded) < ?"
+OLD = "FROM ledger WHERE coalesce(latest, recorded) < ?"
 
 
 def count_old(db: Database, cutoff: int) -> int:
     store = Store(db)
     if store.has_ledger:
-        return len(db.rows(OLD, cutoff))
+        return int(db.value(f"SELECT count(*) {OLD}", cutoff))
     rows = itertools.chain.from_iterable(map(store.rows_of, store.identities()))
     return sum(_is_old(row, row.unverified(), cutoff) for row in rows)
 
@@ -33,14 +33,14 @@ def prune(db: Database, cutoff: int) -> int:
     for identity in store.identities():
         after = ""
         while old := db.rows(
-            f"{OLD} AND identity=? AND counter > ? ORDER BY counter LIMIT {CHUNK}",
+            f"SELECT counter {OLD} AND identity=? AND counter > ? ORDER BY counter LIMIT {CHUNK}",
             cutoff,
             identity,
             after,
         ):
-            after = old[-1][1]
+            after = old[-1][0]
             with db:
-                count += _delete(store, identity, [counter for _, counter in old], cutoff)
+                count += _delete(store, identity, [counter for (counter,) in old], cutoff)
     return count
 
 

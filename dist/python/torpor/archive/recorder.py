@@ -136,7 +136,8 @@ class Recorder(Sink):
         kept = dict(db.rows("SELECT identity, since FROM revocations"))
         ended = {i: since for i in roster.revoked if (since := roster.trust_ended(i)) is not None}
         changed = [item for item in ended.items() if kept.get(item[0]) != item[1]]
-        gone = [*filter(roster.admits, kept), *(identity for identity, _ in changed)]
+        # That this site admits a sensor does not undo what another site has recorded.
+        gone = [*filter(roster.was_reinstated, kept), *(identity for identity, _ in changed)]
         db.change("DELETE FROM revocations WHERE identity=?", ([identity] for identity in gone))
         db.change("INSERT INTO revocations VALUES (?, ?)", changed)
 

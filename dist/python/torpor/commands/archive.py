@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from torpor.archive import localtime, prune
 from torpor.archive.audit import Audit, Findings
@@ -29,6 +30,7 @@ from torpor.cost.quantity import LIFETIME
 from torpor.errors import Refused, Unusable
 from torpor.parameters import DURATION_MAX, FILE, Command
 from torpor.signed.keyring import Keyring
+from torpor.signed.readings import TIME_MAX
 from torpor.site.reader_key import read_party
 from torpor.site.roster import Roster
 from torpor.subscriber.events import Reading
@@ -56,8 +58,8 @@ timezone_option = click.option(
 
 def _moment(text: str | None, zone: Zone, option: str) -> float | None:
     try:
-        if text is not None and (moment := zone.moment(text)) < 0:
-            raise ValueError(f"{text!a} is before 1970")
+        if text is not None and not 0 <= (moment := zone.moment(text)) <= TIME_MAX:
+            raise ValueError(f"{text!a} is before 1970 or after 9999")
     except (ValueError, OverflowError) as error:
         raise click.BadParameter(str(error), param_hint=option) from None
     return None if text is None else moment
@@ -283,6 +285,9 @@ def prune_command(
     Example:
       torpor archive prune site.db --keep '2 years'
     """
+    source = click.get_current_context().get_parameter_source
+    if before is not None and source("keep") is ParameterSource.DEFAULT_MAP:
+        keep = None
     if (before is None) == (keep is None):
         raise click.UsageError("give --before or --keep")
     cutoff = math.floor(time.time() - keep if keep else _moment(before, zone, "--before") or 0)

@@ -104,7 +104,8 @@ class Configured:
             skipped |= {"archive", *OF_THE_BROKER, *["allow"] * ("trust" not in site | own)}
         if self._name == "provision":  # where --allow admits the device
             skipped |= {"allow", "trust"}
-        if "key" in self._options and not self._options["key"].multiple:  # takes no reader's key
+        decrypts = "key" in self._options and self._options["key"].multiple
+        if not decrypts or self._name == "archive record":
             skipped.add("key")
         return {name: settings for name, settings in site.items() if name not in skipped}
 

@@ -16,6 +16,7 @@ SETTING = re.compile(r"(?:--)?(\w[\w\s-]{0,40}?)\s*[=:]\s*(.*)")
 # Word processors and chat programs curl the quotes.
 QUOTED = re.compile(r"""(?:"([^"]*)"|'([^']*)'|“([^”]*)”)\s*([#;].*)?""")
 COMMENT = re.compile(r"(^|\s)[#;](\s|$).*")
+CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f]")
 LINE_MAX = 4096
 
 
@@ -52,7 +53,7 @@ def read_sections(path: Path) -> dict[str, Section]:
         line, place = raw.strip(), Setting("", "", path, number)
         if not line.strip(",;") or line.startswith(("#", ";")):
             continue
-        if len(line) > LINE_MAX or not line.replace("\t", "").replace("\xa0", "").isprintable():
+        if len(line) > LINE_MAX or CONTROL.search(line):
             raise place.fault(f"not text, or longer than {LINE_MAX:,} characters")
         if heading := HEADING.fullmatch(line):
             section = " ".join(heading[1].lower().replace(".", " ").split())

@@ -72,6 +72,10 @@ class Roster:
     def admits(self, identity: str) -> bool:
         return self._current().admits(identity)
 
+    def was_reinstated(self, identity: str) -> bool:
+        past = self._current().names.revocations
+        return self.admits(identity) and (identity in past or self.label(identity).kit in past)
+
     def is_revoked(self, identity: str) -> bool:
         return self._current().revoker(identity) is not None
 

@@ -91,7 +91,7 @@ class Examination(Findings):
         tally.objects += 1
         tally.lineage = tally.lineage or Lineage.decode(identity, sensor.chain)
         content = self._keyring.open(row.verify(tally.lineage))
-        if content.counter <= tally.past.reached:
+        if tally.past.newest and content.counter <= tally.past.reached:
             raise Refused("it is repeated or out of order")
         fresh = tally.past.take(row, content, tally.lineage)
         readings = list(filter(self.manifest.has_reading, fresh))
