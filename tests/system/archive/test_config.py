@@ -113,6 +113,7 @@ def test_the_site_s_secrets_go_only_where_they_belong(tmp_path):
         ("watch --trust mine", {"psk", "reader_keys"}),
         ("archive export site.db", {"allow"}),
         ("archive record site.db", {"psk", "allow"}),
+        ("send Probe reboot", {"psk", "allow"}),
         ("verify object", set()),
         ("provision port", set()),
     ):

@@ -105,7 +105,8 @@ class Configured:
         if self._name == "provision":  # where --allow admits the device
             skipped |= {"allow", "trust"}
         decrypts = "key" in self._options and self._options["key"].multiple
-        if not decrypts or self._name == "archive record":
+        # The recorder needs no secret, and with a key `send` refuses sensors that have no owner.
+        if not decrypts or self._name in ("archive record", "send"):
             skipped.add("key")
         return {name: settings for name, settings in site.items() if name not in skipped}
 
