@@ -28,6 +28,8 @@ CONNECT_SECONDS = 10
 # A writer that froze or was cut off must not keep the lock from the others.
 IDLE_WRITER = "30s"
 LOCK = f"SELECT pg_advisory_xact_lock({APPLICATION_ID})"
+# The connection failed, the server is shutting down, or it has ended an idle writer.
+AWAY = ("08", "57P", "25P03")
 DUMP_ROWS = 10_000
 
 
@@ -126,7 +128,7 @@ def connect(url: Url, *, read_only: bool) -> Iterator[Database]:
             raise Unusable(f"{url} was written by a later release")
         yield db
     except psycopg.Error as error:
-        away = connection is None or connection.closed
+        away = connection is None or connection.closed or (error.sqlstate or "").startswith(AWAY)
         cause = " ".join((error.diag.message_primary or str(error)).split())
         raise (Unreachable if away else Unusable)(f"{url}: {cause}") from None
     finally:
