@@ -42,25 +42,32 @@ def program(name):
     return max(found, key=lambda path: float(path.parts[-3]))
 
 
+def _room(settings):
+    """Deleting a cluster's thousands of files from a disk can take many seconds."""
+    in_memory = settings.get("fsync") != "on" and shutil.disk_usage("/dev/shm").free > 2**31
+    return "/dev/shm" if in_memory else "/tmp"
+
+
 class Cluster:
     """A running server; use it in a `with` block. `settings` go into postgresql.conf.
 
     It listens on a loopback address of its own, so no two compete for a port, or else at `address`
-    on `host`, a netns.Host. With `replica_of` it streams from that Cluster, as `name`.
+    on `host`, a netns.Host. With `replica_of` it streams from that Cluster.
     """
 
-    def __init__(self, *, address=None, host=None, replica_of=None, name="replica", **settings):
+    def __init__(self, *, address=None, host=None, replica_of=None, **settings):
+        self.port = 5432 if host else PORT
         octets = random.SystemRandom().sample(range(2, 255), 3)
         self.address = address or "127.{}.{}.{}".format(*octets)
         self._prefix = ["nsenter", f"--net=/run/netns/{host.name}"] if host else []
         self._numbers = itertools.count(1)
-        self.folder = Path(tempfile.mkdtemp(prefix="torpor-postgres-", dir="/tmp"))
+        self.folder = Path(tempfile.mkdtemp(prefix="torpor-postgres-", dir=_room(settings)))
         self.data = self.folder / "data"
         if AS_ROOT:
             shutil.chown(self.folder, "postgres")
         if replica_of:
             source = (
-                f"host={replica_of.address} port={PORT} user=replicator application_name={name}"
+                f"host={replica_of.address} port={self.port} user=replicator"
             )
             self._run("pg_basebackup", "-D", self.data, "-d", source, "-RN", "--checkpoint=fast")
         else:
@@ -78,7 +85,7 @@ class Cluster:
             (self.data / "pg_hba.conf").write_text(ACCESS)
         settings = {
             "listen_addresses": self.address,
-            "port": PORT,
+            "port": self.port,
             "unix_socket_directories": self.folder,
             "dynamic_shared_memory_type": "mmap",
             "shared_buffers": "16MB",
@@ -113,7 +120,7 @@ class Cluster:
     def sql(self, statements, url="/postgres"):
         """What the superuser's statements print, in the database of `url`; `|` parts columns."""
         database = url.rpartition("/")[2].partition("?")[0]
-        where = ["-h", self.folder, "-p", str(PORT), "-U", "postgres", "-d", database]
+        where = ["-h", self.folder, "-p", str(self.port), "-U", "postgres", "-d", database]
         command = [program("psql"), *where, "-XAtq", "-v", "ON_ERROR_STOP=1"]
         return subprocess.check_output(
             command, input=statements, text=True, timeout=PATIENCE
@@ -121,7 +128,7 @@ class Cluster:
 
     @property
     def authority(self):
-        return f"[{self.address}]:{PORT}" if ":" in self.address else f"{self.address}:{PORT}"
+        return f"[{self.address}]:{self.port}" if ":" in self.address else f"{self.address}:{self.port}"
 
     def database(self):
         """The URL of a new, empty database that the role `torpor` owns."""

@@ -290,11 +290,11 @@ static torpor_bytes_t _read_row(const torpor_pg_t *link, int index, int64_t row[
 }
 
 /* After a start with a shorter history, a topic keeps its older rows until its next publication. */
-static bool _kept(const cache_t *cache, const int64_t row[LOG_OBJECT])
+static bool _kept(const cache_t *cache, const int64_t row[LOG_OBJECT], bool or_served)
 {
     const topic_t *topic = _topic(cache, row[LOG_TOPIC], false);
 
-    return topic && (row[LOG_SEQUENCE] == topic->served[LOG_SEQUENCE] ||
+    return topic && ((or_served && row[LOG_SEQUENCE] == topic->served[LOG_SEQUENCE]) ||
                      topic->ordinal - row[LOG_ORDINAL] < cache->history);
 }
 
@@ -315,7 +315,7 @@ static int _history(void *context, const torpor_publication_t *after, torpor_his
             int64_t row[LOG_OBJECT];
             torpor_bytes_t object = _read_row(site->link, i, row);
             torpor_publication_t publication = _publication(row, object);
-            if (_kept(site->cache, row) && !visit(visit_context, &publication)) {
+            if (_kept(site->cache, row, all) && !visit(visit_context, &publication)) {
                 return 0;
             }
             sequence = row[LOG_SEQUENCE];

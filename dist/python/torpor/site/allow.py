@@ -5,13 +5,16 @@ The broker has its own parser, in allow_list.c. Both work on bytes, and a test h
 
 import contextlib
 import re
+import secrets
+import time
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
 from torpor.errors import Unusable
-from torpor.site import files
+from torpor.site import files, shared
 from torpor.site.identity import parse_identity
 from torpor.site.names import Label, Names, format_names, names_path, read_names
+from torpor.text import timestamp
 
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 LINE_MAX = 65535
@@ -43,6 +46,7 @@ class AllowFile:
         self.faults: list[str] = []
         self._lines: list[tuple[bytes, str, str]] = []  # each with its kind and its identity
         data = files.read_bytes(path) if path and path.exists() else b""
+        self.shared = shared.is_shared(data)
         for number, line in enumerate(data.splitlines(), 1):
             try:
                 self._lines.append((line, *self._read(_words(line))))
@@ -99,7 +103,11 @@ class AllowFile:
         self._drop(lambda kind, identity: kind == "listed" and identity in doomed)
         for identity in dict.fromkeys(identities):
             self.listed.pop(identity, None)
-            if identity not in self.revoked:
+            if self.shared:
+                # A line of its own outlasts a reinstatement that this copy has not heard of.
+                line = f"revoked {identity}  # {timestamp(time.time())} {secrets.token_hex(2)}"
+                self._lines.append((line.encode(), "revoked", identity))
+            elif identity not in self.revoked:
                 self._lines.append((f"revoked {identity}".encode(), "revoked", identity))
         self.revoked |= doomed
 
@@ -131,3 +139,5 @@ def editing(path: Path, *, tolerant: bool = False) -> Iterator[AllowFile]:
         if file.names_usable and file.names != read_names(path):
             contents[names_path(path)] = format_names(file.names)
         files.replace(contents | {path: bytes(file)})
+    if file.shared and not file.faults:
+        shared.confirm(path, names_path(path))
