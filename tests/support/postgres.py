@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from support.process import PATIENCE, Process, eventually
+from support.process import PATIENCE, Process
 
 PORT = 15432
 # PostgreSQL refuses to run as root.
@@ -23,12 +23,10 @@ ACCESS = """
 local all all trust
 host all guarded all scram-sha-256
 host all torpor all trust
-host replication replicator all trust
 """
 ROLES = f"""
 CREATE ROLE torpor LOGIN;
 CREATE ROLE guarded LOGIN PASSWORD '{PASSWORD}' IN ROLE torpor;
-CREATE ROLE replicator LOGIN REPLICATION;
 """
 # Flags for a broker whose test must not see a takeover, however long the machine stalls
 PATIENT = ("--takeover", PATIENCE)
@@ -42,34 +40,35 @@ def program(name):
     return max(found, key=lambda path: float(path.parts[-3]))
 
 
-def _room(settings):
+def _room():
     """Deleting a cluster's thousands of files from a disk can take many seconds."""
-    in_memory = settings.get("fsync") != "on" and shutil.disk_usage("/dev/shm").free > 2**31
-    return "/dev/shm" if in_memory else "/tmp"
+    return "/dev/shm" if shutil.disk_usage("/dev/shm").free > 2**31 else "/tmp"
 
 
 class Cluster:
     """A running server; use it in a `with` block. `settings` go into postgresql.conf.
 
     It listens on a loopback address of its own, so no two compete for a port, or else at `address`
-    on `host`, a netns.Host. With `replica_of` it streams from that Cluster.
+    on `host`, a netns.Host. With `copy`, it is made by pg_basebackup with those flags.
     """
 
-    def __init__(self, *, address=None, host=None, replica_of=None, **settings):
+    def __init__(
+        self, *, address=None, host=None, room=None, roles=ROLES, copy=(), password="", **settings
+    ):
         self.port = 5432 if host else PORT
         octets = random.SystemRandom().sample(range(2, 255), 3)
         self.address = address or "127.{}.{}.{}".format(*octets)
         self._prefix = ["nsenter", f"--net=/run/netns/{host.name}"] if host else []
         self._numbers = itertools.count(1)
-        self.folder = Path(tempfile.mkdtemp(prefix="torpor-postgres-", dir=_room(settings)))
+        self.folder = Path(tempfile.mkdtemp(prefix="torpor-postgres-", dir=room or _room()))
         self.data = self.folder / "data"
+        env = os.environ | {"HOME": str(self.folder), "PGPASSWORD": password}
+        self._place = {"cwd": self.folder, "env": env}
         if AS_ROOT:
             shutil.chown(self.folder, "postgres")
-        if replica_of:
-            source = (
-                f"host={replica_of.address} port={self.port} user=replicator"
-            )
-            self._run("pg_basebackup", "-D", self.data, "-d", source, "-RN", "--checkpoint=fast")
+        if copy:
+            flags = ["-D", self.data, "--no-sync", "--checkpoint=fast"]
+            self._run("pg_basebackup", *copy, *flags)
         else:
             self._run(
                 "initdb",
@@ -94,28 +93,26 @@ class Cluster:
         with (self.data / "postgresql.conf").open("a") as file:
             file.writelines(f"{key} = '{value}'\n" for key, value in settings.items())
         self.start()
-        if not replica_of:
-            self.sql("SET synchronous_commit = local;" + ROLES)
+        if not copy:
+            self.sql("SET synchronous_commit = local;" + roles)
 
     def _command(self, name, *args):
         return [*self._prefix, *(UNPRIVILEGED if AS_ROOT else []), program(name), *args]
 
     def _run(self, name, *args):
         command = self._command(name, *args)
-        subprocess.run(command, cwd="/", check=True, stdout=subprocess.DEVNULL, timeout=PATIENCE)
+        subprocess.run(
+            command, check=True, stdout=subprocess.DEVNULL, timeout=PATIENCE, **self._place
+        )
 
     def start(self):
-        self.process = Process(self._command("postgres", "-D", self.data), cwd="/")
+        self.process = Process(self._command("postgres", "-D", self.data), **self._place)
         self.process.expect("ready to accept (read.only )?connections")
 
     def stop(self):
         """Ends it as a crash would: at once, and without a checkpoint."""
         self.process.signal(signal.SIGQUIT)
         self.process.wait()
-
-    def promote(self):
-        self.sql("SELECT pg_promote(wait => false)")
-        eventually(lambda: self.sql("SELECT pg_is_in_recovery()") == "f")
 
     def sql(self, statements, url="/postgres"):
         """What the superuser's statements print, in the database of `url`; `|` parts columns."""
@@ -128,7 +125,11 @@ class Cluster:
 
     @property
     def authority(self):
-        return f"[{self.address}]:{self.port}" if ":" in self.address else f"{self.address}:{self.port}"
+        return (
+            f"[{self.address}]:{self.port}"
+            if ":" in self.address
+            else f"{self.address}:{self.port}"
+        )
 
     def database(self):
         """The URL of a new, empty database that the role `torpor` owns."""

@@ -87,6 +87,20 @@ class Member:
         return wire.Client(self.port)
 
 
+def register(sensor):
+    """Tries until it works, since a machine that stalls causes a takeover."""
+
+    def done():
+        if wire.code(sensor.client.request("GET", "/ps/log")) == "5.03":
+            return False
+        answer = sensor.try_to_register()
+        sensor.alias = answer.code.is_successful() and sensor.open(answer)[wire.ALIAS]
+        return sensor.alias
+
+    eventually(done)
+    return sensor
+
+
 class Everywhere(wire.Client):
     """Asks both brokers of a Trial, until the active one has answered."""
 
@@ -129,7 +143,7 @@ class Trial:
         for member in self.members:
             member.process.expect("listening|standing by")
         self.client = Everywhere(self)
-        self._sensors = [self._register() for _ in range(SENSORS)]
+        self._sensors = [register(wire.WireSensor(self.client)) for _ in range(SENSORS)]
         self._sockets = [socket.socket(socket.AF_INET6, socket.SOCK_DGRAM) for _ in range(3)]
         self._load, self._front, self._back = self._sockets
         self._front.bind(("::1", 0))
@@ -151,13 +165,6 @@ class Trial:
         self._identity = self._device.expect(r"sensor (\w{32})")[1]
         self._until(lambda: self._state_of_device() and max(self._newest) >= 0)
 
-    def _register(self):
-        """A machine that stalls causes a takeover, which voids the broker's challenge."""
-        sensor = wire.WireSensor(self.client)
-        answer = eventually(lambda: (a := sensor.try_to_register()).code.is_successful() and a)
-        sensor.alias = sensor.open(answer)[wire.ALIAS]
-        return sensor
-
     def _to_both(self, own, datagram):
         for member in self.members:
             own.sendto(datagram, ("::1", member.port))
@@ -173,7 +180,9 @@ class Trial:
             update = sensor.compact("1")
             self._send(sensor, sensor.counter, update, replay=False)
         # The last ones acknowledged are those that a broker which went back in time would take.
-        for recorded in self._recorded[-1:] + self._random.sample(self._recorded, min(1, len(self._recorded))):
+        for recorded in self._recorded[-1:] + self._random.sample(
+            self._recorded, min(1, len(self._recorded))
+        ):
             self.replays += 1
             self._send(*recorded, replay=True)
 
@@ -225,7 +234,9 @@ class Trial:
         self.commands += 1
         target = bytes.fromhex(self._identity)
         command = wire.command(self._controller, target, self.commands, "rotate")
-        assert self.client.request("POST", f"/ps/cmd/{self._identity}", command).code.is_successful()
+        assert self.client.request(
+            "POST", f"/ps/cmd/{self._identity}", command
+        ).code.is_successful()
         for _ in range(self._random.randint(1, 4)):
             self._send_round()
             self._listen()

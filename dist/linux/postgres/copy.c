@@ -145,13 +145,11 @@ static void _set_aside(torpor_postgres_t *site, const char *aside)
     torpor_pg_t *link = site->link;
     int64_t old = site->id;
 
-    if (PG_QUERY(link,
-                 "UPDATE sites SET name = $3, moved = true WHERE id = $1::bigint AND epoch = $2"
-                 " RETURNING id",
-                 PG_NUMBER(old), PG_NUMBER(site->epoch), torpor_text(aside)) <= 0 ||
+    if (PG_QUERY(link, "UPDATE sites SET name = $3, moved = true" WHILE_CLAIMED, PG_NUMBER(old),
+                 PG_NUMBER(site->epoch), torpor_text(aside)) <= 0 ||
         PG_QUERY(link, "INSERT INTO sites (name, epoch) VALUES ($1, $2) RETURNING id",
                  torpor_text(site->name), PG_NUMBER(site->epoch)) <= 0) {
-        torpor_pg_fail(link, "a broker has taken the site over");
+        torpor_pg_fail(link, TAKEN_OVER);
         return;
     }
     site->id = torpor_pg_number(link, 0, 0);

@@ -10,6 +10,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "site.h"
 
@@ -120,14 +121,36 @@ int torpor_postgres_confirm(torpor_postgres_t *site)
     return torpor_pg_trouble(site->link) ? -EIO : 0;
 }
 
-int torpor_postgres_mark_moved(torpor_postgres_t *site)
+static int _fenced(torpor_postgres_t *site, int rows)
+{
+    return rows > 0 ? 0 : torpor_pg_fail(site->link, TAKEN_OVER);
+}
+
+int torpor_postgres_get_observers(torpor_postgres_t *site, void *buf, size_t size)
 {
     int rows = PG_QUERY(site->link,
-                        "UPDATE sites SET moved = true WHERE id = $1::bigint AND epoch = $2"
-                        " RETURNING id",
-                        PG_NUMBER(site->id), PG_NUMBER(site->epoch));
+                        "SELECT observers FROM sites WHERE id = $1::bigint"
+                        " AND length(observers) <= $2::bigint",
+                        PG_NUMBER(site->id), PG_NUMBER(size));
 
-    return rows > 0 ? 0 : torpor_pg_fail(site->link, "a broker has taken the site over");
+    if (rows <= 0) {
+        return rows;
+    }
+    torpor_bytes_t saved = torpor_pg_bytes(site->link, 0, 0);
+    memcpy(buf, saved.data, saved.len);
+    return (int)saved.len;
+}
+
+int torpor_postgres_put_observers(torpor_postgres_t *site, torpor_bytes_t saved)
+{
+    return _fenced(site, PG_QUERY(site->link, "UPDATE sites SET observers = $3" WHILE_CLAIMED,
+                                  PG_NUMBER(site->id), PG_NUMBER(site->epoch), saved));
+}
+
+int torpor_postgres_mark_moved(torpor_postgres_t *site)
+{
+    return _fenced(site, PG_QUERY(site->link, "UPDATE sites SET moved = true" WHILE_CLAIMED,
+                                  PG_NUMBER(site->id), PG_NUMBER(site->epoch)));
 }
 
 void torpor_postgres_close(torpor_postgres_t *site)

@@ -13,6 +13,9 @@
 /* The first half of an advisory lock's key, "TRPP". The second is the site, or 0 for the schema. */
 #define LOCKS "1414680656"
 
+#define WHILE_CLAIMED " WHERE id = $1::bigint AND epoch = $2 RETURNING id"
+#define TAKEN_OVER    "another broker has taken the site over"
+
 /* Rows in one statement of a long task. A broker that is silent for long loses its claim. */
 #define ROWS_AT_ONCE 1000
 

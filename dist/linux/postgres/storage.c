@@ -290,11 +290,11 @@ static torpor_bytes_t _read_row(const torpor_pg_t *link, int index, int64_t row[
 }
 
 /* After a start with a shorter history, a topic keeps its older rows until its next publication. */
-static bool _kept(const cache_t *cache, const int64_t row[LOG_OBJECT], bool or_served)
+static bool _kept(const cache_t *cache, const int64_t row[LOG_OBJECT])
 {
     const topic_t *topic = _topic(cache, row[LOG_TOPIC], false);
 
-    return topic && ((or_served && row[LOG_SEQUENCE] == topic->served[LOG_SEQUENCE]) ||
+    return topic && (row[LOG_SEQUENCE] == topic->served[LOG_SEQUENCE] ||
                      topic->ordinal - row[LOG_ORDINAL] < cache->history);
 }
 
@@ -305,8 +305,10 @@ static int _history(void *context, const torpor_publication_t *after, torpor_his
     bool all = after->slot == TORPOR_BROKER_ANY_SLOT;
     int64_t topic = database_topic_number(after->slot, after->place);
     int64_t sequence = after->sequence > INT64_MAX ? INT64_MAX : (int64_t)after->sequence;
+    const topic_t *known = all ? NULL : _topic(site->cache, topic, false);
+    int64_t last = all ? site->cache->committed : known ? known->newest : 0;
 
-    for (int limit = FIRST_FETCH; sequence < site->cache->committed;
+    for (int limit = FIRST_FETCH; sequence < last;
          limit = limit < ROWS_AT_ONCE ? 2 * limit : limit) {
         int count = PG_QUERY(site->link, all ? _rows_after : _topic_rows_after, PG_NUMBER(site->id),
                              PG_NUMBER(sequence), PG_NUMBER(limit),
@@ -315,7 +317,7 @@ static int _history(void *context, const torpor_publication_t *after, torpor_his
             int64_t row[LOG_OBJECT];
             torpor_bytes_t object = _read_row(site->link, i, row);
             torpor_publication_t publication = _publication(row, object);
-            if (_kept(site->cache, row, all) && !visit(visit_context, &publication)) {
+            if (_kept(site->cache, row) && !visit(visit_context, &publication)) {
                 return 0;
             }
             sequence = row[LOG_SEQUENCE];

@@ -25,6 +25,7 @@
 #include "readers.h"
 #include "role.h"
 #include "server.h"
+#include "shared_address.h"
 #include "site_lists.h"
 #include "thread.h"
 #include "torpor/linux/system.h"
@@ -152,6 +153,7 @@ static void _lead(torpor_postgres_t *site)
     _warn_of_risks(site, storage.newest(storage.context));
     instance_equip(_options);
     site_lists_apply(true);
+    shared_address_begin(site);
     role_take(site);
     instance_announce(_options, instance_allow_list.path);
 
@@ -162,10 +164,11 @@ static void _lead(torpor_postgres_t *site)
             refresh_at = now + REFRESH_MS;
             site_lists_sync(site);
             site_lists_apply(false);
+            shared_address_tend(site);
         }
     }
     role_give_up();
-    torpor_broker_dismiss(&instance);
+    shared_address_end(site);
     _acknowledged = storage.newest(storage.context);
 }
 
@@ -181,6 +184,7 @@ void failover_serve(const options_t *options)
     directory_open(&instance, options);
     directory_close();
     server_open(&instance, options);
+    shared_address_open(options);
     metrics_serve(options);
     torpor_linux_catch_stop();
     while (!torpor_linux_stopping() && (site = _stand_by())) {

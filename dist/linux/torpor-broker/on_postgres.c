@@ -60,6 +60,13 @@ static void _claim(bool oust)
     _check(true);
 }
 
+static void _sync_lists(bool write)
+{
+    bool good = shared_list_sync_once(&site_allow_list, _site, write);
+
+    _check(shared_list_sync_once(&site_read_rules, _site, write) && good);
+}
+
 static void _manage_keys(void)
 {
     bool only_prints = _options->action == ACTION_PRINT_IDENTITY;
@@ -141,7 +148,8 @@ static void _move_in(const char *folder)
              _options->site);
     }
     shared_list_open(&site_allow_list, allow);
-    _check(shared_list_sync_once(&site_allow_list, _site, false));
+    shared_list_open(&site_read_rules, _options->readers);
+    _sync_lists(false);
     _import(path);
     torpor_database_mark_moved(path);
     warnx("moved %s to site %s", folder, _options->site);
@@ -149,13 +157,25 @@ static void _move_in(const char *folder)
     free(path);
 }
 
+/* A list's kind is also its flag, and its usual name in a folder. */
+static void _hand_over(shared_list_t *list, const char *given, const char *folder)
+{
+    char *usual = torpor_linux_path(folder, list->kind);
+
+    shared_list_open(list, given ? given : usual);
+    _check(shared_list_hand_over(list, _site));
+    if (list->shared.version > 0) {
+        warnx("the broker will need --%s %s", list->kind, list->copy.path);
+    }
+    list->copy.path = NULL;
+    free(usual);
+}
+
 /* The site is barred before the folder is usable, so that no failure leaves two of it. */
 static void _move_out(const char *folder)
 {
     char *path = torpor_linux_path(folder, DATABASE_FILE);
     char *parcel = torpor_linux_format("%s.moving", path);
-    char *usual = torpor_linux_path(folder, "allow");
-    const char *allow = _options->allow ? _options->allow : usual;
 
     _connect(false);
     _refuse_if_moved();
@@ -164,20 +184,16 @@ static void _move_out(const char *folder)
     if (access(path, F_OK) == 0) {
         errx(EXIT_FAILURE, "%s already holds a broker's state", folder);
     }
-    shared_list_open(&site_allow_list, allow);
-    _check(shared_list_hand_over(&site_allow_list, _site));
+    _hand_over(&site_allow_list, _options->allow, folder);
+    _hand_over(&site_read_rules, _options->readers, folder);
     unlink(parcel);
     _export(parcel);
     _check(torpor_postgres_mark_moved(_site) == 0);
     torpor_database_restore(parcel, path);
     unlink(parcel);
-    if (site_allow_list.shared.version > 0) {
-        warnx("start the broker with --allow %s", allow);
-    }
     warnx("moved site %s to %s; its old rows, with the secret keys, stay until SELECT "
           "torpor_broker.delete_site('%s')",
           _options->site, folder, _options->site);
-    free(usual);
     free(parcel);
     free(path);
 }
@@ -187,7 +203,7 @@ static void _sync(void)
     site_lists_open(_options);
     _connect(false);
     _refuse_if_moved();
-    _check(shared_list_sync_once(&site_allow_list, _site, true));
+    _sync_lists(true);
 }
 
 void on_postgres(const options_t *options)

@@ -43,7 +43,9 @@ static const char _help[] =
     "others stand by. The password comes from ~/.pgpass, PGPASSFILE or PGPASSWORD.\n"
     "  --site NAME       which of the database's sites (default)\n"
     "  --takeover SECONDS  how long the active broker or the database may be silent (3)\n"
-    "  --allow FILE      is then this machine's copy of the site's list; edit it on any\n"
+    "  --shared-address ADDR  an address that moves to the active broker; observers there\n"
+    "                    are carried over a takeover\n"
+    "--allow and --readers then name this machine's copies of the site's lists; edit any.\n"
     "\n"
     "It is also a resource directory (RFC 9176) that lists its sensors:\n"
     "  --base URI        the URI in links to this broker (the address it is reached at)\n"
@@ -108,11 +110,13 @@ static void _settle_database(options_t *options)
         }
         options->url = options->url ? options->url : options->file;
     }
-    if (!options->url && (options->site || options->action == ACTION_SYNC)) {
-        errx(TORPOR_EXIT_USAGE, "--site and --sync need --state postgresql://...");
+    if (!options->url &&
+        (options->site || options->shared_address || options->action == ACTION_SYNC)) {
+        errx(TORPOR_EXIT_USAGE,
+             "--site, --shared-address and --sync need --state postgresql://...");
     }
-    if (options->action == ACTION_SYNC && !options->allow) {
-        errx(TORPOR_EXIT_USAGE, "--sync needs --allow FILE");
+    if (options->action == ACTION_SYNC && !options->allow && !options->readers) {
+        errx(TORPOR_EXIT_USAGE, "--sync needs --allow FILE or --readers FILE");
     }
     options->site = options->site ? options->site : "default";
     size_t len = strspn(options->site, letters);
@@ -157,6 +161,7 @@ options_t options_parse(int argc, char **argv)
         TORPOR_FLAG_SECONDS("--directory-lifetime", options.directory_lifetime, UINT32_MAX),
         TORPOR_FLAG_SWITCH("--no-directory", options.no_directory),
         TORPOR_FLAG_TEXT("--site", options.site),
+        TORPOR_FLAG_TEXT("--shared-address", options.shared_address),
         TORPOR_FLAG_SECONDS("--takeover", options.takeover, TAKEOVER_MAX),
         TORPOR_FLAG_NUMBER("--metrics-port", options.metrics_port, 1, UINT16_MAX),
         TORPOR_FLAG_TEXT("--metrics-listen", options.metrics_listen),

@@ -26,6 +26,7 @@ typedef struct {
     const char *state;
     const char *url; /* `state` or `file`, whichever is PostgreSQL's, or NULL. Never print it. */
     const char *site;
+    const char *shared_address;
     uint32_t takeover; /* seconds */
     const char *metrics_listen;
     uint16_t metrics_port;

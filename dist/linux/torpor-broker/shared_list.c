@@ -149,9 +149,10 @@ static int _share(shared_list_t *list, torpor_postgres_t *site, const torpor_pos
     bool nothing_new =
         (base.version > 0 && _as_stamped(mine)) || (blank && list->shared.version > 0);
 
-    if (result == 0 && !nothing_new && mine->lines) {
+    /* A bad read rule gives nothing, so an edit that has one still takes away what it should. */
+    if (result == 0 && !nothing_new && mine->lines && list->admits) {
         FILE *text = text_read(mine->lines);
-        result = list->valid(text, list->copy.path) ? 0 : -EBADMSG;
+        result = allow_list_valid(text, list->copy.path) ? 0 : -EBADMSG;
         fclose(text);
     }
     for (bool again = result == 0 && !nothing_new; again; again = result == -EAGAIN) {

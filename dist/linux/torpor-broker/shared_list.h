@@ -15,8 +15,6 @@ typedef struct {
     const char *kind;
     bool
         admits; /* it is the allow list: it has names, and its revocations are not lost by a slip */
-    /* Whether the text is usable. If not, it says why. */
-    bool (*valid)(FILE *text, const char *source);
 
     torpor_postgres_list_t shared;          /* its version is 0 while there is none */
     bool changed;                           /* `shared` has, since the user last cleared this */

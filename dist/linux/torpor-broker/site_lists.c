@@ -8,10 +8,15 @@
 #include <unistd.h>
 
 #include "instance.h"
+#include "readers.h"
 #include "site_lists.h"
+#include "text.h"
 #include "torpor/linux/system.h"
 
-shared_list_t site_allow_list = { .kind = "allow", .admits = true, .valid = allow_list_valid };
+shared_list_t site_allow_list = { .kind = "allow", .admits = true };
+shared_list_t site_read_rules = { .kind = "readers" };
+
+static bool _lists_outside;
 
 static void _open(shared_list_t *list, const char *path)
 {
@@ -31,11 +36,14 @@ static void _open(shared_list_t *list, const char *path)
 void site_lists_open(const options_t *options)
 {
     _open(&site_allow_list, options->allow);
+    _open(&site_read_rules, options->readers);
+    _lists_outside = options->directory != NULL;
 }
 
 void site_lists_sync(torpor_postgres_t *site)
 {
     shared_list_sync(&site_allow_list, site);
+    shared_list_sync(&site_read_rules, site);
 }
 
 void site_lists_read(void)
@@ -49,10 +57,27 @@ void site_lists_read(void)
     site_allow_list.changed = false;
 }
 
+static void _apply_read_rules(void)
+{
+    FILE *text = text_read(site_read_rules.shared.lines);
+
+    if (_lists_outside) {
+        errx(TORPOR_EXIT_USAGE, "the site has read rules, which --directory would bypass");
+    }
+    printf(readers_take(text, "the shared read rules") ?
+               "applied the shared read rules\n" :
+               "took only the good lines of the shared read rules\n");
+    fclose(text);
+    site_read_rules.changed = false;
+}
+
 void site_lists_apply(bool all)
 {
     bool changed = site_allow_list.changed;
 
+    if (site_read_rules.changed && site_read_rules.shared.version > 0) {
+        _apply_read_rules();
+    }
     if (changed) {
         site_lists_read();
     }
@@ -67,5 +92,6 @@ void site_lists_apply(bool all)
 void site_lists_close(void)
 {
     shared_list_close(&site_allow_list);
+    shared_list_close(&site_read_rules);
     allow_list_close(&instance_allow_list);
 }

@@ -10,6 +10,7 @@
 #include "shared_list.h"
 
 extern shared_list_t site_allow_list;
+extern shared_list_t site_read_rules;
 
 /* Ends the program if a copy's folder cannot be written. */
 void site_lists_open(const options_t *options);

@@ -72,11 +72,28 @@ void udp_hold(void *link, bool held)
 }
 
 /* NULL, with which the kernel chooses, if every entry is held. */
+static local_t *_entry(local_t asked)
+{
+    local_t *spare = NULL;
+
+    for (local_t *local = _locals; local < _locals + LOCALS_MAX; local++) {
+        if (memcmp(&local->endpoint, &asked.endpoint, sizeof(asked.endpoint)) == 0) {
+            return local;
+        }
+        if (local->holders == 0 && (!spare || (spare->endpoint.port && !local->endpoint.port))) {
+            spare = local;
+        }
+    }
+    if (spare) {
+        *spare = asked;
+    }
+    return spare;
+}
+
 static local_t *_link_for(const struct cmsghdr *control)
 {
     local_t asked = { .endpoint = torpor_linux_coap_endpoint(&_bound) };
     uint8_t *address = asked.endpoint.address;
-    local_t *spare = NULL;
 
     if (control && _ipv6()) {
         struct in6_pktinfo info;
@@ -92,18 +109,15 @@ static local_t *_link_for(const struct cmsghdr *control)
         memcpy(address + IPV4_AT, &info.ipi_addr, sizeof(info.ipi_addr));
         asked.group = info.ipi_addr.s_addr != info.ipi_spec_dst.s_addr;
     }
-    for (local_t *local = _locals; local < _locals + LOCALS_MAX; local++) {
-        if (memcmp(&local->endpoint, &asked.endpoint, sizeof(asked.endpoint)) == 0) {
-            return local;
-        }
-        if (local->holders == 0 && (!spare || (spare->endpoint.port && !local->endpoint.port))) {
-            spare = local;
-        }
-    }
-    if (spare) {
-        *spare = asked;
-    }
-    return spare;
+    return _entry(asked);
+}
+
+void *udp_link_at(const uint8_t *address)
+{
+    local_t asked = { .endpoint = torpor_linux_coap_endpoint(&_bound) };
+
+    memcpy(asked.endpoint.address, address, sizeof(asked.endpoint.address));
+    return _entry(asked);
 }
 
 static size_t _encode(uint8_t *out, const torpor_coap_t *message)

@@ -27,5 +27,8 @@ bool udp_owns(const void *link);
 /* The address at which that peer reached the port */
 torpor_endpoint_t udp_local(const void *link);
 
+/* The link of the peers that reach the port at this IPv6 or mapped address. Hold it to keep it. */
+void *udp_link_at(const uint8_t *address);
+
 void udp_hold(void *link, bool held);
 void udp_close(void);

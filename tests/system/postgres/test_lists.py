@@ -93,7 +93,15 @@ def test_no_old_lost_or_foreign_copy_lifts_a_revocation(sync, copies):
     sync(here, there)
     cut_short = there.read_text()[:33]
     saved_on_windows = "\ufeff" + (old + THREE).replace("\n", "\r\n")
-    for text in (old, saved_on_windows, "", cut_short, ONE, f"{ONE}\n# shared as {'0' * 16}\n", None):
+    for text in (
+        old,
+        saved_on_windows,
+        "",
+        cut_short,
+        ONE,
+        f"{ONE}\n# shared as {'0' * 16}\n",
+        None,
+    ):
         there.unlink() if text is None else there.write_text(text, newline="")
         sync(there)
         assert AllowFile(there).revoked == {ONE}
@@ -143,3 +151,27 @@ def test_the_copies_bring_back_what_the_database_has_lost(sync, copies, postgres
     postgres.sql("DELETE FROM torpor_broker.lists WHERE version > 1", database_url)
     sync(*copies)
     assert (AllowFile(copies[1]).revoked, AllowFile(copies[1]).admits(THREE)) == ({ONE}, True)
+
+
+def test_read_rules_bind_every_broker_of_the_site(join, database_url, tmp_path):
+    rules = tmp_path / "readers"
+    rules.write_text("* *\n")
+    first = join("--readers", rules).active()
+    second = join().standing_by()
+    shown, hidden = (WireSensor(first.client()).register() for _ in range(2))
+    for sensor in (shown, hidden):
+        sensor.publish("1")
+
+    # Written anew, as by a tool that manages settings, and with a slip in it
+    draft = tmp_path / "draft"
+    draft.write_text(f"* {shown.hex}\noops *1\n")
+    draft.replace(rules)
+    first.process.expect("took only the good lines")
+    first.process.kill()
+    client = second.active().client()
+    assert [code(client.request("GET", s.path())) for s in (shown, hidden)] == ["2.05", "4.04"]
+
+    second.process.stop()
+    moved = run("torpor-broker", "--state", database_url, "--move-to", tmp_path / "home")
+    assert f"--readers {tmp_path}/home/readers" in moved.stderr
+    assert (tmp_path / "home/readers").read_text() == f"* {shown.hex}\noops *1\n"

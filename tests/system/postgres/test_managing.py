@@ -50,10 +50,14 @@ def test_a_move_overwrites_nothing(database_url, tmp_path):
     assert "already holds" in manage(database_url, "--move-to", tmp_path, check=1).stderr
     manage(tmp_path, "--move-to", database_url, "--site", "second")
     flags = ["--print-identity", "--site"]
-    assert [manage(database_url, *flags, name).stdout for name in ("second", "default")] == identities
+    assert [
+        manage(database_url, *flags, name).stdout for name in ("second", "default")
+    ] == identities
 
 
-def test_a_backup_is_taken_live_and_a_restore_keeps_revocations(join, postgres, database_url, tmp_path):
+def test_a_backup_is_taken_live_and_a_restore_keeps_revocations(
+    join, postgres, database_url, tmp_path
+):
     kept, revoked = WireSensor(None), WireSensor(None)
     allow, backup = tmp_path / "allow", tmp_path / "backup.db"
     allow.write_text(f"{kept.hex}\n{revoked.hex}\n")
@@ -98,7 +102,10 @@ def test_keys_are_rotated_and_retired_while_the_broker_runs(join, database_url, 
 
 @pytest.mark.parametrize("place", ["URL", "PGPASSWORD", "PGPASSFILE"])
 def test_the_password_is_used_and_never_shown(postgres, spawn, place, tmp_path):
-    for password, sign in [("not-" + PASSWORD, "authentication failed"), (PASSWORD, "permission denied")]:
+    for password, sign in [
+        ("not-" + PASSWORD, "authentication failed"),
+        (PASSWORD, "permission denied"),
+    ]:
         (tmp_path / "pgpass").write_text(f"*:*:*:guarded:{password}\n")
         (tmp_path / "pgpass").chmod(0o600)
         user = f"guarded:{password}" if place == "URL" else "guarded"
@@ -147,7 +154,12 @@ def test_the_broker_works_without_libpq(spawn, tmp_path):
     for name in ("Makefile", "dist", "modules", "tests"):
         (tmp_path / name).symlink_to(ROOT / name)
     env = {name: value for name, value in os.environ.items() if not name.startswith("MAKE")}
-    subprocess.run(["make", "-s", "POSTGRESQL=no", "build/san/bin/torpor-broker"], cwd=tmp_path, env=env, check=True)
+    subprocess.run(
+        ["make", "-s", "POSTGRESQL=no", "build/san/bin/torpor-broker"],
+        cwd=tmp_path,
+        env=env,
+        check=True,
+    )
     plain = tmp_path / "build/san/bin/torpor-broker"
     assert "libpq" not in subprocess.check_output(["ldd", plain], text=True)
     WireSensor(Broker(spawn, tmp_path / "state", executable=plain).client()).register().publish("1")

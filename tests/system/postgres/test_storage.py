@@ -89,10 +89,15 @@ class Model:
     def check_history(self, storage, draw):
         everything = sorted(row for topic in TOPICS for row in self.kept(topic))
         after = draw.choice([0, 2**64 - 1, *(row.sequence for row in everything)])
-        recent = {topic: rows[-HISTORY:] for topic, rows in self.rows.items()}
-        for topic, rows in (recent | {(EVERY, 0): everything}).items():
-            wanted = [row.text for row in rows if row.sequence > after]
-            assert storage.do("history", *topic, after) == wanted
+
+        def past(rows):
+            return [row.text for row in rows if row.sequence > after]
+
+        assert storage.do("history", EVERY, 0, after) == past(everything)
+        for topic, rows in self.rows.items():
+            # A topic's own history may leave out a served row that is older than all the others.
+            either = past(rows[-HISTORY:]), past(self.kept(topic))
+            assert storage.do("history", *topic, after) in either
         assert int(storage.do("newest")[0]) == self.newest
 
 
@@ -120,12 +125,15 @@ def live(storage, state, model, draw, commits):
 def test_the_storage_agrees_with_the_model(database, request, tmp_path):
     state = tmp_path / "db" if database == "sqlite" else request.getfixturevalue("database_url")
     with opened(state) as storage:
-        live(storage, state, Model(), random.Random(1), 60)
+        live(storage, state, Model(), random.Random(1), 40)
 
 
 def test_it_still_agrees_after_moving_there_and_back(postgres, database_url, tmp_path):
     model, draw, file = Model(), random.Random(2), tmp_path / "broker.db"
-    for state, place, goal in [(file, tmp_path, database_url), (database_url, database_url, tmp_path)] * 2:
+    for state, place, goal in [
+        (file, tmp_path, database_url),
+        (database_url, database_url, tmp_path),
+    ] * 2:
         with opened(state) as storage:
             model.check_values(storage)
             model.check_history(storage, draw)

@@ -351,9 +351,6 @@ bool torpor_broker_knows(const torpor_broker_t *broker,
 /** Answer with an error @p code and its diagnostic @p text */
 void torpor_exchange_refuse(torpor_exchange_t *exchange, uint8_t code, const char *text);
 
-/** Commit, notify, and end all observations with 5.03, so that their clients seek another broker */
-void torpor_broker_dismiss(torpor_broker_t *broker);
-
 /** Commit, end all observations and wipe the secrets; returns the commit's result */
 int torpor_broker_close(torpor_broker_t *broker);
 

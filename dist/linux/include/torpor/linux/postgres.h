@@ -75,6 +75,12 @@ int torpor_postgres_load_keys(torpor_postgres_t *site);
 /** The loaded site as a broker's storage. Its history has only what is committed. */
 torpor_broker_storage_t torpor_postgres_storage(torpor_postgres_t *site);
 
+/** Read the observations that a broker has saved. Returns their length, 0 for none, or `-EIO`. */
+int torpor_postgres_get_observers(torpor_postgres_t *site, void *buf, size_t size);
+
+/** Replace them. 0 or `-EIO`. */
+int torpor_postgres_put_observers(torpor_postgres_t *site, torpor_bytes_t saved);
+
 /** Write the site, which may be in use, to the new SQLite file @p to. 0 or `-EIO`. */
 int torpor_postgres_export(torpor_postgres_t *site, const char *to,
                            const torpor_revocation_t *revocations, size_t count);
