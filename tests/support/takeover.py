@@ -18,7 +18,7 @@ from support.paths import program
 from support.process import PATIENCE, eventually, free_port
 
 FAULTS = ("kill", "freeze", "cut")
-SENSORS = 4
+SENSORS = 12
 ROUND_SECONDS = 0.1
 STORED = 0
 UNAVAILABLE = 0xA3
@@ -237,7 +237,7 @@ class Trial:
         assert self.client.request(
             "POST", f"/ps/cmd/{self._identity}", command
         ).code.is_successful()
-        for _ in range(self._random.randint(1, 4)):
+        for _ in range(self._random.randint(1, 6)):
             self._send_round()
             self._listen()
 

@@ -60,17 +60,33 @@ void torpor_linux_rename(const char *from, const char *to)
     free(copy);
 }
 
-void torpor_linux_hold_state(const char *folder)
+/* The descriptor stays open: the kernel drops its locks however the process ends. */
+static int _hold(const char *folder)
 {
-    torpor_linux_make_folder(folder);
+    struct flock other = { .l_type = F_WRLCK };
 
-    /* Stays open: the kernel drops the lock however the process ends. */
+    torpor_linux_make_folder(folder);
     int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0) {
-        return;
+    bool locked = fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0;
+    if (!locked && errno != EWOULDBLOCK) {
+        err(EXIT_FAILURE, "cannot use state folder '%s'", folder);
     }
-    if (errno == EWOULDBLOCK) {
+    if (!locked || (fcntl(fd, F_OFD_GETLK, &other) == 0 && other.l_type != F_UNLCK)) {
         errx(EXIT_FAILURE, "state folder %s is in use by another process", folder);
     }
-    err(EXIT_FAILURE, "cannot use state folder '%s'", folder);
+    return fd;
+}
+
+void torpor_linux_hold_state(const char *folder)
+{
+    _hold(folder);
+}
+
+void torpor_linux_hold_editable_state(const char *folder)
+{
+    int fd = _hold(folder);
+
+    if (fcntl(fd, F_OFD_SETLK, &(struct flock){ .l_type = F_RDLCK }) == 0) {
+        flock(fd, LOCK_UN);
+    }
 }

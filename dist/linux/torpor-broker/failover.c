@@ -179,6 +179,7 @@ void failover_serve(const options_t *options)
 
     _options = options;
     readers_open(&instance, options);
+    instance_allow_list.path = admit_any ? NULL : SHARED_LIST;
     site_lists_open(options);
     /* An unusable --directory must show now, and not at a takeover. */
     directory_open(&instance, options);

@@ -88,7 +88,7 @@ static void _export(const char *to)
 {
     const char *lines = site_allow_list.shared.lines;
     torpor_revocation_t *revocations;
-    size_t count = allow_list_revocations(lines ? lines : "", "the shared list", &revocations);
+    size_t count = allow_list_revocations(lines ? lines : "", SHARED_LIST, &revocations);
 
     _check(torpor_postgres_export(_site, to, revocations, count) == 0);
     free(revocations);

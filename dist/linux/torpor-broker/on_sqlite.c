@@ -112,7 +112,7 @@ bool on_sqlite(const options_t *options)
     bool sound = true;
 
     if (!only_reads) {
-        torpor_linux_hold_state(options->state);
+        torpor_linux_hold_editable_state(options->state);
     }
     if (options->action == ACTION_BACKUP) {
         char *allow = on_sqlite_allow_file(options, options->state);

@@ -56,7 +56,7 @@ static int _publish(shared_list_t *list, torpor_postgres_t *site, torpor_postgre
 static char *_with_revocations(const char *lines, const torpor_revocation_t *revocations,
                                size_t count)
 {
-    allow_list_t known = { .path = "the shared list" };
+    allow_list_t known = { .path = SHARED_LIST };
     char name[TORPOR_IDENTITY_HEX + 1];
     char *text;
     size_t len;
@@ -92,7 +92,7 @@ static void _keep_revocations(const shared_list_t *list, torpor_postgres_list_t 
 {
     torpor_revocation_t *revocations;
     size_t count =
-        allow_list_revocations(_or_empty(list->shared.lines), "the shared list", &revocations);
+        allow_list_revocations(_or_empty(list->shared.lines), SHARED_LIST, &revocations);
     char *lines = _with_revocations(next->lines, revocations, count);
 
     free(next->lines);

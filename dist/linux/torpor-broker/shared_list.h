@@ -11,6 +11,9 @@
 
 #include "list_copy.h"
 
+/* What messages call the database's allow list */
+#define SHARED_LIST "the shared list"
+
 typedef struct {
     const char *kind;
     bool

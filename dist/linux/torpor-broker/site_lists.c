@@ -48,10 +48,8 @@ void site_lists_sync(torpor_postgres_t *site)
 
 void site_lists_read(void)
 {
-    if (site_allow_list.shared.version > 0 || site_allow_list.copy.path) {
-        instance_allow_list.path = "the shared list";
-    }
     if (site_allow_list.shared.version > 0) {
+        instance_allow_list.path = SHARED_LIST;
         allow_list_take(&instance_allow_list, site_allow_list.shared.lines);
     }
     site_allow_list.changed = false;

@@ -7,7 +7,7 @@ import pytest
 
 from support.paths import TORPOR
 from support.process import eventually
-from support.pubsub import run
+from support.pubsub import Broker, run
 from support.wire import WireSensor, code
 from torpor.site import shared
 from torpor.site.allow import AllowFile, editing
@@ -63,6 +63,14 @@ def test_enrolling_and_removing_work_on_either_machine(join, copies):
         member.process.kill()
     sensor.client = join().active().client()
     assert code(sensor.try_to_register()) == "4.03"
+
+
+def test_on_sqlite_the_list_in_a_running_brokers_folder_can_be_edited(spawn, tmp_path):
+    broker = Broker(spawn, tmp_path, "--allow", tmp_path / "allow")
+    with editing(tmp_path / "allow") as file:
+        file.revoke([ONE])
+    broker.process.expect("read .* again")
+    assert "in use" in run("torpor-broker", "--state", tmp_path, "--rotate-key", check=1).stderr
 
 
 def test_edits_on_both_machines_are_merged(sync, copies, capsys):

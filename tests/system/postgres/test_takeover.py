@@ -10,10 +10,12 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from support.postgres import PATIENT, Cluster
-from support.process import eventually
+from support.process import eventually, free_port
 from support.pubsub import Broker
 from support.takeover import FAULTS, Member, Trial
 from support.wire import WireSensor, code, parts
+
+SECRET = "0123456789abcdef"
 
 
 @pytest.fixture
@@ -57,9 +59,11 @@ def test_no_fault_loses_a_reading_admits_a_replay_or_repeats_a_command(
     assert trial.replays > 0
 
 
-def test_a_standby_refuses_everything_and_then_carries_on(join, port):
+def test_a_standby_refuses_everything_and_then_carries_on(join, port, spawn, tmp_path):
     first = join().active()
-    second = join("--metrics-port", port).standing_by()
+    (tmp_path / "psk").write_text(f"reader:{SECRET}\n")
+    coaps = free_port()
+    second = join("--metrics-port", port, "--psk", tmp_path / "psk", "--coaps-port", coaps).standing_by()
     sensor = WireSensor(first.client()).register()
     recorded = sensor.compact("1")
     assert code(sensor.put(recorded)) == "2.04"
@@ -70,6 +74,7 @@ def test_a_standby_refuses_everything_and_then_carries_on(join, port):
         assert (code(answer), answer.opt.max_age) == ("5.03", 1)
     assert len(client.exchange(client.encode("GET", "")).payload) == 0
     assert not client.notifications
+    spawn("coap-client-openssl", "-u", "reader", "-k", SECRET, f"coaps://[::1]:{coaps}/ps").expect("5.03 not the active broker")
     assert http(port, "/health") == (503, "standby\n")
 
     first.process.kill()
@@ -84,10 +89,11 @@ def test_a_standby_refuses_everything_and_then_carries_on(join, port):
         ("role", "standby"): 0,
         ("activations_total",): 1,
         ("publications_total",): 1,
-        ("refusals_total", "not the active broker"): 4,
         ("refusals_total", "duplicate"): 1,
     }
-    assert wanted.items() <= metrics(port).items()
+    found = metrics(port)
+    assert wanted.items() <= found.items()
+    assert found["refusals_total", "not the active broker"] >= 5
 
 
 def test_a_broker_on_sqlite_has_metrics_too(spawn, tmp_path, port):

@@ -123,6 +123,9 @@ void torpor_linux_rename(const char *from, const char *to);
 /** Create a state folder if need be and hold it until the process ends; refuses a held one */
 void torpor_linux_hold_state(const char *folder);
 
+/** The same, but it leaves `flock` on the folder to the `torpor` command, which edits files there */
+void torpor_linux_hold_editable_state(const char *folder);
+
 /** `folder/name`, to be freed by the caller */
 char *torpor_linux_path(const char *folder, const char *name);
 
