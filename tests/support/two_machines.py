@@ -67,13 +67,13 @@ class TwoMachines(contextlib.ExitStack):
         return cluster
 
     def home(self, address):
-        """What stands for that machine's /var/lib/torpor"""
+        """What stands for that machine's folders in /var/lib"""
         return self.folder / address[-1]
 
     def start_broker(self, address, *more):
         home = self.home(address)
         home.mkdir(exist_ok=True)
-        words = shlex.split(block("BROKER_OPTIONS").replace("/var/lib/torpor", str(home)))
+        words = shlex.split(re.sub("/var/lib/torpor(-site)?", str(home), block("BROKER_OPTIONS")))
         settings = dict(word.split("=", 1) for word in words)
         (home / "pgpass").write_text(f"*:*:torpor:torpor:{PASSWORD}\n")
         (home / "pgpass").chmod(0o600)
