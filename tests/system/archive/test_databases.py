@@ -4,6 +4,7 @@ import contextlib
 import os
 import shutil
 import signal
+import socket
 import sqlite3
 import subprocess
 import sys
@@ -127,6 +128,14 @@ def test_no_message_has_the_password(daily, torpor, postgres, monkeypatch):
         assert "s3cr" not in torpor(*misplaced, code=2).output
 
 
+def test_a_url_may_name_a_server_that_is_down_before_the_one_that_runs(daily, torpor, url):
+    with socket.socket(socket.AF_INET6) as closed:
+        closed.bind(("::1", 0))
+        both = url.replace("@", f"@[::1]:{closed.getsockname()[1]},")
+        assert f"to {both}\n" in torpor("migrate", "site.db", both).stderr
+        assert "5 readings" in verify(torpor, source=both)
+
+
 def test_sqlite_needs_no_driver(daily, torpor, url, monkeypatch):
     script = "import sys; sys.modules['psycopg'] = None; from torpor.cli import main; main()"
     monkeypatch.setenv("PYTHONPATH", str(ROOT / "dist/python"))
@@ -175,6 +184,9 @@ def test_a_broker_moves_there_and_back(torpor, spawn, tmp_path, postgres, broker
     WireSensor(broker.client()).register().publish("7")
     assert broker.process.stop() == 0
     torpor("migrate", "broker", url, "--site", "north")
+    copy = torpor("backup", "backups", "--state", url, "--site", "north").stdout.strip()
+    run("torpor-broker", "--state", "restored", "--restore", f"{copy}/broker.db")
+    assert broker.identity in run("torpor-broker", "--state", "restored", "--print-identity").stdout
     torpor("migrate", url, "back", "--site", "north")
     back = Broker(spawn, tmp_path / "back")
     record(torpor, back)

@@ -1,6 +1,7 @@
 """`torpor backup`"""
 
 import contextlib
+import functools
 import os
 import re
 import shutil
@@ -29,10 +30,11 @@ DATED = re.compile(r"\d{8}T\d{6}Z(-\d+)?")
 DRAFT = ".unfinished-"
 
 
-def _copy_broker(state: Location, draft: Path) -> None:
-    if isinstance(state, Url):
-        say(f"left out the broker's state: back up {state} with PostgreSQL's own tools")
-    elif run_broker("--state", state, "--backup", draft / "broker.db"):
+def _copy_broker(site: str | None, state: Location, draft: Path) -> None:
+    place = state.secret if isinstance(state, Url) else state
+    if run_broker(
+        "--state", place, *["--site", site] * bool(site), "--backup", draft / "broker.db"
+    ):
         raise Unusable(f"the broker's state in {state} could not be copied")
 
 
@@ -81,14 +83,20 @@ def _new_name(folder: Path) -> Path:
 
 @click.command()
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
-@click.option("--state", type=ARCHIVE_OR_FOLDER, help="The broker's folder.")
+@click.option("--state", type=ARCHIVE_OR_FOLDER, help="The broker's folder or database.")
+@click.option("--site", metavar="NAME", help="The broker's site in that database.")
 @click.option("--archive", type=ARCHIVE, help="The archive.")
 @click.option("--allow", type=EXISTING_FILE, help="The allow file; its names go along.")
 @click.option(
     "--keep", type=click.IntRange(1), default=7, show_default=True, help="Backups to keep."
 )
 def command(
-    folder: Path, state: Location | None, archive: Location | None, allow: Path | None, keep: int
+    folder: Path,
+    state: Location | None,
+    site: str | None,
+    archive: Location | None,
+    allow: Path | None,
+    keep: int,
 ) -> None:
     """Copy a running site into a new dated folder in FOLDER, and delete the oldest.
 
@@ -102,7 +110,8 @@ def command(
     if not (state or archive or allow):
         raise click.UsageError("give --state, --archive or --allow")
     parts: list[tuple[Callable[[Any, Path], None], Location | None]]
-    parts = [(_copy_broker, state), (_copy_archive, archive), (_copy_allow, allow)]
+    copy_broker = functools.partial(_copy_broker, site)
+    parts = [(copy_broker, state), (_copy_archive, archive), (_copy_allow, allow)]
     config = click.get_current_context().find_root().params.get("config") or default_file()
     folder.mkdir(parents=True, exist_ok=True)
     with files.locked_folder(folder):
