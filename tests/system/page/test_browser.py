@@ -119,6 +119,7 @@ def test_an_outage_breaks_the_line(town, browser):
         assert any(parts[:25]) and not any(parts[30:80]) and any(parts[85:])
 
 
+@pytest.mark.slow
 def test_a_batch_without_times_is_spread_out_and_says_so(town, browser):
     browser.open(town.view("Batch"))
     assert plotted(browser)[0].startswith("8 readings")
@@ -183,6 +184,7 @@ def test_search_filter_order_and_page_outlast_a_reload(town, browser):
     browser.until(RANGE, ["26–28 of 28"])
 
 
+@pytest.mark.slow
 def test_columns_sort_by_number(town, browser):
     browser.open(town.url + "?q=room")
     browser.until(NAMES, ROOMS)
@@ -204,6 +206,7 @@ def test_search_takes_what_people_type(town, browser):
         browser.until(NAMES, ["Café Müller"])
 
 
+@pytest.mark.slow
 def test_no_dead_ends(town, browser):
     browser.open(town.url)
     browser.until(RANGE, ["1–25 of 28"])

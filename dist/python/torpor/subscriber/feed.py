@@ -57,6 +57,10 @@ class Feed:
         self.gaps_told = {identity: s.numbers.highest for identity, s in pins.sensors.items()}
         self._gaps_due: dict[str, int] = {}
 
+    @property
+    def is_up(self) -> bool:
+        return bool(self._up)
+
     async def once(self, *, states: bool = True) -> None:
         """Reads what the broker holds now."""
         self._wants_states = states

@@ -65,7 +65,7 @@ class Sites:
     def down(self) -> list[str]:
         """The brokers of the sites that do not answer, or have yet to."""
         pairs = zip(self._source.sites, self._feeds, strict=True)
-        return [site.address.origin for site, feed in pairs if not feed._up]
+        return [site.address.origin for site, feed in pairs if not feed.is_up]
 
     async def once(self, *, states: bool = True) -> None:
         """Fails if no site answers. If only some do, the others go into `source.unreached`."""

@@ -3,8 +3,6 @@
 import io
 import math
 
-from matplotlib.figure import Figure
-
 from torpor.signed.readings import Type
 from torpor.text import diagnostic, timestamp
 from torpor.web.series import Dot
@@ -20,6 +18,8 @@ def _moment(seconds: float) -> str:
 
 def plot_svg(dots: list[Dot]) -> bytes:
     """The ticks are the first and last time, and the lowest and highest value in full."""
+    from matplotlib.figure import Figure  # slow to load, and the page does without it
+
     low, high = (pick(dots, key=lambda dot: dot.value.number or 0) for pick in (min, max))
     base = low.value.number or 0
     times: list[float] = []
