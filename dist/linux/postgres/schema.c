@@ -76,6 +76,21 @@ static const char _store[] =
     "  END IF;\n"
     "END $$;";
 
+#define SITES_HOLDER HOLDER("_site")
+
+/* It queues for the lock as it ends the holder, so that a third broker can hardly slip in. */
+static const char _take_lock[] =
+    "CREATE FUNCTION take_lock(_site integer, _silence_ms bigint)"
+    "RETURNS boolean LANGUAGE plpgsql SET lock_timeout = '500ms' AS $$ BEGIN\n"
+    "  IF pg_try_advisory_lock(" LOCKS ", _site) THEN RETURN true; END IF;\n"
+    "  PERFORM pg_terminate_backend(pid)" SITES_HOLDER "\n"
+    "    AND state_change <= clock_timestamp() - _silence_ms * interval '1 ms';\n"
+    "  IF NOT FOUND THEN RETURN false; END IF;\n"
+    "  PERFORM pg_advisory_lock(" LOCKS ", _site);\n"
+    "  RETURN true;\n"
+    "EXCEPTION WHEN lock_not_available THEN RETURN false;\n"
+    "END $$;";
+
 static const char _others[] =
     "CREATE FUNCTION merged(base jsonb, mine jsonb, theirs jsonb)"
     "RETURNS jsonb LANGUAGE plpgsql AS $$ BEGIN\n"
@@ -118,8 +133,8 @@ static void _create(torpor_pg_t *link)
 {
     char *statements = torpor_linux_format("SELECT pg_advisory_xact_lock(" LOCKS ", 0);"
                                            "DO $do$ BEGIN IF NOT EXISTS (" CREATED
-                                           ") THEN %s%s%s END IF; END $do$",
-                                           _tables, _store, _others);
+                                           ") THEN %s%s%s%s END IF; END $do$",
+                                           _tables, _store, _take_lock, _others);
 
     torpor_pg_run(link, statements);
     free(statements);

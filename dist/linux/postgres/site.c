@@ -22,19 +22,7 @@ static const char _facts[] =
     " greatest(highest, (SELECT max(sequence) FROM log WHERE site = id))"
     " FROM sites WHERE name = $1";
 
-#define HOLDER                                                                                     \
-    " FROM pg_locks JOIN pg_stat_activity USING (pid)"                                             \
-    " WHERE locktype = 'advisory' AND database = datid AND datname = current_database()"           \
-    " AND classid = " LOCKS " AND objid = $1::bigint::oid AND objsubid = 2 AND granted"
-
-/* It queues for the lock at once, or a third broker could slip in. */
-static const char _oust[] =
-    "SELECT pg_advisory_lock(" LOCKS ", $1::bigint::integer) FROM ("
-    " SELECT pid" HOLDER
-    " AND state_change <= clock_timestamp() - $2::bigint * interval '1 ms' OFFSET 0) silent"
-    " WHERE pg_terminate_backend(pid)";
-
-static const char _holder_is_hidden[] = "SELECT" HOLDER " AND state_change IS NULL";
+static const char _holder_is_hidden[] = "SELECT" HOLDER("$1::bigint") " AND state_change IS NULL";
 
 static const char _raise_epoch[] = "UPDATE sites SET epoch = epoch + 1, broker = $3, since = now()"
                                    " WHERE id = $1::bigint AND name = $2 RETURNING epoch";
@@ -86,12 +74,9 @@ torpor_postgres_facts_t torpor_postgres_facts(const torpor_postgres_t *site)
 int torpor_postgres_claim(torpor_postgres_t *site, const char *who, uint32_t silence_ms)
 {
     torpor_pg_t *link = site->link;
-    int result = PG_QUERY(link, "SELECT WHERE pg_try_advisory_lock(" LOCKS ", $1::bigint::integer)",
-                          PG_NUMBER(site->id));
+    int result = PG_QUERY(link, "SELECT WHERE take_lock($1::bigint::integer, $2)",
+                          PG_NUMBER(site->id), PG_NUMBER(silence_ms));
 
-    if (result == 0) {
-        result = PG_QUERY(link, _oust, PG_NUMBER(site->id), PG_NUMBER(silence_ms));
-    }
     if (result == 0 && !site->watching &&
         PG_QUERY(link, _holder_is_hidden, PG_NUMBER(site->id)) != 0) {
         result = torpor_pg_fail(link, "the active broker's session cannot be watched: all brokers "

@@ -13,6 +13,12 @@
 /* The first half of an advisory lock's key, "TRPP". The second is the site, or 0 for the schema. */
 #define LOCKS "1414680656"
 
+/* The session that has a site's lock */
+#define HOLDER(site)                                                                               \
+    " FROM pg_locks JOIN pg_stat_activity USING (pid)"                                             \
+    " WHERE locktype = 'advisory' AND database = datid AND datname = current_database()"           \
+    " AND classid = " LOCKS " AND objid = " site "::oid AND objsubid = 2 AND granted"
+
 #define WHILE_CLAIMED " WHERE id = $1::bigint AND epoch = $2 RETURNING id"
 #define TAKEN_OVER    "another broker has taken the site over"
 

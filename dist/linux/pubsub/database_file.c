@@ -176,11 +176,12 @@ void torpor_database_create(const char *path)
 {
     static const char *const traces[] = { "-witness", "-wal" };
     char *mark = torpor_linux_format("%s-moved", path);
+    bool moved = access(mark, F_OK) == 0;
 
-    if (access(mark, F_OK) == 0) {
+    free(mark);
+    if (moved) {
         errx(TORPOR_EXIT_USAGE, "%s has moved to PostgreSQL; give its URL to --state", path);
     }
-    free(mark);
     for (size_t i = 0; i < TORPOR_COUNT(traces); i++) {
         char *trace = torpor_linux_format("%s%s", path, traces[i]);
         if (access(trace, F_OK) == 0) {

@@ -2,6 +2,7 @@
  * SPDX-License-Identifier: MIT
  */
 
+#include <assert.h>
 #include <err.h>
 #include <errno.h>
 #include <stdlib.h>
@@ -15,10 +16,32 @@
 #include "torpor/linux/system.h"
 
 #define PATIENCE_MS 60000
-#define OUST_TRIES  5
+#define OUST_TRIES  20
+#define KEPT_MAX    8
 
 static const options_t *_options;
 static torpor_postgres_t *_site;
+static void *_kept[KEPT_MAX];
+static size_t _kept_count;
+
+/* For memory that lasts until the program ends */
+static void *_keep(void *memory)
+{
+    assert(_kept_count < KEPT_MAX);
+    return _kept[_kept_count++] = memory;
+}
+
+/* Also after a failure, so that the next command finds the site free. */
+static void _close(void)
+{
+    if (_site) {
+        torpor_postgres_close(_site);
+    }
+    site_lists_close();
+    while (_kept_count > 0) {
+        free(_kept[--_kept_count]);
+    }
+}
 
 static void _check(bool good)
 {
@@ -90,8 +113,7 @@ static void _export(const char *to)
     torpor_revocation_t *revocations;
     size_t count = allow_list_revocations(lines ? lines : "", SHARED_LIST, &revocations);
 
-    _check(torpor_postgres_export(_site, to, revocations, count) == 0);
-    free(revocations);
+    _check(torpor_postgres_export(_site, to, _keep(revocations), count) == 0);
 }
 
 static void _back_up(void)
@@ -105,17 +127,16 @@ static void _back_up(void)
 /* The revocations go first, so that no failure leaves the sensors in without them. */
 static void _import(const char *from)
 {
-    char *aside = torpor_linux_format("%s.replaced-%lld", _options->site, (long long)time(NULL));
+    char *aside =
+        _keep(torpor_linux_format("%s.replaced-%lld", _options->site, (long long)time(NULL)));
     torpor_revocation_t *revocations;
     size_t count = torpor_database_revocations_in(from, &revocations);
 
-    shared_list_revoke(&site_allow_list, _site, revocations, count);
+    shared_list_revoke(&site_allow_list, _site, _keep(revocations), count);
     _check(torpor_postgres_import(_site, from, aside) == 0);
     if (torpor_postgres_facts(_site).has_keys) {
         warnx("what the site held stays until SELECT torpor_broker.delete_site('%s')", aside);
     }
-    free(revocations);
-    free(aside);
 }
 
 static void _restore(void)
@@ -128,13 +149,13 @@ static void _restore(void)
 
 static void _move_in(const char *folder)
 {
-    char *path = torpor_linux_path(folder, DATABASE_FILE);
+    char *path = _keep(torpor_linux_path(folder, DATABASE_FILE));
 
     if (access(path, F_OK) != 0) {
         err(EXIT_FAILURE, "cannot read %s", path);
     }
     torpor_linux_hold_state(folder);
-    char *allow = on_sqlite_allow_file(_options, folder);
+    char *allow = _keep(on_sqlite_allow_file(_options, folder));
     if (allow && access(allow, R_OK) != 0) {
         err(EXIT_FAILURE, "give the allow file with --allow; cannot read %s", allow);
     }
@@ -153,29 +174,25 @@ static void _move_in(const char *folder)
     _import(path);
     torpor_database_mark_moved(path);
     warnx("moved %s to site %s", folder, _options->site);
-    free(allow);
-    free(path);
 }
 
 /* A list's kind is also its flag, and its usual name in a folder. */
 static void _hand_over(shared_list_t *list, const char *given, const char *folder)
 {
-    char *usual = torpor_linux_path(folder, list->kind);
+    char *usual = _keep(torpor_linux_path(folder, list->kind));
 
     shared_list_open(list, given ? given : usual);
     _check(shared_list_hand_over(list, _site));
     if (list->shared.version > 0) {
         warnx("the broker will need --%s %s", list->kind, list->copy.path);
     }
-    list->copy.path = NULL;
-    free(usual);
 }
 
 /* The site is barred before the folder is usable, so that no failure leaves two of it. */
 static void _move_out(const char *folder)
 {
-    char *path = torpor_linux_path(folder, DATABASE_FILE);
-    char *parcel = torpor_linux_format("%s.moving", path);
+    char *path = _keep(torpor_linux_path(folder, DATABASE_FILE));
+    char *parcel = _keep(torpor_linux_format("%s.moving", path));
 
     _connect(false);
     _refuse_if_moved();
@@ -194,8 +211,6 @@ static void _move_out(const char *folder)
     warnx("moved site %s to %s; its old rows, with the secret keys, stay until SELECT "
           "torpor_broker.delete_site('%s')",
           _options->site, folder, _options->site);
-    free(parcel);
-    free(path);
 }
 
 static void _sync(void)
@@ -209,6 +224,7 @@ static void _sync(void)
 void on_postgres(const options_t *options)
 {
     _options = options;
+    atexit(_close);
     switch (options->action) {
     case ACTION_BACKUP:
         _back_up();
@@ -228,6 +244,4 @@ void on_postgres(const options_t *options)
     default:
         _manage_keys();
     }
-    torpor_postgres_close(_site);
-    site_lists_close();
 }

@@ -5,6 +5,7 @@
  * A slot of -1 is the broker's own, or all topics. An empty value is written -.
  */
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -31,7 +32,9 @@ static int _open(const char *state, uint32_t history)
     }
     _site = torpor_postgres_connect(state, "default", true, PATIENCE_MS);
     _storage = torpor_postgres_storage(_site);
-    int result = torpor_postgres_claim(_site, "a test", 0);
+    int result;
+    while ((result = torpor_postgres_claim(_site, "a test", 0)) == -EBUSY) {
+    }
     return result < 0 ? result : torpor_postgres_load(_site, SLOTS, history);
 }
 
