@@ -21,6 +21,9 @@ build/setup/fuzz: $(call needs,tests/fuzz) | build/setup/test
 
 fuzz: $(FUZZ:%=fuzz-%)
 
+build/fuzz/tests/fuzz/read_rules_fuzz: \
+  $(addprefix build/fuzz/obj/dist/linux/torpor-broker/,allow_list.o read_rules.o)
+
 build/fuzz/tests/fuzz/capture_fuzz: | build/setup/fuzz
 	@mkdir -p $(@D)
 	@printf '#!/bin/sh\nPYTHONPATH=dist/python exec "%s" tests/fuzz/capture_fuzz.py -close_fd_mask=1 "$$@"\n' \

@@ -235,7 +235,7 @@ void torpor_broker_review_readers(torpor_broker_t *broker)
         }
     }
     /* Pages that are on their way in blocks, and places in listings, were made by the old rules. */
-    broker->transfers.len = 0;
+    broker->reviews++;
     broker->version++;
 }
 

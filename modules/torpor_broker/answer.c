@@ -129,6 +129,9 @@ torpor_shelf_key_t torpor_call_key(const call_t *call, unsigned kind)
     const char *name = peer->principal ? peer->principal : "";
     uint32_t hash = torpor_coap_hash(call->broker->hash_seed, name, strlen(name));
 
+#if TORPOR_BROKER_HOSTED
+    hash += kind == KEPT_PAGE ? call->broker->reviews : 0;
+#endif
     return (torpor_shelf_key_t){ peer->endpoint,
                                  kind << 2 | (peer->proven ? 2 : 0) | (peer->principal ? 1 : 0),
                                  torpor_coap_hash_target(hash, call->exchange.request) };

@@ -249,7 +249,10 @@ typedef struct {
     torpor_shelf_t transfers; /**< bodies in blocks, and requests that await a proof */
     uint64_t all_busy_until;  /**< rate of all together */
     torpor_bookmark_t bookmarks[TORPOR_BOOKMARKS]; /**< so that a listing takes linear time */
-    uint8_t echo[12];                              /**< the Echo value of the response */
+#if TORPOR_BROKER_HOSTED
+    uint32_t reviews; /**< changes of the read rules */
+#endif
+    uint8_t echo[12]; /**< the Echo value of the response */
 
     uint8_t record[CONFIG_TORPOR_BROKER_BLOCK_SIZE + 128]; /**< the slot in hand */
     uint8_t
