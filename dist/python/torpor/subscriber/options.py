@@ -133,7 +133,11 @@ def source_options(command: Command) -> Command:
         if others and any(site.topic for site in sites):
             raise click.UsageError("a topic's URI must be the only one")
         source = Source(first, roster, patterns, others=tuple(others))
-        command(source=source, **rest)
+        try:
+            command(source=source, **rest)
+        except SystemExit:
+            if not source.unreached:
+                raise
         if source.unreached:
             raise Unreachable("the sensors of a site are missing: " + "; ".join(source.unreached))
 

@@ -131,6 +131,7 @@ class _SiteSink:
         self._shared = shared
         self._sink = shared.sink
         self._up: bool | None = None
+        self._listed = False
         self._holds: dict[Topic, float] = {}  # when this site last spoke of each of its topics
 
     def __getattr__(self, name: str) -> Any:
@@ -190,7 +191,9 @@ class _SiteSink:
         self._holds = dict.fromkeys(topics, began) | {
             topic: when for topic, when in self._holds.items() if when >= began
         }
-        self._sink.listed(topics.union(*(site._holds for site in self._others())), began)
+        self._listed = True
+        if all(site._listed for site in self._others()):  # else an absent sensor proves nothing
+            self._sink.listed(topics.union(*(site._holds for site in self._others())), began)
 
     async def withdrawn(self, topic: Topic, cause: str) -> None:
         if not self._has_moved(topic):
