@@ -12,6 +12,7 @@ USEMODULE += shell_cmd_torpor_store
 USEMODULE += torpor_flash
 USEMODULE += torpor_sensor
 USEMODULE += $(if $(TORPOR_NO_BACKLOG),,torpor_sensor_backlog)
+USEMODULE += torpor_sensor_failover
 USEMODULE += torpor_sensor_offline
 
 # Room for a whole line that arrives at once

@@ -5,6 +5,7 @@
 /* Prints every reading of a broker's sensors, once it has verified it. */
 
 #include <stdio.h>
+#include <string.h>
 
 #include "fmt.h"
 #include "net/sock/util.h"
@@ -14,11 +15,13 @@
 #include "torpor/store/riot.h"
 #include "torpor/subscriber/riot.h"
 
-#define TRUSTED_MAX 8
-#define LINE_SIZE   352
-#define STACK_SIZE  (THREAD_STACKSIZE_DEFAULT + 3584)
+#define ADDRESS_SIZE 64
+#define TRUSTED_MAX  8
+#define LINE_SIZE    352
+#define STACK_SIZE   (THREAD_STACKSIZE_DEFAULT + 3584)
 
 static torpor_udp_subscriber_t _subscriber;
+static sock_udp_ep_t _brokers[2]; /* the broker, and its standby if there is one */
 
 static void _print_topic(const torpor_subscription_t *subscription)
 {
@@ -59,14 +62,33 @@ static void _refuse(void *context, const torpor_subscription_t *subscription, to
 
 static void *_run(void *unused)
 {
-    for (int last = 0;;) {
+    for (int last = 0, in_use = 0;;) {
         int error = torpor_udp_subscriber_step(&_subscriber);
         if (error < 0 && last == 0) {
             puts("the broker does not answer as it should; trying again");
         }
+        if (error < 0 && _brokers[1].family != AF_UNSPEC) {
+            in_use = !in_use;
+            if (torpor_udp_subscriber_move(&_subscriber, &_brokers[in_use]) < 0) {
+                puts("error: the other broker's address cannot be used");
+                break;
+            }
+        }
         last = error;
     }
     return unused;
+}
+
+/* An address, or two with a comma between */
+static bool _parse_brokers(const char *text)
+{
+    char first[ADDRESS_SIZE];
+    int len = (int)strcspn(text, ",");
+
+    _brokers[1].family = AF_UNSPEC;
+    return snprintf(first, sizeof(first), "%.*s", len, text) < ADDRESS_SIZE &&
+           sock_udp_str2ep(&_brokers[0], first) == 0 &&
+           (text[len] == '\0' || sock_udp_str2ep(&_brokers[1], text + len + 1) == 0);
 }
 
 static int _watch(int argc, char **argv)
@@ -75,18 +97,18 @@ static int _watch(int argc, char **argv)
     static uint8_t trusted[TRUSTED_MAX][TORPOR_IDENTITY_SIZE];
     static char stack[STACK_SIZE];
     static bool started;
-    sock_udp_ep_t broker;
 
     if (started) {
         puts("error: already watching; reboot to change the broker");
         return 1;
     }
-    bool usable = argc >= 2 && argc - 2 <= TRUSTED_MAX && sock_udp_str2ep(&broker, argv[1]) == 0;
+    bool usable = argc >= 2 && argc - 2 <= TRUSTED_MAX && _parse_brokers(argv[1]);
     for (int i = 2; usable && i < argc; i++) {
         usable = torpor_identity_parse(trusted[i - 2], torpor_text(argv[i]));
     }
     if (!usable) {
-        puts("error: use watch [<IPv6 address>][:<port>] [<up to 8 trusted identities>]");
+        puts("error: use watch [<IPv6 address>][:<port>][,<standby>] [<up to 8 trusted "
+             "identities>]");
         return 1;
     }
 
@@ -101,7 +123,7 @@ static int _watch(int argc, char **argv)
         .refuse = _refuse,
     };
     int result = torpor_store_system_error();
-    if (result < 0 || (result = torpor_udp_subscriber_open(&_subscriber, &config, &broker)) < 0) {
+    if (result < 0 || (result = torpor_udp_subscriber_open(&_subscriber, &config, _brokers)) < 0) {
         printf("error: %s\n", torpor_store_strerror(result));
         return 1;
     }

@@ -2,6 +2,7 @@
 #
 #   ALGORITHM  ed25519 (the default), ed25519_fast or es256; AVR has only es256
 #   BROKER     the broker's address; by default, the router that answers
+#   BROKER2    the address of that broker's standby
 #   INTERVAL   seconds between readings (60)
 #   NETWORK    onehop, gnrc, lwip or, on native, host; by default the smallest that will do
 #   VERBOSE    1 prints the identity and each result (0; 1 on native)
@@ -18,7 +19,7 @@ APPLICATION = torpor_sleepy_sensor
 
 # Modules from the environment, other than the sensor's own parts, may need all of GNRC.
 EXTRAS := $(filter-out torpor_power% $(addprefix torpor_sensor_,\
-                         backlog change commands events jws rotation seal time),$(USEMODULE))
+                         backlog change commands events failover jws rotation seal time),$(USEMODULE))
 
 OTHER_STACK := $(filter lwip host,$(NETWORK))
 WIRED := $(OTHER_STACK)$(filter netdev_tap,$(USEMODULE))
@@ -33,6 +34,7 @@ USEMODULE += torpor_flash
 USEMODULE += torpor_power
 USEMODULE += torpor_sensor
 USEMODULE += torpor_sensor_saul
+USEMODULE += $(if $(BROKER2),torpor_sensor_failover)
 
 # The other devices of a board would stay powered. Commands may drive any of them.
 TORPOR_SENSORS := $(if $(filter torpor_sensor_commands,$(USEMODULE)),,$(TORPOR_SENSORS))
@@ -46,7 +48,8 @@ endif
 # The smallest stack that does the job. Only a board with an overlay is known to have IEEE 802.15.4.
 FAR_BROKER := $(filter-out fe80:% FE80:%,$(BROKER))$(findstring SENSOR_BROKER,$(CFLAGS))
 NEEDS_GNRC := $(FAR_BROKER)$(EXTRAS)$(filter-out 1,$(SLEEPY))$(if $(TORPOR_IEEE802154),,unknown)
-NETWORK ?= $(if $(NEEDS_GNRC),gnrc,onehop)
+NEEDS_GNRC += $(filter torpor_sensor_failover,$(USEMODULE))
+NETWORK ?= $(if $(strip $(NEEDS_GNRC)),gnrc,onehop)
 
 ifeq (onehop,$(NETWORK))
   ifneq (,$(filter-out fe80:% FE80:%,$(BROKER)))
@@ -80,6 +83,10 @@ CFLAGS += -DINTERVAL=$(INTERVAL) -DHEALTH=$(HEALTH)
 
 ifneq (,$(BROKER))
   CFLAGS += -DCONFIG_TORPOR_SENSOR_BROKER=\"$(BROKER)\"
+endif
+
+ifneq (,$(BROKER2))
+  CFLAGS += -DCONFIG_TORPOR_SENSOR_SECOND_BROKER=\"$(BROKER2)\"
 endif
 
 # Printing keeps the UART's clock running, and takes flash.

@@ -50,6 +50,15 @@ class Broker:
         return Client(self.port)
 
 
+class Standby(Broker):
+    """A further broker on the database of one that is active."""
+
+    def start(self):
+        arguments = ["--state", self.state, "--port", self.port, *self.flags]
+        self.process = self._spawn(self.executable, *arguments, **self._popen)
+        self.process.expect("standing by")
+
+
 class Sensor:
     """The state folder of a torpor-sensor."""
 

@@ -12,6 +12,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "brokers.h"
 #include "device.h"
 #include "torpor/linux/coap.h"
 #include "torpor/linux/system.h"
@@ -28,7 +29,7 @@ typedef struct {
 } sample_t;
 
 static device_t _device;
-static torpor_linux_client_t _client;
+static brokers_t _brokers;
 static int _status = EXIT_SUCCESS;
 
 static bool _sample_load(sample_t *sample)
@@ -122,9 +123,10 @@ static bool _sample_line(sample_t *sample)
 /* The broker's reason is not authentic, but it is what an installer needs to see. */
 static void _explain_refusal(void)
 {
+    const coap_pdu_t *response = _brokers.last->response;
     torpor_coap_t answer;
 
-    if (_client.response && torpor_linux_coap_read(&answer, _client.response)) {
+    if (response && torpor_linux_coap_read(&answer, response)) {
         fprintf(stderr, "the answer was %d.%02d ", answer.code >> 5, answer.code & 0x1f);
         for (size_t i = 0; i < answer.payload.len; i++) {
             fputc(isprint(answer.payload.data[i]) ? answer.payload.data[i] : '?', stderr);
@@ -212,13 +214,14 @@ int main(int argc, char **argv)
         options.interval_ms = LOAD_INTERVAL_MS;
     }
     if (options.broker) {
-        client = torpor_linux_client_open(&_client, options.broker);
+        client = brokers_open(&_brokers, options.broker);
     }
     device_open(&_device, &options, client);
+    _brokers.failover.store = _device.config.store;
     device_print(&options);
     if (options.broker) {
         _run(&options);
-        torpor_linux_client_close(&_client);
+        brokers_close(&_brokers);
     }
     device_close(&_device);
     return torpor_linux_stopping() ? EXIT_SUCCESS : _status;

@@ -1,5 +1,6 @@
 """Kinds of argument that several commands take."""
 
+import ipaddress
 import re
 import time
 from collections.abc import Callable
@@ -56,12 +57,35 @@ def endpoint(text: Any) -> tuple[str, int]:
     return host.strip("[]") or LOOPBACK, int(port)
 
 
+def device_address(text: Any) -> bytes:
+    """An address as firmware reads it: ADDRESS, IPV4:PORT or [IPV6]:PORT."""
+    host, port = str(text).strip(), None
+    try:
+        if host.startswith("[") and host.endswith("]"):
+            host = host[1:-1]
+        elif host.startswith("[") or host.count(":") == 1:
+            host, port = endpoint(host)
+        address = ipaddress.ip_address(host)
+        if "%" in host or port == 0 or host not in str(text):
+            raise ValueError
+    except ValueError:
+        raise ValueError(f"{text!a} is not an IP address, IPV4:PORT or [IPV6]:PORT") from None
+    before_port = f"[{address}]" if address.version == 6 else address
+    return (f"{before_port}:{port}" if port else str(address)).encode()
+
+
 def duration_option(*names: str, **settings: Any) -> Callable[[Command], Command]:
     return click.option(*names, type=seconds, metavar="DURATION", show_default=True, **settings)
 
 
 allow_option = click.option(
     "--allow", required=True, type=FILE, help="The broker's allow file; made if it is missing."
+)
+second_address_option = click.option(
+    "--second-address",
+    type=device_address,
+    metavar="ADDRESS",
+    help="Where the broker's standby is. The firmware needs torpor_sensor_failover.",
 )
 encoding_option = click.option(
     "--encoding", default=UTF8, help="Of the list, if not UTF-8: utf-16, cp1252, ..."

@@ -116,7 +116,8 @@ static void _obey(torpor_store_t *store, int (*load)(void), torpor_bytes_t rest)
     }
     else if (!torpor_bytes_are(word, "done")) {
         _say("error: ",
-             "use seed, broker, controller, " TORPOR_IF_OWNER("owner, ") "kit, id or done");
+             "use seed, broker, " TORPOR_IF_FAILOVER("second, ") "controller, " TORPOR_IF_OWNER(
+                 "owner, ") "kit, id or done");
     }
     else if (_has_key(store, load) && _report(torpor_store_delete(store, RECORD_INCOMPLETE))) {
         _say("ok", "");

@@ -18,6 +18,15 @@
 #  include "torpor/crypto/seed.h"
 #endif
 
+#if IS_USED(MODULE_TORPOR_SENSOR_FAILOVER)
+#  include "torpor/sensor/failover.h"
+#  define LINK_OPEN     torpor_node_failover_open
+#  define LINK_EXCHANGE torpor_node_failover_exchange
+#else
+#  define LINK_OPEN     torpor_node_link.open
+#  define LINK_EXCHANGE torpor_node_link.exchange
+#endif
+
 #define ONLINE   (!IS_USED(MODULE_TORPOR_SENSOR_OFFLINE))
 #define EVENTS   IS_USED(MODULE_TORPOR_SENSOR_EVENTS)
 #define BACKLOG  IS_USED(MODULE_TORPOR_SENSOR_BACKLOG)
@@ -162,7 +171,7 @@ int torpor_node_open(const torpor_node_config_t *config)
     torpor_sensor_close(&_sensor);
     _config = (torpor_sensor_config_t){
         .rng = torpor_rng_system(),
-        .client.exchange = ONLINE ? torpor_node_link.exchange : NULL,
+        .client.exchange = ONLINE ? LINK_EXCHANGE : NULL,
         .payload_max = ONLINE ? torpor_node_link.payload_max : 0,
         .keys = IS_USED(MODULE_TORPOR_SENSOR_KEYS) ? &torpor_node_keys : NULL,
         .topics = config->topics,
@@ -194,7 +203,7 @@ int torpor_node_open(const torpor_node_config_t *config)
         torpor_mailbox_open(config);
     }
     const char *broker = config->broker ? config->broker : CONFIG_TORPOR_SENSOR_BROKER;
-    _setup_error = ONLINE ? torpor_node_link.open(broker) : 0;
+    _setup_error = ONLINE ? LINK_OPEN(broker) : 0;
     if (IS_USED(MODULE_TORPOR_SENSOR_PROVISION) && !_setup_error) {
         torpor_first_boot(_load);
     }

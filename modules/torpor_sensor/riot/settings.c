@@ -10,6 +10,10 @@
 #include "settings.h"
 #include "torpor/crypto/seed.h"
 
+#if IS_USED(MODULE_TORPOR_SENSOR_FAILOVER)
+#  include "torpor/sensor/failover.h"
+#endif
+
 static int _set_seed(torpor_store_t *store, torpor_bytes_t value)
 {
     return value.len == TORPOR_SEED_SIZE ? torpor_seed_provision(store, value.data) : -EINVAL;
@@ -40,6 +44,9 @@ static const torpor_setting_t _settings[] = {
     { "controller", torpor_provision_controller, "a controller is a public COSE_Key in hex" },
 #else
     { "controller", _refuse, "this firmware lacks torpor_sensor_commands" },
+#endif
+#if IS_USED(MODULE_TORPOR_SENSOR_FAILOVER)
+    { "second", torpor_provision_second_broker, "this firmware's link cannot use that address" },
 #endif
     { "kit", torpor_provision_kit, "a kit path is 1 to 8 times 32 hex digits" },
 #if IS_USED(MODULE_TORPOR_SENSOR_PRIVATE)

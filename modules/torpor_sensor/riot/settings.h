@@ -12,6 +12,11 @@
 #define TORPOR_SETTING_MAX TORPOR_KIT_PATH_MAX
 
 /* For the lists of what a console takes */
+#ifdef MODULE_TORPOR_SENSOR_FAILOVER
+#  define TORPOR_IF_FAILOVER(text) text
+#else
+#  define TORPOR_IF_FAILOVER(text) ""
+#endif
 #ifdef MODULE_TORPOR_SENSOR_PRIVATE
 #  define TORPOR_IF_OWNER(text) text
 #else

@@ -75,8 +75,8 @@ static int _command(int argc, char **argv)
     if (strcmp(word, "reset") == 0) {
         return _finish(torpor_node_reset());
     }
-    return _fail("use id, rotate, reset, seed HEX, broker HEX, " TORPOR_IF_OWNER(
-        "owner HEX, ") "controller HEX or kit HEX");
+    return _fail("use id, rotate, reset, seed HEX, broker HEX, " TORPOR_IF_FAILOVER("second HEX, ")
+                     TORPOR_IF_OWNER("owner HEX, ") "controller HEX or kit HEX");
 }
 
 SHELL_COMMAND(torpor, "Provision the sensor, or show its identity", _command);

@@ -23,16 +23,22 @@ static bool _notified(void *core, const torpor_coap_t *message)
     return torpor_subscriber_notified(core, message, torpor_uptime(NULL), _time());
 }
 
-int torpor_udp_subscriber_open(torpor_udp_subscriber_t *subscriber,
-                               const torpor_subscriber_config_t *config,
-                               const sock_udp_ep_t *broker)
+static int _connect(torpor_udp_subscriber_t *subscriber, const sock_udp_ep_t *broker)
 {
     static const sock_udp_ep_t any = SOCK_IPV6_EP_ANY;
-    uint8_t *nonce = subscriber->config.nonce;
     sock_udp_ep_t remote = *broker;
 
     /* sock_udp_create asserts on port 0, which sock_udp_str2ep gives for a bare address. */
     remote.port = remote.port ? remote.port : COAP_PORT;
+    return sock_udp_create(&subscriber->client.sock, &any, &remote, 0);
+}
+
+int torpor_udp_subscriber_open(torpor_udp_subscriber_t *subscriber,
+                               const torpor_subscriber_config_t *config,
+                               const sock_udp_ep_t *broker)
+{
+    uint8_t *nonce = subscriber->config.nonce;
+
     subscriber->config = *config;
     subscriber->config.client = (torpor_coap_client_t){ torpor_udp_exchange, &subscriber->client };
     subscriber->client = (torpor_udp_client_t){
@@ -48,7 +54,19 @@ int torpor_udp_subscriber_open(torpor_udp_subscriber_t *subscriber,
     subscriber->poll_at = torpor_uptime(NULL);
     int result =
         torpor_subscriber_open(&subscriber->core, &subscriber->config, subscriber->poll_at);
-    return result < 0 ? result : sock_udp_create(&subscriber->client.sock, &any, &remote, 0);
+    return result < 0 ? result : _connect(subscriber, broker);
+}
+
+int torpor_udp_subscriber_move(torpor_udp_subscriber_t *subscriber, const sock_udp_ep_t *broker)
+{
+    assert(!subscriber->stepping);
+    torpor_datagram_release(&subscriber->client.sock, &subscriber->client.held);
+    sock_udp_close(&subscriber->client.sock);
+    /* The other broker knows none of the observations. */
+    for (size_t i = 0; i < subscriber->config.subscription_count; i++) {
+        subscriber->config.subscriptions[i].due = torpor_uptime(NULL);
+    }
+    return _connect(subscriber, broker);
 }
 
 int torpor_udp_subscriber_step(torpor_udp_subscriber_t *subscriber)

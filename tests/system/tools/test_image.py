@@ -41,3 +41,10 @@ def test_a_wrong_layout_is_named(torpor, text, cause):
     Path("layout").write_text(text)
     assert cause in torpor("image", "layout", "-o", "out", code=2).stderr
     assert not list(Path().glob("out/*"))
+
+
+def test_an_image_holds_the_second_address(torpor):
+    Path("layout").write_text(json.dumps(LAYOUT))
+    identity = torpor("image", "layout", "-o", "out", "--second-address", "2001:db8::b").stdout
+    (answer,) = store_image.ask(Path(f"out/{identity.strip()}.bin"), f"get {0x0411}")
+    assert b"2001:db8::b".hex() in answer

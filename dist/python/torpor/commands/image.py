@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from torpor.errors import Unusable
-from torpor.parameters import EXISTING_FILE
+from torpor.parameters import EXISTING_FILE, second_address_option
 from torpor.signed.kit import Kit
 from torpor.site import controller as controllers
 from torpor.site import files, store_image
@@ -27,6 +27,7 @@ COUNT_MAX = 100_000
 )
 @click.option("--count", type=click.IntRange(1, COUNT_MAX), default=1, help="How many devices.")
 @click.option("--broker", metavar="IDENTITY", help="The only broker that they will talk to.")
+@second_address_option
 @click.option("--controller", type=EXISTING_FILE, help="The key whose commands they will obey.")
 @click.option(
     "--owner",
@@ -39,6 +40,7 @@ def command(
     output: Path,
     count: int,
     broker: str | None,
+    second_address: bytes | None,
     controller: Path | None,
     owner: str | None,
     as_kit: bool,
@@ -60,6 +62,8 @@ def command(
         if not int(pin := parse_identity(broker), 16):
             raise Unusable("a broker's identity is not all zero")
         shared[store_image.REGISTRATION] = store_image.pin_record(pin)
+    if second_address:
+        shared[store_image.SECOND_ADDRESS] = second_address
     if controller:
         shared[store_image.CONTROLLER] = controllers.read_cose_key(controller)
     party = None if owner is None else read_owner(owner)

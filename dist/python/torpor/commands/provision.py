@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from torpor.errors import Refused
-from torpor.parameters import EXISTING_FILE, FILE, duration_option
+from torpor.parameters import EXISTING_FILE, FILE, duration_option, second_address_option
 from torpor.signed.kit import Kit
 from torpor.site import files
 from torpor.site.allow import AllowFile, editing
@@ -60,6 +60,7 @@ def _record(identity: str, label: Label, sheet: Path | None, allow: Path | None)
 @click.option("--name", default="", help="Its name on the list.")
 @click.option("--location", default="", help="Its place on the list.")
 @click.option("--broker", metavar="IDENTITY", help="The only broker that it will talk to.")
+@second_address_option
 @click.option("--controller", type=EXISTING_FILE, help="The key whose commands it will obey.")
 @click.option(
     "--owner",
@@ -84,6 +85,7 @@ def command(
     name: str,
     location: str,
     broker: str | None,
+    second_address: bytes | None,
     controller: Path | None,
     owner: str | None,
     members: Path | None,
@@ -112,6 +114,8 @@ def command(
         settings["seed"] = secrets.token_bytes(SEED_SIZE)
     if broker:
         settings["broker"] = bytes.fromhex(parse_identity(broker))
+    if second_address:
+        settings["second"] = second_address
     if controller:
         settings["controller"] = read_cose_key(controller)
     if owner is not None:

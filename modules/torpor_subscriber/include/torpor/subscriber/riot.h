@@ -51,6 +51,15 @@ int torpor_udp_subscriber_open(torpor_udp_subscriber_t *subscriber,
  */
 int torpor_udp_subscriber_step(torpor_udp_subscriber_t *subscriber);
 
+/**
+ * @brief   Turn to another @p broker of the same site, such as its standby after a step has failed
+ *
+ * Keys and counters stay, so no reading is delivered twice. The next attempt observes all anew.
+ *
+ * @return  0, or the socket's error, after which @p subscriber must not be used
+ */
+int torpor_udp_subscriber_move(torpor_udp_subscriber_t *subscriber, const sock_udp_ep_t *broker);
+
 #ifdef __cplusplus
 }
 #endif

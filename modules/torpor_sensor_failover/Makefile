@@ -1,0 +1,3 @@
+SRC := failover.c riot/node.c
+
+include $(RIOTBASE)/Makefile.base
