@@ -115,6 +115,8 @@ def test_a_limit_that_cannot_be_checked_is_never_fine(mock, torpor):
     unknown = {name: ["limit unknown"] for name in ("own", "private", "typo", "unit")}
     assert alarms(torpor, mock, "--check", code=1) == unknown | {"stale": ["silent"]}
     assert alarms(torpor, mock, "--sensor", "door") == {"door": []}
+    with_key = alarms(torpor, mock, "--sensor", "private", "--key", "owner.key")
+    assert with_key == {"private": ["out of range"]}
 
 
 def test_batteries_have_a_default_that_the_sheet_overrides(mock, torpor):

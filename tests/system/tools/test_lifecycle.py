@@ -63,6 +63,20 @@ def test_a_replacement_that_makes_no_sense_changes_nothing(torpor, old, new, cau
     assert [Path(name).read_text() for name in ("allow", "allow.names")] == before
 
 
+@pytest.mark.parametrize(
+    ("members", "cause"),
+    [
+        ({"replacements": {A: {"by": A, "since": "2026-01-01"}}}, "form a circle"),
+        ({"replacements": {i: {"by": C, "since": "2026-01-01"} for i in (A, B)}}, "replaces two"),
+        ({"limits": {A: [{"field": "t", "min": "NaN", "max": None, "for": 0, "unit": ""}]}}, "NaN"),
+    ],
+)
+def test_a_names_file_that_was_edited_wrongly_is_refused(mock, torpor, members, cause):
+    Path("allow").write_text(A)
+    Path("allow.names").write_text(json.dumps({"version": 2, "sensors": {}} | members))
+    assert cause in torpor("list", mock.uri, *ALLOW, code=2).stderr
+
+
 def test_reinstating_undoes_a_replacement_and_the_double_name_is_reported(mock, torpor):
     enroll(torpor, f"{A},Freezer\n")
     torpor("replace", A, B, *ALLOW)
