@@ -9,7 +9,7 @@ from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from support.mock_broker import Signer
+from support.mock_broker import MockBroker, Signer
 from support.onlooker import Onlooker
 from support.paths import TORPOR
 from support.process import eventually
@@ -81,11 +81,15 @@ def test_states_and_entities_through_restarts_and_a_replacement(mock, spawn, tor
         server.wait("torpor/bridge", "offline")
 
 
-def test_a_server_that_retains_nothing_still_gets_the_states(mock, spawn, tmp_path):
+def test_states_come_although_the_server_retains_nothing_and_a_site_is_down(mock, spawn, tmp_path):
     mosquitto, sensor = Mosquitto(spawn, tmp_path, "retain_available false"), Signer()
     mock.publish(sensor, sensor.reading(1, "1.9", "battery", "V"), "battery")
-    with Onlooker(mosquitto) as server:
-        spawn(TORPOR, "bridge", mock.uri, "--mqtt", mosquitto.url, "--states")
+    with Onlooker(mosquitto) as server, MockBroker() as other:
+        other.files["/ps/log"] = b"\xff"
+        spawn(TORPOR, "bridge", mock.uri, other.uri, "--mqtt", mosquitto.url, "--states")
+        state = f"torpor/{sensor.identity}"
+        eventually(lambda: server.get(state, {}).get("alarms") == ["low battery"])
+        server.wait("torpor/bridge", "offline")
+        other.files.clear()
         server.wait("torpor/bridge", "online")
-        assert server[f"torpor/{sensor.identity}"]["alarms"] == ["low battery"]
         assert not any(topic.startswith("homeassistant") for topic in server.copy())

@@ -60,8 +60,14 @@ class States:
         if payload == ONLINE:
             self._mirror.repeat_all()
 
+    @property
+    def _informed(self) -> bool:
+        """A site that is down from the start must not hold back the alarms of the others."""
+        overview = self._overview
+        return overview.surveyed or (bool(overview.sensors) and not overview.broker_up)
+
     def _reading(self, sensor: SensorView) -> None:
-        if self._overview.surveyed and self._overview.find(sensor.identity):
+        if self._informed and self._overview.find(sensor.identity):
             self._show(sensor)
             self._announced.commit()
 
@@ -69,20 +75,22 @@ class States:
         """Silence, durations and the operator's files change a state without any reading."""
         overview = self._overview
         while True:
-            if overview.surveyed:
+            if self._informed:
+                whole = overview.surveyed
                 await self._show_all()
-                self._mirror.put(self._availability, ONLINE if overview.broker_up else OFFLINE)
+                up = whole and overview.broker_up
+                self._mirror.put(self._availability, ONLINE if up else OFFLINE)
             await asyncio.sleep(SWEEP_SECONDS)
 
     async def _show_all(self) -> None:
-        shown = set()
+        shown, whole = set(), self._overview.surveyed
         for count, listed in enumerate(self._overview.everyone(), 1):
             if not self._roster.is_revoked(listed.identity):
                 shown.add(self._show(self._overview.find(listed.identity) or listed))
             if count % SENSORS_PER_SECOND == 0:
                 self._announced.commit()
                 await asyncio.sleep(SWEEP_SECONDS)
-        for first in self._announced.sensors.keys() - shown:
+        for first in self._announced.sensors.keys() - shown if whole else ():
             just_came = self._overview.find(self._roster.last(first))
             if not just_came or self._roster.first(first) != first:
                 self._take_down(first)
