@@ -22,7 +22,7 @@ build/setup/fuzz: $(call needs,tests/fuzz) | build/setup/test
 fuzz: $(FUZZ:%=fuzz-%)
 
 build/fuzz/tests/fuzz/read_rules_fuzz: \
-  $(addprefix build/fuzz/obj/dist/linux/torpor-broker/,allow_list.o read_rules.o .c.o)
+  $(addprefix build/fuzz/obj/dist/linux/torpor-broker/,allow_list.o read_rules.o text.o)
 
 build/fuzz/tests/fuzz/capture_fuzz: | build/setup/fuzz
 	@mkdir -p $(@D)
