@@ -14,13 +14,15 @@
 /*
  * Whatever the server's defaults, a commit must wait for the disk and the replica. Each statement is
  * written for one index, and a plan that was made while the tables were empty must still use it.
+ * Keepalives free the connections of standbys that have vanished.
  */
 #define SESSION                                                                                    \
     "SET client_min_messages = warning; SET search_path = torpor_broker;"                          \
     "SET synchronous_commit = on; SET default_transaction_isolation = 'read committed';"           \
     "SET statement_timeout = 0; SET lock_timeout = %" PRIu32 "; SET client_encoding = UTF8;"       \
     "SET plan_cache_mode = force_generic_plan; SET jit = off; SET enable_seqscan = off;"           \
-    "SET enable_sort = off; SET enable_bitmapscan = off"
+    "SET enable_sort = off; SET enable_bitmapscan = off; SET tcp_keepalives_idle = 30;"            \
+    "SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3"
 
 #define CREATED                                                                                    \
     "SELECT FROM pg_catalog.pg_tables WHERE schemaname = 'torpor_broker' AND tablename = 'format'"
