@@ -53,6 +53,9 @@ BROKER ?= board
 ifeq (board,$(BROKER))
   ALGORITHM ?= ed25519 es256
   USEMODULE += torpor_broker torpor_flash torpor_fresh_clock $(ALGORITHM:%=torpor_sign_%)
+  # Private readings take a kilobyte more of RAM.
+  PRIVATE ?= $(if $(NATIVE),1,0)
+  USEMODULE += $(if $(filter 1,$(PRIVATE)),torpor_broker_private)
   CFLAGS += -DCONFIG_TORPOR_BROKER_SENSORS=$(NODES) -DCONFIG_TORPOR_BROKER_OBSERVERS=$(NODES)
 else ifneq (host,$(BROKER))
   $(error BROKER is `$(BROKER)`: use `board` or `host`)

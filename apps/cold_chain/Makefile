@@ -15,6 +15,9 @@ USEMODULE += $(addprefix torpor_sensor_,backlog change commands saul sleepy time
 USEMODULE += $(if $(TORPOR_SUPPLY),torpor_power_supply)
 USEMODULE += $(if $(TORPOR_WATCHDOG_NEEDS_FEEDING),,torpor_power_watchdog)
 
+# PRIVATE=1 encrypts all topics but `device`. They are then published only once it has an owner.
+USEMODULE += $(if $(filter 1,$(PRIVATE)),torpor_sensor_private)
+
 ifeq (,$(NATIVE))
   FEATURES_REQUIRED += periph_gpio_irq
   USEMODULE += stdio_null torpor_sensor_provision

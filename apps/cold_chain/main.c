@@ -77,6 +77,9 @@ int main(void)
         .interval = 300,
         .commands = &defrost,
         .command_count = 1,
+#ifdef MODULE_TORPOR_SENSOR_PRIVATE
+        .private_topics = TORPOR_TOPIC_BIT(CLIMATE) | TORPOR_TOPIC_BIT(DOOR) | TORPOR_TOPIC_BIT(ALARM),
+#endif
     };
     freezer_init(&config, _door_settled);
     int result = torpor_node_open(&config);

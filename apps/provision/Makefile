@@ -15,6 +15,10 @@ USEMODULE += $(if $(TORPOR_NO_BACKLOG),,torpor_sensor_backlog)
 USEMODULE += torpor_sensor_failover
 USEMODULE += torpor_sensor_offline
 
+# The owner of a private sensor. A board with little flash can leave it out.
+PRIVATE ?= 1
+USEMODULE += $(if $(filter 1,$(PRIVATE)),torpor_sensor_private)
+
 # Room for a whole line that arrives at once
 CFLAGS += -DSTDIO_RX_BUFSIZE=512
 

@@ -26,6 +26,10 @@ USEMODULE += torpor_flash
 USEMODULE += torpor_fresh_clock
 USEMODULE += torpor_subscriber
 
+# With PRIVATE=1 it is a reader: the shell's `reader` prints what `torpor share` needs.
+PRIVATE ?= $(if $(NATIVE),1,0)
+USEMODULE += $(if $(filter 1,$(PRIVATE)),torpor_subscriber_private)
+
 TOPICS ?= 32
 REFRESH ?= 60
 CFLAGS += -DTOPICS=$(TOPICS) -DREFRESH_SECONDS=$(REFRESH)

@@ -4,6 +4,7 @@
 
 /* Prints every reading of a broker's sensors, once it has verified it. */
 
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -22,6 +23,47 @@
 
 static torpor_udp_subscriber_t _subscriber;
 static sock_udp_ep_t _brokers[2]; /* the broker, and its standby if there is one */
+
+#ifdef MODULE_TORPOR_SUBSCRIBER_PRIVATE
+#  define PRIVACY(delivery) ((delivery)->decrypted ? "decrypted, " : "")
+
+/* The device's key, which is made at first use; or NULL */
+static const torpor_reader_t *_reader(void)
+{
+    static torpor_reader_t reader;
+    static bool opened;
+    int result = torpor_store_system_error();
+
+    if (result == 0 && !opened) {
+        result = torpor_reader_open(&reader, torpor_store_system(), torpor_rng_system());
+        opened = result == 0;
+    }
+    if (result < 0) {
+        printf("error: no reader's key: %s\n", result == -ENODEV && torpor_store_system() ?
+                                                   "the random generator has no seed" :
+                                                   torpor_store_strerror(result));
+    }
+    return opened ? &reader : NULL;
+}
+
+static int _show_reader(int argc, char **argv)
+{
+    (void)argc;
+    (void)argv;
+    const torpor_reader_t *reader = _reader();
+    char text[TORPOR_READER_TEXT_SIZE];
+
+    if (reader) {
+        torpor_reader_text(text, reader);
+        printf("reader %s\n", text);
+    }
+    return !reader;
+}
+
+SHELL_COMMAND(reader, "Print the key that private topics are shared with", _show_reader);
+#else
+#  define PRIVACY(delivery) ""
+#endif
 
 static void _print_topic(const torpor_subscription_t *subscription)
 {
@@ -45,16 +87,20 @@ static void _deliver(void *context, const torpor_delivery_t *delivery)
         snprintf(age + fmt_s64_dec(age, delivery->age), sizeof(" s"), " s");
     }
     _print_topic(delivery->subscription);
-    printf("#%s %.*s %s%s%.*s: verified, %s, age %s\n", counter, (int)record->name.len,
+    printf("#%s %.*s %s%s%.*s: verified, %s%s, age %s\n", counter, (int)record->name.len,
            (const char *)record->name.data, value, record->unit.len ? " " : "",
            (int)record->unit.len, record->unit.len ? (const char *)record->unit.data : "",
-           torpor_trust_text(delivery->trust), age);
+           PRIVACY(delivery), torpor_trust_text(delivery->trust), age);
 }
 
 static void _refuse(void *context, const torpor_subscription_t *subscription, torpor_refusal_t why)
 {
     (void)context;
-    if (why != TORPOR_REFUSED_DUPLICATE) {
+    if (IS_USED(MODULE_TORPOR_SUBSCRIBER_PRIVATE) && why == TORPOR_REFUSED_PRIVATE) {
+        _print_topic(subscription);
+        puts("verified, private");
+    }
+    else if (why != TORPOR_REFUSED_DUPLICATE) {
         _print_topic(subscription);
         printf("refused: %s\n", torpor_refusal_text(why));
     }
@@ -121,6 +167,9 @@ static int _watch(int argc, char **argv)
         .trusted_count = argc - 2,
         .deliver = _deliver,
         .refuse = _refuse,
+#ifdef MODULE_TORPOR_SUBSCRIBER_PRIVATE
+        .reader = _reader(),
+#endif
     };
     int result = torpor_store_system_error();
     if (result < 0 || (result = torpor_udp_subscriber_open(&_subscriber, &config, _brokers)) < 0) {

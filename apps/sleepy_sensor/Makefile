@@ -19,7 +19,7 @@ APPLICATION = torpor_sleepy_sensor
 
 # Modules from the environment, other than the sensor's own parts, may need all of GNRC.
 EXTRAS := $(filter-out torpor_power% $(addprefix torpor_sensor_,\
-                         backlog change commands events failover jws rotation seal time),$(USEMODULE))
+                         backlog change commands events failover jws private rotation seal time),$(USEMODULE))
 
 OTHER_STACK := $(filter lwip host,$(NETWORK))
 WIRED := $(OTHER_STACK)$(filter netdev_tap,$(USEMODULE))
@@ -35,6 +35,9 @@ USEMODULE += torpor_power
 USEMODULE += torpor_sensor
 USEMODULE += torpor_sensor_saul
 USEMODULE += $(if $(BROKER2),torpor_sensor_failover)
+
+# PRIVATE=1 encrypts all its topics. It then publishes only once it has an owner.
+USEMODULE += $(if $(filter 1,$(PRIVATE)),torpor_sensor_private)
 
 # The other devices of a board would stay powered. Commands may drive any of them.
 TORPOR_SENSORS := $(if $(filter torpor_sensor_commands,$(USEMODULE)),,$(TORPOR_SENSORS))

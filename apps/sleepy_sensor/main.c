@@ -34,6 +34,9 @@ int main(void)
         .topics = _topics,
         .topic_count = ARRAY_SIZE(_topics),
         .interval = INTERVAL,
+#ifdef MODULE_TORPOR_SENSOR_PRIVATE
+        .private_topics = TORPOR_ALL_TOPICS,
+#endif
     };
     native_prepare(&config);
 

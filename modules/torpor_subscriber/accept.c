@@ -4,6 +4,8 @@
 
 /* Decides whether an object is a new reading of its topic, and delivers its values. */
 
+#include <errno.h>
+
 #include "internal.h"
 #include "torpor/fresh.h"
 #include "torpor/sign/jws.h"
@@ -28,6 +30,8 @@ static bool _visit(const object_t *object, torpor_record_visit_t visit, void *co
                torpor_reading_visit(&object->cose, visit, context) == 0;
 }
 
+#define IS_PRIVATE(object) (WITH_PRIVATE && !(object)->is_jws && torpor_type_is_private((object)->header.type))
+
 static bool _parse(torpor_subscriber_t *subscriber, object_t *object, torpor_bytes_t bytes)
 {
     if (bytes.len == 0 || bytes.len > TORPOR_OBJECT_MAX) {
@@ -39,7 +43,7 @@ static bool _parse(torpor_subscriber_t *subscriber, object_t *object, torpor_byt
         return false;
     }
     object->header = object->is_jws ? object->jws.header : object->cose.header;
-    return _visit(object, NULL, NULL);
+    return IS_PRIVATE(object) || _visit(object, NULL, NULL);
 }
 
 static bool _signed_by(torpor_subscriber_t *subscriber, const object_t *object,
@@ -96,6 +100,30 @@ static torpor_trust_t _trust(const torpor_subscriber_t *subscriber,
     return subscription->highest > 0 ? TORPOR_TRUST_PINNED : TORPOR_TRUST_FIRST_USE;
 }
 
+#if WITH_PRIVATE
+/* One that cannot be read leaves the counter alone, so that it is delivered once a grant has come. */
+static int _accept_private(torpor_subscriber_t *subscriber, torpor_subscription_t *subscription,
+                           const object_t *object, visit_t *visit)
+{
+    torpor_private_t reading;
+
+    if (torpor_private_parse(&reading, &object->cose) < 0 ||
+        !torpor_subscription_is_of(subscription, reading.identity)) {
+        return TORPOR_REFUSED_MALFORMED;
+    }
+    int result = torpor_private_visit(&reading, subscription->topic_key, NULL, NULL);
+    if (result < 0) {
+        return result == -EACCES ? TORPOR_REFUSED_PRIVATE : TORPOR_REFUSED_MALFORMED;
+    }
+    if (torpor_subscriber_advance(subscriber, subscription, object->header.counter) < 0) {
+        return TORPOR_REFUSED_STORE;
+    }
+    visit->delivery.decrypted = true;
+    torpor_private_visit(&reading, subscription->topic_key, _deliver, visit);
+    return ACCEPTED;
+}
+#endif
+
 int torpor_subscriber_accept(torpor_subscriber_t *subscriber, torpor_subscription_t *subscription,
                              torpor_bytes_t bytes)
 {
@@ -123,6 +151,11 @@ int torpor_subscriber_accept(torpor_subscriber_t *subscriber, torpor_subscriptio
         .delivery = { .subscription = subscription, .trust = _trust(subscriber, subscription) },
         .delivered = subscription->highest,
     };
+#if WITH_PRIVATE
+    if (IS_PRIVATE(&object)) {
+        return _accept_private(subscriber, subscription, &object, &visit);
+    }
+#endif
     if (torpor_subscriber_advance(subscriber, subscription, object.header.counter) < 0) {
         return TORPOR_REFUSED_STORE;
     }
@@ -155,6 +188,9 @@ const char *torpor_refusal_text(torpor_refusal_t refusal)
         [TORPOR_REFUSED_FORK] = "the chain of keys has forked: someone else holds a key",
         [TORPOR_REFUSED_STORE] = "the store cannot be written",
         [TORPOR_REFUSED_NO_ROOM] = "no room for another topic",
+#if WITH_PRIVATE
+        [TORPOR_REFUSED_PRIVATE] = "private, and not shared with this reader",
+#endif
     };
     return texts[refusal];
 }

@@ -6,6 +6,8 @@
 
 #include "torpor/subscriber.h"
 
+#define WITH_PRIVATE TORPOR_HAS(MODULE_TORPOR_SUBSCRIBER_PRIVATE)
+
 /* What the checks return beside a torpor_refusal_t, and beside a negative errno where they fetch */
 #define ACCEPTED 0x100
 
@@ -45,6 +47,12 @@ int torpor_subscriber_update_key(torpor_subscriber_t *subscriber,
 /* Checks an object under the known key and, if it is good and new, delivers its values. */
 int torpor_subscriber_accept(torpor_subscriber_t *subscriber, torpor_subscription_t *subscription,
                              torpor_bytes_t bytes);
+
+/* reader.c */
+
+/* Looks for the key of a verified private `object` in the grants for this reader. */
+int torpor_subscriber_find_topic_key(torpor_subscriber_t *subscriber,
+                                     torpor_subscription_t *subscription, torpor_bytes_t object);
 
 /* senml_json.c */
 

@@ -122,7 +122,7 @@ static int _discover(torpor_subscriber_t *subscriber)
     return 0;
 }
 
-/* Judges the `len` bytes in `object`. A wrong signature may be a new key's. */
+/* Judges the `len` bytes in `object`. A wrong signature may be a new key's, and a private reading a new epoch's. */
 static int _judge(torpor_subscriber_t *subscriber, torpor_subscription_t *subscription, size_t len)
 {
     torpor_bytes_t object = { subscriber->object, len };
@@ -130,6 +130,11 @@ static int _judge(torpor_subscriber_t *subscriber, torpor_subscription_t *subscr
 
     if (result == TORPOR_REFUSED_SIGNATURE) {
         result = torpor_subscriber_update_key(subscriber, subscription, true);
+        result = result == ACCEPTED ? torpor_subscriber_accept(subscriber, subscription, object) :
+                                      result;
+    }
+    if (WITH_PRIVATE && result == TORPOR_REFUSED_PRIVATE) {
+        result = torpor_subscriber_find_topic_key(subscriber, subscription, object);
         result = result == ACCEPTED ? torpor_subscriber_accept(subscriber, subscription, object) :
                                       result;
     }
@@ -253,7 +258,7 @@ bool torpor_subscriber_notified(torpor_subscriber_t *subscriber, const torpor_co
         return true;
     }
     int result = torpor_subscriber_accept(subscriber, subscription, message->payload);
-    if (result == TORPOR_REFUSED_SIGNATURE) {
+    if (result == TORPOR_REFUSED_SIGNATURE || (WITH_PRIVATE && result == TORPOR_REFUSED_PRIVATE)) {
         _doubt(subscriber, subscription, message->payload);
         return true;
     }

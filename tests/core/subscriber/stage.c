@@ -220,7 +220,7 @@ unsigned stage_complaints(const stage_t *stage)
 {
     unsigned count = 0;
 
-    for (unsigned why = TORPOR_REFUSED_REPLAYED; why <= TORPOR_REFUSED_NO_ROOM; why++) {
+    for (unsigned why = TORPOR_REFUSED_REPLAYED; why <= TORPOR_REFUSED_PRIVATE; why++) {
         count += stage->refusals[why];
     }
     return count;

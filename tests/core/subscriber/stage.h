@@ -65,7 +65,7 @@ struct stage {
 
     stage_value_t values[STAGE_LOG];
     unsigned value_count;
-    unsigned refusals[TORPOR_REFUSED_NO_ROOM + 1];
+    unsigned refusals[TORPOR_REFUSED_PRIVATE + 1];
     unsigned requests;
     unsigned echoes;
     unsigned later_blocks;

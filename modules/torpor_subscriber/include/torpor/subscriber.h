@@ -13,6 +13,9 @@
  * @ref torpor_coap_client_t, and only inside @ref torpor_subscriber_poll. An adapter passes it each
  * notification, and polls again after one or when the time that the last poll returned has passed.
  * One thread at a time may use a subscriber.
+ *
+ * With `torpor_subscriber_private` it also verifies private readings, and decrypts those that their
+ * owner has shared with its @ref torpor_subscriber_config_t::reader.
  * @{
  *
  * @file
@@ -22,6 +25,7 @@
 #include "torpor/reading.h"
 #include "torpor/sign/lineage.h"
 #include "torpor/store.h"
+#include "torpor/subscriber/reader.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -57,6 +61,7 @@ typedef enum {
     TORPOR_REFUSED_FORK,        /**< a good chain of keys contradicts the pinned one */
     TORPOR_REFUSED_STORE,       /**< its counter could not be stored, so it might come twice */
     TORPOR_REFUSED_NO_ROOM,     /**< the table of topics is full */
+    TORPOR_REFUSED_PRIVATE, /**< it is verified and fresh, but no grant holds its key */
 } torpor_refusal_t;
 
 /** A topic that is followed. `name`, `lineage.identity` and `highest` may be read. */
@@ -69,6 +74,9 @@ typedef struct {
     bool listed;                    /**< the broker has it */
     bool seen;                      /**< the listing being read has it */
     bool key_saved;                 /**< the store has this lineage */
+#if TORPOR_HAS(MODULE_TORPOR_SUBSCRIBER_PRIVATE) || defined(DOXYGEN)
+    uint8_t topic_key[TORPOR_TOPIC_KEY_SIZE]; /**< the last that a grant gave; kept only in RAM */
+#endif
 } torpor_subscription_t;
 
 /** One verified value */
@@ -78,6 +86,9 @@ typedef struct {
     torpor_trust_t trust;                      /**< show this to the user */
     bool age_known;                            /**< both the reading and this node have a time */
     int64_t age;                               /**< seconds since the reading was made */
+#if TORPOR_HAS(MODULE_TORPOR_SUBSCRIBER_PRIVATE) || defined(DOXYGEN)
+    bool decrypted; /**< the reading was private */
+#endif
 } torpor_delivery_t;
 
 /** How a subscriber is set up. It must outlive the subscriber. Optional members may be zero. */
@@ -100,6 +111,9 @@ typedef struct {
     /** Optional: something was not delivered */
     void (*refuse)(void *context, const torpor_subscription_t *subscription, torpor_refusal_t why);
     void *context; /**< passed to these two */
+#if TORPOR_HAS(MODULE_TORPOR_SUBSCRIBER_PRIVATE) || defined(DOXYGEN)
+    const torpor_reader_t *reader; /**< optional: opens the grants for private topics */
+#endif
 } torpor_subscriber_config_t;
 
 /** A subscriber. `error` may be read; the rest is its own. */
@@ -118,7 +132,8 @@ typedef struct {
     torpor_subscription_t *doubted;    /**< whose object waits for a look at its keys */
     size_t doubted_len;                /**< bytes in that object */
     uint8_t object[TORPOR_OBJECT_MAX]; /**< an object that came in blocks */
-    uint8_t succession[TORPOR_SUCCESSION_SIZE_MAX]; /**< a key or a succession */
+    /** A key, a succession or a grant */
+    uint8_t succession[TORPOR_HAS(MODULE_TORPOR_SUBSCRIBER_PRIVATE) ? TORPOR_GRANT_SIZE_MAX : TORPOR_SUCCESSION_SIZE_MAX];
     uint8_t scratch[TORPOR_OBJECT_MAX + 1];         /**< for verifying */
 } torpor_subscriber_t;
 
