@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from support import boards, figures, renode, samr21
+from support import boards, figures, page_reader, renode, samr21
 from support.renode import site
 from support.riot import RIOTBASE
 from support.samr21 import survey
@@ -30,6 +30,18 @@ def publishes_under_renode(board):
         return site.publishes(Path(folder), board)
 
 
+def private(clear_flash, clear_ram):
+    app = sensor(PRIVATE=1)
+    flash, ram = app.size()
+    return {
+        "private_added_flash": flash - clear_flash,
+        "private_added_ram": ram - clear_ram,
+        "private_main_stack_needed": survey.checked_stacks(app.build(), page_reader.Owner())[
+            "main_stack"
+        ][0],
+    }
+
+
 def measure():
     found = {}
     smallest = {"ed25519": sensor(), "es256": sensor(ALGORITHM="es256")}
@@ -48,6 +60,7 @@ def measure():
         if name != "no_standby":  # the survey counts stays in STANDBY
             found[f"{name}_main_stack_needed"] = survey.checked_stacks(app.build())["main_stack"][0]
 
+    found |= private(found["sensor_flash_ed25519"], found["sensor_ram_ed25519"])
     found["sensor_flash_gnrc"] = found["sensor_flash_ed25519"] + found["gnrc_adds_flash"]
     example = boards.app("minimal", samr21.BOARD)
     found["readme_example_flash"], found["readme_example_ram"] = example.size()

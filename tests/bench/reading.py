@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 from types import SimpleNamespace
 
-from support import figures, netns, process, site, zep
+from support import figures, netns, page_reader, process, site, zep
 from support.paths import ROOT
 from support.pubsub import Broker
 from support.riot import RIOTBASE
@@ -104,6 +104,8 @@ def on_board(kind="sensor", clock=False, hops=1, routed=False):
         router = site.start_router(air)
         if clock:
             router.send(f"clock set {NOON}")
+        if kind == "private sensor":
+            site.provision(air, SENSOR, f"owner {page_reader.Owner().public}")
         if hops == 2:
             air.start(RELAY, site.firmware("relay"), flash=False)
         return wake_ups(air, kind, zep.address(site.ROUTER) if routed else None)
@@ -132,6 +134,12 @@ def radio():
         "frame_bytes_with_time": on_board(clock=True).bytes,
         "frames_per_confirmable_wake": plain.confirmable_frames,
         "confirm_reply_frame_bytes": plain.reply_bytes,
+    }
+    private, timed = on_board("private sensor"), on_board("private sensor", clock=True)
+    results |= {
+        "private_frames_per_wake": max(private.frames, timed.frames),
+        "private_frame_bytes": private.bytes,
+        "private_frame_bytes_with_time": timed.bytes,
     }
     cases = {
         "sealed": on_board("full sensor"),

@@ -1,5 +1,5 @@
 /*
- * One request to a broker that has one sensor: compact readings, registrations, commands, topic
+ * One request to a broker that has one sensor: compact readings, registrations, commands, grants, topic
  * properties and queries. The input is a method, a type, a path with its query, a zero byte and a
  * payload. With a type, the payload is signed first, so that the code behind the check is reached.
  * In a path "@" stands for the sensor's identity, and "^" and "~" start Block2 and Observe. In a signed
@@ -9,7 +9,7 @@
 
 #include <string.h>
 
-#include "core/pubsub/site.h"
+#include "core/pubsub/private_site.h"
 #include "support/check.h"
 
 #define ECHO_SIZE 12
@@ -31,8 +31,9 @@ static void set_up(void)
     torpor_coap_t request;
     torpor_coap_t response;
 
-    site = site_new(1, false);
-    node = node_new(site, TORPOR_CURVE_25519, 0);
+    node = private_node_new(1, false, TORPOR_CURVE_25519, 0);
+    node->config.private_topics = TORPOR_TOPIC_BIT(1);
+    site = node->site;
     CHECK_EQ(node_publish(node, 0, 1), TORPOR_SENSOR_CONFIRMED);
     CHECK_EQ(site_command(site, node, 1), TORPOR_COAP_CREATED);
     torpor_identity_text(identity, node->sensor.identity);
@@ -81,7 +82,7 @@ static void fill_in(uint8_t *payload, size_t len, uint8_t mark, const uint8_t *k
 static torpor_bytes_t signed_payload(uint8_t type, torpor_bytes_t payload, bool enveloped)
 {
     static uint8_t buf[2048] = { TORPOR_ENVELOPE_OBJECT };
-    const torpor_key_t *key = type == TORPOR_TYPE_COMMAND ? &site->controller : &node->sensor.key;
+    const torpor_key_t *key = type == TORPOR_TYPE_COMMAND || type == TORPOR_TYPE_GRANT ? &site->controller : &node->sensor.key;
     torpor_cose_header_t header = { .type = type, .counter = 50, .topic = torpor_text("temp") };
     torpor_cbor_writer_t writer =
         torpor_cbor_writer(buf + TORPOR_ENVELOPE_SIZE, sizeof(buf) - TORPOR_ENVELOPE_SIZE);

@@ -2,6 +2,7 @@
 
 import cbor2
 
+from support import page_reader as page
 from support import wire as w
 
 GET, POST, PUT, DELETE, FETCH, IPATCH, ECHO = 1, 2, 3, 4, 5, 7, 8
@@ -31,6 +32,17 @@ def seeds():
     yield request(POST | ECHO, "ps/reg", registration | {8: sensor.key.cose}, w.REGISTRATION)
     yield request(POST | ECHO, "ps/reg", sensor.succession(w.Key()) + cbor2.dumps(bytes(32)))
     yield request(POST, "ps/cmd/@", [identity, 99, "interval", 5], w.COMMAND)
+    encrypted = [b"", {1: page.A128CTR, 4: bytes(18), 5: (50).to_bytes(8) + bytes(8)}, bytes(9)]
+    template = ["temp", "temp", "Cel"]
+    yield request(PUT, "00", b"\x41\0\x32" + bytes(18 + 64))
+    yield request(PUT, "00", [identity, template, encrypted], page.PRIVATE_READING)
+    yield request(PUT, "00", [identity, template, [[2, 5]], [9, 2], encrypted], page.PRIVATE_BATCH)
+    yield request(POST | ECHO, "ps/reg", [identity, bytes(16), bytes(32)], page.ENVELOPE)
+    keyed = registration | {6: [[*template, 0, bytes(18)]], 9: True}
+    yield request(POST | ECHO, "ps/reg", keyed, w.REGISTRATION)
+    yield request(POST, "ps/grant/@", [identity, bytes(16), 0, bytes(32), bytes(24)], page.GRANT)
+    yield request(GET | ECHO, f"ps/grant/@/{'0' * 32}/0")
+    yield request(GET | ECHO, "ps/envelope/@")
     yield request(POST, "ps", {0: "room", 2: "core.ps.data", 8: b"1"} | properties)
     yield request(IPATCH, "ps/@/temp", properties)
     yield request(FETCH, "ps", {4: "heat"})

@@ -8,7 +8,7 @@ from support import site, zep
 from support.riot import App
 
 SENSOR = 2
-CONFIRMED, QUEUED = 1, 2
+SENT, CONFIRMED, QUEUED = 0, 1, 2
 
 
 @pytest.fixture
@@ -19,9 +19,9 @@ def air(tmp_path):
 
 @pytest.fixture(params=[{}, {"TORPOR_QUEUE": 1}], ids=["loop", "queue"])
 def start(request, air):
-    def started(interval=0):
+    def started(interval=0, **env):
         elf = App("tests/riot/events", "native64").build()
-        node = air.start(SENSOR, elf, env=request.param | {"TORPOR_INTERVAL": interval})
+        node = air.start(SENSOR, elf, env=request.param | env | {"TORPOR_INTERVAL": interval})
         node.expect("sample")
         return node
 
@@ -67,6 +67,14 @@ def test_the_sleeper_retries_what_another_thread_had_to_queue(air, start):
     assert attempt(node, "publish") == QUEUED
     site.start_router(air).expect("registered")
     site.start_client(air, 3).expect(r"/event #\d+ n 0.*verified")
+
+
+def test_an_urgent_reading_on_a_routine_topic_is_retried_and_confirmed(air, start):
+    node = start(TORPOR_ROUTINE=1)
+    assert attempt(node, "urgent") == QUEUED
+    site.start_router(air).expect("registered")
+    site.start_client(air, 3).expect(r"/event #\d+ n 0.*verified")
+    assert [attempt(node, how) for how in ("urgent", "publish")] == [CONFIRMED, SENT]
 
 
 def test_a_command_can_post_but_not_publish(air, start):

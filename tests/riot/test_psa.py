@@ -5,10 +5,11 @@ import json
 import os
 import subprocess
 
+import cbor2
 import cwt
 import pytest
 
-from support import site
+from support import page_reader, site
 from support.paths import TORPOR
 from support.pubsub import Broker
 from support.riot import App, symbols
@@ -84,6 +85,22 @@ def test_a_key_s_whole_life(back_end, device, broker, tmp_path):
     assert (sensor.ask("publish 3"), sensor.ask("keys")) == ("confirmed", "guarded none")
     assert sensor.ask("torpor id") != identity
     assert served_key(broker, sensor.ask("torpor id")) not in seen
+
+
+@pytest.mark.parametrize("back_end", ["monocypher", "element"])
+def test_private_readings_outlast_a_rotation(back_end, device, broker, monkeypatch):
+    monkeypatch.setenv("TORPOR_PRIVATE", "1")
+    sensor, owner, client = device(back_end), page_reader.Owner(), broker.client()
+    sensor.boot()
+    assert "no owner" in sensor.ask("publish 1")
+    assert sensor.ask(f"torpor owner {owner.public}") == sensor.ask("torpor rotate") == "ok"
+    assert sensor.ask("publish 2") == "confirmed"
+
+    identity = sensor.ask("torpor id")
+    key = cbor2.loads(client.get(f"/ps/key/{identity}"))
+    keys = owner.open(client.get(f"/ps/envelope/{identity}"), key)
+    ((_, _, values),) = page_reader.decrypt(client.get(f"/ps/data/{identity}/level"), key, keys.topic)
+    assert values == {"level": 2}
 
 
 def test_neither_keys_nor_nonces_come_from_riot_s_random(device):

@@ -55,6 +55,7 @@ FIRMWARE = {
         "apps/sleepy_sensor",
         {"NETWORK": "onehop", "STANDBY": 1, "WATCHDOG": 1, "USEMODULE": OPTIONS},
     ),
+    "private sensor": ("apps/sleepy_sensor", {"PRIVATE": 1, "USEMODULE": "torpor_sensor_time"}),
     "minimal": ("apps/minimal", {}),
 }
 
@@ -146,6 +147,32 @@ def request(air, message):
     return aiocoap.Message.decode(ask(air, message.encode()))
 
 
+def get(air, *path):
+    """The body of one of the router's resources, in blocks that fit a frame."""
+    body = b""
+    while True:
+        block = (len(body) // 32, False, 1)
+        answer = request(air, aiocoap.Message(code=aiocoap.GET, uri_path=path, block2=block))
+        body += answer.payload
+        if not (answer.opt.block2 and answer.opt.block2.more):
+            return body
+
+
+def post(air, signed, *path):
+    message = aiocoap.Message(code=aiocoap.POST, uri_path=path, content_format=18, payload=signed)
+    answer = request(air, message)
+    assert answer.code.is_successful(), answer.payload
+
+
+def provision(air, number, *settings):
+    """Gives each setting, such as `owner HEX`, to a node's store through apps/provision."""
+    node = air.spawn(firmware("provision ed25519"), "--mtd", air.flash(number))
+    node.expect("provision: ready")
+    for setting in settings:
+        assert shell(node, f"torpor {setting}") == "ok"
+    node.kill()
+
+
 class Controller:
     """Commands one sensor through the router's broker."""
 
@@ -156,30 +183,17 @@ class Controller:
         self.cose_key = PublicKey.of(self._key.public_key()).to_cose()
 
     def provision(self, number):
-        node = self._air.spawn(firmware("provision ed25519"), "--mtd", self._air.flash(number))
-        node.expect("provision: ready")
-        assert shell(node, f"torpor controller {self.cose_key.hex()}") == "ok"
-        node.kill()
+        provision(self._air, number, f"controller {self.cose_key.hex()}")
 
     def post(self, identity, name, argument=None):
         self._counter += 1
         order = Order(self._counter, identity, 100_000, name, argument).signed_by(self._key)
-        message = aiocoap.Message(
-            code=aiocoap.POST, uri_path=("ps", "cmd", identity), content_format=18, payload=order
-        )
-        assert request(self._air, message).code.is_successful()
+        post(self._air, order, "ps", "cmd", identity)
 
     def result(self, identity):
         """The last item of the last command's receipt, or None while that command waits."""
-        path, receipt = ("ps", "cmd", identity, str(self._counter)), b""
-        while True:  # in blocks that fit a frame
-            message = aiocoap.Message(
-                code=aiocoap.GET, uri_path=path, block2=(len(receipt) // 32, False, 1)
-            )
-            answer = request(self._air, message)
-            receipt += answer.payload
-            if not (answer.opt.block2 and answer.opt.block2.more):
-                return cbor2.loads(cbor2.loads(receipt).value[2])[2] if receipt else None
+        receipt = get(self._air, "ps", "cmd", identity, str(self._counter))
+        return cbor2.loads(cbor2.loads(receipt).value[2])[2] if receipt else None
 
 
 def recorded_updates(air, sensor):

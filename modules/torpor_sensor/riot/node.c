@@ -348,6 +348,8 @@ const torpor_sensor_t *torpor_node_sensor(void)
 const char *torpor_node_result_text(int result)
 {
     switch (result) {
+    case TORPOR_SENSOR_SENT:
+        return _sensor.last > 0 ? torpor_sensor_result_text(result) : "ready";
     case -EDESTADDRREQ:
         return IS_USED(MODULE_TORPOR_SENSOR_SOCK) ? "the broker is no address of this stack" :
                                                     "the broker is no IPv6 address";

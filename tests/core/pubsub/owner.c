@@ -52,21 +52,18 @@ static void put_sealed(torpor_cbor_writer_t *writer, const uint8_t *key, const u
     torpor_cbor_put_bytes(writer, sealed, plain.len + TAG_SIZE);
 }
 
-torpor_bytes_t owner_argument(const torpor_sensor_t *sensor, uint8_t counter, const char *name,
-                              int64_t argument, uint8_t buf[OWNER_ARGUMENT_MAX])
+torpor_bytes_t owner_seal(const torpor_sensor_t *sensor, uint8_t counter, const char *name,
+                              torpor_bytes_t plain, uint8_t buf[OWNER_ARGUMENT_MAX])
 {
     static const char structure[] = "\x83\x68"
                                     "Encrypt0\x43\xa1\x01\x0a";
     static const char start[] = "\xd0\x83\x43\xa1\x01\x0a\xa1\x05";
     const uint8_t nonce[NONCE_SIZE] = { counter };
-    uint8_t plain[32] = { 0 };
     uint8_t bound[OWNER_ARGUMENT_MAX];
-    torpor_cbor_writer_t text = torpor_cbor_writer(plain, sizeof(plain));
     torpor_cbor_writer_t aad = torpor_cbor_writer(bound, sizeof(bound));
     torpor_cbor_writer_t writer = torpor_cbor_writer(buf, OWNER_ARGUMENT_MAX);
     owner_record_t record = owner_record(sensor);
 
-    torpor_cbor_put_int(&text, argument);
     torpor_cbor_put_raw(&aad, structure, sizeof(structure) - 1);
     torpor_cbor_put_head(&aad, TORPOR_CBOR_ARRAY, 4);
     torpor_cbor_put_bytes(&aad, sensor->identity, TORPOR_IDENTITY_SIZE);
@@ -78,7 +75,7 @@ torpor_bytes_t owner_argument(const torpor_sensor_t *sensor, uint8_t counter, co
     torpor_cbor_put_raw(&writer, start, sizeof(start) - 1);
     torpor_cbor_put_bytes(&writer, nonce, sizeof(nonce));
     put_sealed(&writer, record.command, nonce, (torpor_bytes_t){ bound, aad.len },
-               (torpor_bytes_t){ plain, sizeof(plain) });
+               plain);
     return (torpor_bytes_t){ buf, writer.len };
 }
 

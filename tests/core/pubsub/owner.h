@@ -21,9 +21,9 @@ int owner_provision(torpor_sensor_t *sensor, uint8_t number);
 owner_record_t owner_record(const torpor_sensor_t *sensor);
 torpor_topic_key_t owner_topic_key(const torpor_sensor_t *sensor, const char *topic);
 
-/* The integer `argument`, encrypted for a command of site_sign_order. */
-torpor_bytes_t owner_argument(const torpor_sensor_t *sensor, uint8_t counter, const char *name,
-                              int64_t argument, uint8_t buf[OWNER_ARGUMENT_MAX]);
+/* The padded argument `plain`, encrypted for a command of site_sign_order. */
+torpor_bytes_t owner_seal(const torpor_sensor_t *sensor, uint8_t counter, const char *name,
+ torpor_bytes_t plain, uint8_t buf[OWNER_ARGUMENT_MAX]);
 
 /* Signs a grant of `count` keys for the reader with this X25519 `point`; returns its length. */
 size_t owner_grant(const torpor_sensor_t *sensor, const torpor_key_t *controller, uint64_t counter,

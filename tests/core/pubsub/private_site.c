@@ -25,15 +25,18 @@ void private_node_free(node_t *node)
 
 uint8_t private_order(const node_t *node, uint8_t counter, const char *name, int64_t argument)
 {
+    uint8_t plain[32] = { 0 };
+    torpor_cbor_writer_t writer = torpor_cbor_writer(plain, sizeof(plain));
     uint8_t encrypted[OWNER_ARGUMENT_MAX];
     uint8_t buf[TORPOR_COMMAND_MAX];
     torpor_coap_t request;
 
+    torpor_cbor_put_int(&writer, argument);
     torpor_coap_init(&request, TORPOR_COAP_POST, true);
     request.payload.data = buf;
     request.payload.len =
         site_sign_order(&node->site->controller, node, counter, name,
-                        owner_argument(&node->sensor, counter, name, argument, encrypted), buf);
+                        owner_seal(&node->sensor, counter, name, (torpor_bytes_t){ plain, sizeof(plain) }, encrypted), buf);
     return site_ask(node->site, &request, "ps/cmd", node, "").code;
 }
 

@@ -76,6 +76,9 @@ static int _do(int argc, char **argv)
     case 'p':
         result = torpor_node_publish(0, &_value);
         break;
+    case 'u':
+        result = torpor_node_publish_urgent(0, &_value);
+        break;
     case 'a':
         result = torpor_node_poll();
         break;
@@ -91,7 +94,7 @@ static int _do(int argc, char **argv)
     return 0;
 }
 
-SHELL_COMMAND(try, "wake, publish, ask, mail COUNT, or outlast the watchdog", _do);
+SHELL_COMMAND(try, "wake, publish, urgent, ask, mail COUNT, or outlast the watchdog", _do);
 
 int main(void)
 {
@@ -101,7 +104,7 @@ int main(void)
 
     torpor_node_open(&(torpor_node_config_t){ .topics = &_topic,
                                               .topic_count = 1,
-                                              .policies = &_policy,
+                                              .policies = getenv("TORPOR_ROUTINE") ? NULL : &_policy,
                                               .interval = interval ? atoi(interval) : 0,
                                               .commands = &nest,
                                               .command_count = 1,

@@ -7,7 +7,7 @@ DISABLE_MODULE += test_utils_interactive_sync
 ALGORITHM ?= ed25519
 USEMODULE += $(ALGORITHM:%=torpor_sign_%)
 USEMODULE += shell shell_cmd_torpor_sensor
-USEMODULE += torpor_flash torpor_native_sock torpor_sensor torpor_sign_psa
+USEMODULE += torpor_flash torpor_native_sock torpor_sensor torpor_sensor_private torpor_sign_psa
 
 # With this, element.c holds the keys.
 ifeq (1,$(ELEMENT))

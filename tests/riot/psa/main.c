@@ -84,13 +84,14 @@ int main(void)
 {
     static const torpor_field_t field = { "level", NULL };
     static const torpor_topic_t topic = { "level", &field, 1 };
-    char line[SHELL_DEFAULT_BUFSIZE];
+    char line[256];
     torpor_node_config_t config = { .topics = &topic, .topic_count = 1, .confirm_every = 1 };
 
     config.broker = getenv("TORPOR_BROKER");
+    config.private_topics = getenv("TORPOR_PRIVATE") ? TORPOR_ALL_TOPICS : 0;
     random_init(1);
     int result = torpor_node_open(&config);
-    printf("opened: %s\n", result < 0 ? torpor_node_result_text(result) : "ready");
+    printf("opened: %s\n", torpor_node_result_text(result));
     shell_run(NULL, line, sizeof(line));
     return 0;
 }

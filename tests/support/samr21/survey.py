@@ -1,5 +1,6 @@
 """Takes apps/sleepy_sensor through its deepest paths, for the tests and the benchmark."""
 
+import os
 import tempfile
 
 from support import samr21, site, zep
@@ -18,13 +19,24 @@ def wake(chip, times=1):
         chip.run_until(lambda last=last: chip.in_standby and chip.sleep is not last)
 
 
-def stacks(elf):
+def provision(chip, *settings):
+    """Gives a seed and these settings to the first boot's console."""
+    for setting in (f"seed {os.urandom(32).hex()}", *settings, "done"):
+        chip.run_until(lambda: chip.console.endswith(b"blank> "))
+        chip.type(f"torpor {setting}")
+        assert chip.expect(r"\bok\b|error: .*")[0] == "ok"
+
+
+def stacks(elf, owner=None):
     """{name: (bytes needed, size)} after making a key, joining, publishing and compacting."""
     with tempfile.TemporaryDirectory() as folder, zep.Air(folder) as air:
         router = site.start_router(air)
-        with samr21.boot(elf, air, SENSOR) as chip:
-            # Each boot writes, so a store this full is soon compacted.
-            chip.seed([(RECORD_APPLICATION, bytes(1024))] * 6)
+        with samr21.boot(elf, air, SENSOR, seeded=not owner) as chip:
+            if owner:
+                provision(chip, f"owner {owner.public}")  # its purge compacts the store
+            else:
+                # Each boot writes, so a store this full is soon compacted.
+                chip.seed([(RECORD_APPLICATION, bytes(1024))] * 6)
             wake(chip, 2)
             router.expect("registered")
             while not chip.flash.erases:
@@ -39,7 +51,7 @@ def assert_headroom(use):
     assert all(needed + HEADROOM <= size for needed, size in use.values()), use
 
 
-def checked_stacks(elf):
-    use = stacks(elf)
+def checked_stacks(elf, owner=None):
+    use = stacks(elf, owner)
     assert_headroom(use)
     return use

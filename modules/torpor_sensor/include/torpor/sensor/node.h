@@ -207,7 +207,7 @@ void torpor_node_alive(void);
 /** The sensor, to read its identity and its last counter while no other thread publishes */
 const torpor_sensor_t *torpor_node_sensor(void);
 
-/** A phrase for a result of these functions */
+/** A phrase for a result of these functions. For 0 it is `ready` until a reading is taken, then `sent`. */
 const char *torpor_node_result_text(int result);
 
 /** Rotate the key; returns as @ref torpor_sensor_rotate */
