@@ -78,7 +78,8 @@ int main(void)
         .commands = &defrost,
         .command_count = 1,
 #ifdef MODULE_TORPOR_SENSOR_PRIVATE
-        .private_topics = TORPOR_TOPIC_BIT(CLIMATE) | TORPOR_TOPIC_BIT(DOOR) | TORPOR_TOPIC_BIT(ALARM),
+        .private_topics =
+            TORPOR_TOPIC_BIT(CLIMATE) | TORPOR_TOPIC_BIT(DOOR) | TORPOR_TOPIC_BIT(ALARM),
 #endif
     };
     freezer_init(&config, _door_settled);

@@ -10,6 +10,9 @@
 #include "torpor/sensor/provision.h"
 #include "torpor/sign/lineage.h"
 
+/* Where x lies in the shortest encoding of a COSE_Key, on either curve */
+#define COSE_KEY_X_AT 8
+
 int torpor_provision_broker(torpor_store_t *store, const uint8_t identity[TORPOR_IDENTITY_SIZE])
 {
     torpor_registration_t registration = { .uncopied = 1 };
@@ -48,6 +51,25 @@ int torpor_provision_controller(torpor_store_t *store, torpor_bytes_t cose_key)
     torpor_cbor_writer_t writer = torpor_cbor_writer(shortest, sizeof(shortest));
     torpor_public_key_put(&writer, &key);
     return _put_and_announce(store, RECORD_CONTROLLER, shortest, writer.len);
+}
+
+int torpor_provision_controller_unchecked(torpor_store_t *store, torpor_bytes_t cose_key)
+{
+    bool p256 = cose_key.len == TORPOR_COSE_KEY_MAX;
+    torpor_public_key_t key = { .curve = p256 ? TORPOR_CURVE_P256 : TORPOR_CURVE_25519 };
+    uint8_t shortest[TORPOR_COSE_KEY_MAX];
+    torpor_cbor_writer_t writer = torpor_cbor_writer(shortest, sizeof(shortest));
+
+    if (cose_key.len < COSE_KEY_X_AT + TORPOR_COORDINATE_SIZE) {
+        return -EINVAL;
+    }
+    memcpy(key.bytes, cose_key.data + COSE_KEY_X_AT, TORPOR_COORDINATE_SIZE);
+    memcpy(key.bytes + TORPOR_COORDINATE_SIZE,
+           cose_key.data + cose_key.len - TORPOR_COORDINATE_SIZE, TORPOR_COORDINATE_SIZE);
+    torpor_public_key_put(&writer, &key);
+    return torpor_bytes_equal(cose_key, shortest, writer.len) ?
+               _put_and_announce(store, RECORD_CONTROLLER, shortest, writer.len) :
+               -EINVAL;
 }
 
 int torpor_provision_kit(torpor_store_t *store, torpor_bytes_t path)

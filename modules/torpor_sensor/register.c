@@ -213,8 +213,9 @@ static int _put_payload(torpor_sensor_t *sensor, const attempt_t *attempt,
                         torpor_cbor_writer_t *writer, const uint8_t *ephemeral)
 {
     const torpor_public_key_t *key = &sensor->key.public_key;
-    bool controlled =
-        WITH_COMMANDS && torpor_store_describe(sensor->config->store, RECORD_CONTROLLER, NULL) > 0;
+    /* A private sensor names it even if it takes no commands, because it also signs the grants. */
+    bool controlled = (WITH_COMMANDS || WITH_PRIVATE) &&
+                      torpor_store_describe(sensor->config->store, RECORD_CONTROLLER, NULL) > 0;
     bool owned = WITH_PRIVATE && torpor_sensor_has_owner(sensor);
 
     torpor_cbor_put_head(writer, TORPOR_CBOR_MAP,

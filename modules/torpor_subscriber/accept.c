@@ -30,7 +30,8 @@ static bool _visit(const object_t *object, torpor_record_visit_t visit, void *co
                torpor_reading_visit(&object->cose, visit, context) == 0;
 }
 
-#define IS_PRIVATE(object) (WITH_PRIVATE && !(object)->is_jws && torpor_type_is_private((object)->header.type))
+#define IS_PRIVATE(object)                                                                         \
+    (WITH_PRIVATE && !(object)->is_jws && torpor_type_is_private((object)->header.type))
 
 static bool _parse(torpor_subscriber_t *subscriber, object_t *object, torpor_bytes_t bytes)
 {

@@ -28,7 +28,8 @@ static int _create(torpor_reader_t *reader, torpor_store_t *store, torpor_rng_t 
 
 int torpor_reader_open(torpor_reader_t *reader, torpor_store_t *store, torpor_rng_t *rng)
 {
-    int result = torpor_store_get(store, TORPOR_KEYS_READER, reader->secret, sizeof(reader->secret));
+    int result =
+        torpor_store_get(store, TORPOR_KEYS_READER, reader->secret, sizeof(reader->secret));
 
     if (result == sizeof(reader->secret)) {
         result = torpor_ecdh_public(TORPOR_CURVE_25519, reader->point, reader->secret);

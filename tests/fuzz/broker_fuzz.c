@@ -82,7 +82,9 @@ static void fill_in(uint8_t *payload, size_t len, uint8_t mark, const uint8_t *k
 static torpor_bytes_t signed_payload(uint8_t type, torpor_bytes_t payload, bool enveloped)
 {
     static uint8_t buf[2048] = { TORPOR_ENVELOPE_OBJECT };
-    const torpor_key_t *key = type == TORPOR_TYPE_COMMAND || type == TORPOR_TYPE_GRANT ? &site->controller : &node->sensor.key;
+    const torpor_key_t *key = type == TORPOR_TYPE_COMMAND || type == TORPOR_TYPE_GRANT ?
+                                  &site->controller :
+                                  &node->sensor.key;
     torpor_cose_header_t header = { .type = type, .counter = 50, .topic = torpor_text("temp") };
     torpor_cbor_writer_t writer =
         torpor_cbor_writer(buf + TORPOR_ENVELOPE_SIZE, sizeof(buf) - TORPOR_ENVELOPE_SIZE);

@@ -62,7 +62,9 @@ class Owner:
     def command(self, name, argument):
         self.counter += 1
         hidden = self.keys.argument(self.counter, EXPIRY, name, argument)
-        order = wire.command(self.controller, self.keys.identity, self.counter, name, hidden, EXPIRY)
+        order = wire.command(
+            self.controller, self.keys.identity, self.counter, name, hidden, EXPIRY
+        )
         site.post(self.air, order, "ps", "cmd", self.identity)
 
     def outcome(self):
@@ -169,7 +171,9 @@ def test_the_client_decrypts_within_its_stacks(air):
     sensor, owner = private_sensor(air, interval=5)
     sensor.expect("confirmed")
     owner.meet(sensor.identity)
-    with samr21.boot(App("apps/pubsub_client", samr21.BOARD, PRIVATE=1).build(), air, CLIENT) as chip:
+    with samr21.boot(
+        App("apps/pubsub_client", samr21.BOARD, PRIVATE=1).build(), air, CLIENT
+    ) as chip:
         chip.expect("client: up")
         chip.type("reader")
         owner.share(chip.expect(r"reader (\w{72})")[1], "climate")

@@ -99,7 +99,9 @@ def test_private_readings_outlast_a_rotation(back_end, device, broker, monkeypat
     identity = sensor.ask("torpor id")
     key = cbor2.loads(client.get(f"/ps/key/{identity}"))
     keys = owner.open(client.get(f"/ps/envelope/{identity}"), key)
-    ((_, _, values),) = page_reader.decrypt(client.get(f"/ps/data/{identity}/level"), key, keys.topic)
+    ((_, _, values),) = page_reader.decrypt(
+        client.get(f"/ps/data/{identity}/level"), key, keys.topic
+    )
     assert values == {"level": 2}
 
 

@@ -28,7 +28,7 @@ static int _set_broker(torpor_store_t *store, torpor_bytes_t value)
 #define TAKES_CONTROLLER                                                                           \
     (IS_USED(MODULE_TORPOR_SENSOR_COMMANDS) || IS_USED(MODULE_SHELL_CMD_TORPOR_SENSOR))
 
-#if !TAKES_CONTROLLER
+#if !TAKES_CONTROLLER && !IS_USED(MODULE_TORPOR_SENSOR_PRIVATE)
 static int _refuse(torpor_store_t *store, torpor_bytes_t value)
 {
     (void)store;
@@ -42,6 +42,9 @@ static const torpor_setting_t _settings[] = {
     { "broker", _set_broker, "a broker's identity is 32 hex digits, not all zero" },
 #if TAKES_CONTROLLER
     { "controller", torpor_provision_controller, "a controller is a public COSE_Key in hex" },
+#elif IS_USED(MODULE_TORPOR_SENSOR_PRIVATE)
+    { "controller", torpor_provision_controller_unchecked,
+      "a controller is what `torpor controller` prints" },
 #else
     { "controller", _refuse, "this firmware lacks torpor_sensor_commands" },
 #endif

@@ -53,7 +53,7 @@ static void put_sealed(torpor_cbor_writer_t *writer, const uint8_t *key, const u
 }
 
 torpor_bytes_t owner_seal(const torpor_sensor_t *sensor, uint8_t counter, const char *name,
-                              torpor_bytes_t plain, uint8_t buf[OWNER_ARGUMENT_MAX])
+                          torpor_bytes_t plain, uint8_t buf[OWNER_ARGUMENT_MAX])
 {
     static const char structure[] = "\x83\x68"
                                     "Encrypt0\x43\xa1\x01\x0a";
@@ -74,8 +74,7 @@ torpor_bytes_t owner_seal(const torpor_sensor_t *sensor, uint8_t counter, const 
 
     torpor_cbor_put_raw(&writer, start, sizeof(start) - 1);
     torpor_cbor_put_bytes(&writer, nonce, sizeof(nonce));
-    put_sealed(&writer, record.command, nonce, (torpor_bytes_t){ bound, aad.len },
-               plain);
+    put_sealed(&writer, record.command, nonce, (torpor_bytes_t){ bound, aad.len }, plain);
     return (torpor_bytes_t){ buf, writer.len };
 }
 

@@ -23,7 +23,7 @@ torpor_topic_key_t owner_topic_key(const torpor_sensor_t *sensor, const char *to
 
 /* The padded argument `plain`, encrypted for a command of site_sign_order. */
 torpor_bytes_t owner_seal(const torpor_sensor_t *sensor, uint8_t counter, const char *name,
- torpor_bytes_t plain, uint8_t buf[OWNER_ARGUMENT_MAX]);
+                          torpor_bytes_t plain, uint8_t buf[OWNER_ARGUMENT_MAX]);
 
 /* Signs a grant of `count` keys for the reader with this X25519 `point`; returns its length. */
 size_t owner_grant(const torpor_sensor_t *sensor, const torpor_key_t *controller, uint64_t counter,

@@ -36,7 +36,9 @@ uint8_t private_order(const node_t *node, uint8_t counter, const char *name, int
     request.payload.data = buf;
     request.payload.len =
         site_sign_order(&node->site->controller, node, counter, name,
-                        owner_seal(&node->sensor, counter, name, (torpor_bytes_t){ plain, sizeof(plain) }, encrypted), buf);
+                        owner_seal(&node->sensor, counter, name,
+                                   (torpor_bytes_t){ plain, sizeof(plain) }, encrypted),
+                        buf);
     return site_ask(node->site, &request, "ps/cmd", node, "").code;
 }
 

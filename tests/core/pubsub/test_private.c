@@ -244,6 +244,27 @@ TEST(a_board_keeps_sixteen_grants_and_nothing_of_a_removed_sensor)
     private_node_free(node);
 }
 
+TEST(a_controller_for_grants_alone_must_be_in_its_shortest_form)
+{
+    node = private_node_new(1, false, TORPOR_CURVE_25519, 0);
+    for (torpor_curve_t curve = TORPOR_CURVE_25519; curve <= TORPOR_CURVE_P256; curve++) {
+        uint8_t key[TORPOR_COSE_KEY_MAX + 1] = { 0 };
+        torpor_cbor_writer_t writer = torpor_cbor_writer(key, sizeof(key));
+
+        CHECK_EQ(torpor_key_generate(&node->site->controller, curve, &node->site->rng), 0);
+        torpor_public_key_put(&writer, &node->site->controller.public_key);
+        for (size_t len = 0; len <= sizeof(key); len++) {
+            CHECK_EQ(
+                torpor_provision_controller_unchecked(&node->store, (torpor_bytes_t){ key, len }),
+                len == writer.len ? 0 : -EINVAL);
+        }
+        CHECK_EQ(node_boot(node), 0);
+        CHECK_EQ(node_publish(node, 0, 1), TORPOR_SENSOR_CONFIRMED);
+        CHECK_EQ(grant(1), TORPOR_COAP_CHANGED);
+    }
+    private_node_free(node);
+}
+
 TEST(a_damaged_record_of_the_owner_keeps_the_sensor_closed)
 {
     node = private_node_new(1, false, TORPOR_CURVE_25519, 0);

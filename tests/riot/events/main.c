@@ -102,13 +102,14 @@ int main(void)
     const char *interval = getenv("TORPOR_INTERVAL");
     char line[SHELL_DEFAULT_BUFSIZE];
 
-    torpor_node_open(&(torpor_node_config_t){ .topics = &_topic,
-                                              .topic_count = 1,
-                                              .policies = getenv("TORPOR_ROUTINE") ? NULL : &_policy,
-                                              .interval = interval ? atoi(interval) : 0,
-                                              .commands = &nest,
-                                              .command_count = 1,
-                                              .posted = _posted });
+    torpor_node_open(
+        &(torpor_node_config_t){ .topics = &_topic,
+                                 .topic_count = 1,
+                                 .policies = getenv("TORPOR_ROUTINE") ? NULL : &_policy,
+                                 .interval = interval ? atoi(interval) : 0,
+                                 .commands = &nest,
+                                 .command_count = 1,
+                                 .posted = _posted });
     thread_create(_stack, sizeof(_stack), THREAD_PRIORITY_MAIN + 1, 0, _sensor_thread, NULL,
                   "sensor");
     shell_run(NULL, line, sizeof(line));

@@ -61,7 +61,7 @@ typedef enum {
     TORPOR_REFUSED_FORK,        /**< a good chain of keys contradicts the pinned one */
     TORPOR_REFUSED_STORE,       /**< its counter could not be stored, so it might come twice */
     TORPOR_REFUSED_NO_ROOM,     /**< the table of topics is full */
-    TORPOR_REFUSED_PRIVATE, /**< it is verified and fresh, but no grant holds its key */
+    TORPOR_REFUSED_PRIVATE,     /**< it is verified and fresh, but no grant holds its key */
 } torpor_refusal_t;
 
 /** A topic that is followed. `name`, `lineage.identity` and `highest` may be read. */
@@ -133,8 +133,9 @@ typedef struct {
     size_t doubted_len;                /**< bytes in that object */
     uint8_t object[TORPOR_OBJECT_MAX]; /**< an object that came in blocks */
     /** A key, a succession or a grant */
-    uint8_t succession[TORPOR_HAS(MODULE_TORPOR_SUBSCRIBER_PRIVATE) ? TORPOR_GRANT_SIZE_MAX : TORPOR_SUCCESSION_SIZE_MAX];
-    uint8_t scratch[TORPOR_OBJECT_MAX + 1];         /**< for verifying */
+    uint8_t succession[TORPOR_HAS(MODULE_TORPOR_SUBSCRIBER_PRIVATE) ? TORPOR_GRANT_SIZE_MAX :
+                                                                      TORPOR_SUCCESSION_SIZE_MAX];
+    uint8_t scratch[TORPOR_OBJECT_MAX + 1]; /**< for verifying */
 } torpor_subscriber_t;
 
 /**

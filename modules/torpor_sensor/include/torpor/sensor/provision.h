@@ -31,6 +31,14 @@ int torpor_provision_broker(torpor_store_t *store, const uint8_t identity[TORPOR
 /** Name the controller whose commands the device obeys, by its public @p cose_key */
 int torpor_provision_controller(torpor_store_t *store, torpor_bytes_t cose_key);
 
+/**
+ * @brief   The same for a sensor that takes no commands, and names its controller only for grants
+ *
+ * It takes only what @ref torpor_public_key_put writes, and saves 3 KiB by leaving it to the broker
+ * to check that the key is on its curve.
+ */
+int torpor_provision_controller_unchecked(torpor_store_t *store, torpor_bytes_t cose_key);
+
 /** Store the @p path that proves membership of a kit */
 int torpor_provision_kit(torpor_store_t *store, torpor_bytes_t path);
 
