@@ -28,7 +28,11 @@ USEMODULE += torpor_subscriber
 
 # With PRIVATE=1 it is a reader: the shell's `reader` prints what `torpor share` needs.
 PRIVATE ?= $(if $(NATIVE),1,0)
-USEMODULE += $(if $(filter 1,$(PRIVATE)),torpor_subscriber_private)
+ifeq (1,$(PRIVATE))
+  USEMODULE += torpor_crypto_seed torpor_subscriber_private
+  # The shell makes the key.
+  CFLAGS += $(if $(NATIVE),,-DTHREAD_STACKSIZE_MAIN=2304)
+endif
 
 TOPICS ?= 32
 REFRESH ?= 60

@@ -4,12 +4,12 @@
 
 /* Prints every reading of a broker's sensors, once it has verified it. */
 
-#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "fmt.h"
 #include "net/sock/util.h"
+#include "reader.h"
 #include "shell.h"
 #include "thread.h"
 #include "torpor/coap/body.h"
@@ -26,41 +26,6 @@ static sock_udp_ep_t _brokers[2]; /* the broker, and its standby if there is one
 
 #ifdef MODULE_TORPOR_SUBSCRIBER_PRIVATE
 #  define PRIVACY(delivery) ((delivery)->decrypted ? "decrypted, " : "")
-
-/* The device's key, which is made at first use; or NULL */
-static const torpor_reader_t *_reader(void)
-{
-    static torpor_reader_t reader;
-    static bool opened;
-    int result = torpor_store_system_error();
-
-    if (result == 0 && !opened) {
-        result = torpor_reader_open(&reader, torpor_store_system(), torpor_rng_system());
-        opened = result == 0;
-    }
-    if (result < 0) {
-        printf("error: no reader's key: %s\n", result == -ENODEV && torpor_store_system() ?
-                                                   "the random generator has no seed" :
-                                                   torpor_store_strerror(result));
-    }
-    return opened ? &reader : NULL;
-}
-
-static int _show_reader(int argc, char **argv)
-{
-    (void)argc;
-    (void)argv;
-    const torpor_reader_t *reader = _reader();
-    char text[TORPOR_READER_TEXT_SIZE];
-
-    if (reader) {
-        torpor_reader_text(text, reader);
-        printf("reader %s\n", text);
-    }
-    return !reader;
-}
-
-SHELL_COMMAND(reader, "Print the key that private topics are shared with", _show_reader);
 #else
 #  define PRIVACY(delivery) ""
 #endif
@@ -168,7 +133,7 @@ static int _watch(int argc, char **argv)
         .deliver = _deliver,
         .refuse = _refuse,
 #ifdef MODULE_TORPOR_SUBSCRIBER_PRIVATE
-        .reader = _reader(),
+        .reader = reader_key(),
 #endif
     };
     int result = torpor_store_system_error();

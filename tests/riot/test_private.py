@@ -1,4 +1,4 @@
-"""Private topics on RIOT: sensors, the router's broker and a reader, on native and on the SAM R21."""
+"""Private topics on RIOT: sensors, the router's broker and a reader, on native and the SAM R21."""
 
 import ast
 import hashlib
@@ -171,12 +171,13 @@ def test_the_client_decrypts_within_its_stacks(air):
     sensor, owner = private_sensor(air, interval=5)
     sensor.expect("confirmed")
     owner.meet(sensor.identity)
-    with samr21.boot(
-        App("apps/pubsub_client", samr21.BOARD, PRIVATE=1).build(), air, CLIENT
-    ) as chip:
+    elf = App("apps/pubsub_client", samr21.BOARD, PRIVATE=1).build()
+    with samr21.boot(elf, air, CLIENT, seeded=False) as chip:
         chip.expect("client: up")
         chip.type("reader")
-        owner.share(chip.expect(r"reader (\w{72})")[1], "climate")
+        assert "seed" in chip.expect(r"reader \w{72}|error: .*")[0]
+        chip.type(f"reader seed {os.urandom(32).hex()}")
+        owner.share(chip.expect(r"reader (\w{72})|error: .*")[1], "climate")
         chip.type(f"watch [{zep.address(site.ROUTER, 'fe80::')}]")
-        chip.expect("Cel: verified, decrypted")
+        assert "decrypted" in chip.expect("verified.*|refused.*|error.*")[0]
         assert_headroom(chip.stack_use())

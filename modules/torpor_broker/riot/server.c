@@ -25,7 +25,8 @@
 
 /* Verifying an Ed25519 signature alone takes 2 kB. */
 #ifndef TORPOR_BROKER_STACK_SIZE
-#  define TORPOR_BROKER_STACK_SIZE (THREAD_STACKSIZE_DEFAULT + 3584)
+#  define TORPOR_BROKER_STACK_SIZE                                                                 \
+      (THREAD_STACKSIZE_DEFAULT + 3584 + 256 * IS_USED(MODULE_TORPOR_BROKER_PRIVATE))
 #endif
 
 /* Other threads change the broker too, which may bring its next deadline forward. */
