@@ -6,6 +6,7 @@
 #   BROKER       board (the default), or host to leave it to torpor-broker behind the uplink
 #   NODES        radio nodes that the tables hold (32; 8 on boards with 32 KiB of RAM)
 #   ALGORITHM    ed25519, es256 or both (the default)
+#   PRIVATE      1 lets the broker take private topics, for about 1 KiB of RAM (0; 1 on native)
 #
 # If the firmware does not fit, lower NODES, choose one ALGORITHM, or set BROKER=host.
 
@@ -53,7 +54,6 @@ BROKER ?= board
 ifeq (board,$(BROKER))
   ALGORITHM ?= ed25519 es256
   USEMODULE += torpor_broker torpor_flash torpor_fresh_clock $(ALGORITHM:%=torpor_sign_%)
-  # Private readings take a kilobyte more of RAM.
   PRIVATE ?= $(if $(NATIVE),1,0)
   USEMODULE += $(if $(filter 1,$(PRIVATE)),torpor_broker_private)
   CFLAGS += -DCONFIG_TORPOR_BROKER_SENSORS=$(NODES) -DCONFIG_TORPOR_BROKER_OBSERVERS=$(NODES)

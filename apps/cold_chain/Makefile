@@ -1,5 +1,6 @@
 # A freezer's node. It takes ALGORITHM and BROKER as sleepy_sensor does, and DOOR_PIN, which defaults
 # to the first button. The first LED stands in for the heater of the command `defrost MINUTES`.
+# PRIVATE=1 encrypts all topics but `device`, which are then published only once it has an owner.
 # On native the freezer is simulated, and the signal SIGUSR2 moves its door.
 
 APPLICATION = torpor_cold_chain
@@ -14,8 +15,6 @@ USEMODULE += torpor_flash torpor_power_standby torpor_sensor
 USEMODULE += $(addprefix torpor_sensor_,backlog change commands saul sleepy time)
 USEMODULE += $(if $(TORPOR_SUPPLY),torpor_power_supply)
 USEMODULE += $(if $(TORPOR_WATCHDOG_NEEDS_FEEDING),,torpor_power_watchdog)
-
-# PRIVATE=1 encrypts all topics but `device`. They are then published only once it has an owner.
 USEMODULE += $(if $(filter 1,$(PRIVATE)),torpor_sensor_private)
 
 ifeq (,$(NATIVE))

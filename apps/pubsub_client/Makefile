@@ -5,6 +5,8 @@
 #   TOPICS     topics that it can follow (32)
 #   REFRESH    seconds between looks for new topics (60)
 #   ALGORITHM  ed25519, es256 or both (the default)
+#   PRIVATE    1 makes it a reader of private topics (0; 1 on native). The shell's `reader` prints its
+#              key for `torpor share`. A board without a random generator needs `reader seed HEX` once.
 
 APPLICATION = torpor_pubsub_client
 
@@ -26,7 +28,6 @@ USEMODULE += torpor_flash
 USEMODULE += torpor_fresh_clock
 USEMODULE += torpor_subscriber
 
-# With PRIVATE=1 it is a reader: the shell's `reader` prints what `torpor share` needs.
 PRIVATE ?= $(if $(NATIVE),1,0)
 ifeq (1,$(PRIVATE))
   USEMODULE += torpor_crypto_seed torpor_subscriber_private

@@ -7,6 +7,7 @@
 #   NETWORK    onehop, gnrc, lwip or, on native, host; by default the smallest that will do
 #   VERBOSE    1 prints the identity and each result (0; 1 on native)
 #   HEALTH     1 also publishes the supply and the cause of the last reset (0)
+#   PRIVATE    1 encrypts all topics, which are then published only once it has an owner (0)
 #   SLEEPY     0 leaves the radio on (1)
 #   STANDBY    deep sleep (1; 0 with VERBOSE, SLEEPY=0 or modules other than the sensor's own)
 #   WATCHDOG   the watchdog (1 where it rests during sleep)
@@ -36,7 +37,6 @@ USEMODULE += torpor_sensor
 USEMODULE += torpor_sensor_saul
 USEMODULE += $(if $(BROKER2),torpor_sensor_failover)
 
-# PRIVATE=1 encrypts all its topics. It then publishes only once it has an owner.
 USEMODULE += $(if $(filter 1,$(PRIVATE)),torpor_sensor_private)
 
 # The other devices of a board would stay powered. Commands may drive any of them.
