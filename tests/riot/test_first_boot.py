@@ -15,10 +15,12 @@ from click.testing import CliRunner
 from support import samr21, site, store_image, zep
 from support.riot import App
 from support.samr21.survey import assert_headroom, wake
+from torpor.cli import main
 from torpor.commands import image, provision
 
 SENSOR, CLIENT = 2, 3
 RECORD_KEY = 0x0400
+COSE_SIGN1 = b"\xd2"
 
 
 @pytest.fixture(scope="module")
@@ -137,3 +139,37 @@ def test_a_sensor_starts_from_a_store_that_the_host_built(air, tmp_path, setting
         router.expect(f"{identity} registered")
         site.start_client(air, CLIENT, identity).expect(f"{identity}/button .* verified, trusted")
         assert not chip.console
+
+
+@pytest.mark.parametrize("way", ["console", "image"])
+def test_the_owner_that_a_board_is_given_decrypts_it(air, tmp_path, monkeypatch, way):
+    def torpor(*args):
+        result = CliRunner().invoke(main, args)
+        assert result.exit_code == 0, result.output
+        return result.stdout
+
+    monkeypatch.chdir(tmp_path)
+    app, router = App("apps/sleepy_sensor", samr21.BOARD, PRIVATE=1), site.start_router(air)
+    owner = ["--owner", torpor("reader", "owner.key").strip()]
+    with samr21.boot(app.build(), air, SENSOR, seeded=False) as chip:
+        if way == "console":
+            await_prompt(chip)
+            result = run_provision(chip, *owner)
+            assert result.exit_code == 0, result.output
+            identity = result.stdout.strip()
+        else:
+            (tmp_path / "layout").write_text(
+                layout := app.make("info-store").stdout.splitlines()[-1]
+            )
+            identity = torpor("image", "layout", "-o", ".", *owner).strip()
+            chip.flash.load(
+                json.loads(layout)["address"], (tmp_path / f"{identity}.bin").read_bytes()
+            )
+        wake(chip)
+        router.expect(f"{identity} registered")
+        while not site.get(air, "ps", "data", identity, "button").startswith(COSE_SIGN1):
+            wake(chip)  # the radio may lose an unconfirmed reading
+    for kind, *topic in (["key"], ["envelope"], ["data", "button"]):
+        (tmp_path / kind).write_bytes(site.get(air, "ps", kind, identity, *topic))
+    flags = ["--key", "key", "--key", "owner.key", "--keys-from", "envelope", "--pins", "none"]
+    assert "verified, decrypted" in torpor("inspect", "data", *flags)
