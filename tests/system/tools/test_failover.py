@@ -12,6 +12,7 @@ from support.postgres import PATIENT
 from support.process import free_port
 from support.pubsub import Broker, Sensor, Standby
 from support.tenants import Logins
+from support.tools import serial_port
 from support.wire import WireSensor
 from torpor.client import failover
 from torpor.parameters import device_address
@@ -110,3 +111,15 @@ def test_a_second_address_is_stored_as_firmware_reads_it(text, stored):
     else:
         with pytest.raises(ValueError, match="is not an IP address"):
             device_address(text)
+
+
+def test_provision_gives_a_device_its_second_address(torpor):
+    told = {}
+
+    def device(word, *value):
+        told[word] = value
+        return f"identity {'5' * 32}" if word == "id" else "ok"
+
+    with serial_port(device) as port:
+        torpor("provision", port, "--second-address", "2001:db8::b")
+    assert told["second"] == (b"2001:db8::b".hex(),)
