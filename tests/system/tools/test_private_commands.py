@@ -73,6 +73,8 @@ def test_no_argument_goes_in_clear_to_a_sensor_with_an_owner(private_mock, senso
     assert not private_mock.heard
     send("rotate")
     assert content_of(private_mock.commands[0])[1][2:] == ["rotate", None]
+    send("interval", "600")
+    assert content_of(private_mock.commands[1])[1][2:] == ["interval", 600]
 
 
 def test_no_argument_is_encrypted_under_the_brokers_envelope(private_mock, keys, sensor, send):

@@ -53,8 +53,8 @@ class Findings:
 
 def describe_doubt(identity: str, count: int) -> str:
     return (
-        f"unknown: {identity} has passed over {counted(count, 'number')}, "
-        "as it does when it restarts or registers"
+        f"unknown: {identity} has skipped {counted(count, 'number')}, "
+        "as it does when it restarts, registers or answers a command"
     )
 
 

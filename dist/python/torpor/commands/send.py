@@ -89,7 +89,8 @@ def command(
 
     SENSOR is an identity or, with --allow, a name, a place or a pattern. ARGUMENT is JSON or a
     word. Exits with 0 if every device has done it, 1 if any has not, and else with 3 while a
-    receipt is missing. A sensor that has an owner is sent no argument without the owner's key.
+    receipt is missing. For a sensor that has an owner, `saul` and the application's commands
+    need the owner's key.
 
     \b
     Example:
@@ -124,6 +125,6 @@ def command(
             click.echo(counter)
         elif group.open:
             whose = "the" if len(report.identities) == 1 else "each"
-            say(f"command {counter} is queued for {whose} device's next confirmable update")
+            say(f"command {counter} is queued for {whose} device's next confirmed reading")
             asyncio.run(group.collect(counter, wait))
     report.end()

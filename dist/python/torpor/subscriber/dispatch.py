@@ -18,7 +18,7 @@ from torpor.signed.parties import ReaderKey
 from torpor.signed.readings import Privacy
 from torpor.subscriber.events import Sink
 from torpor.subscriber.judge import Judge, Policy
-from torpor.subscriber.ownership import Ownership, fetch_ownership, protect
+from torpor.subscriber.ownership import Ownership, fetch_ownership, may_be_secret, protect
 from torpor.subscriber.pins import Pins
 from torpor.text import say
 
@@ -76,7 +76,7 @@ class Dispatcher:
 
     async def protected(self, order: Order) -> Order:
         """Encrypts the argument for a sensor that has an owner, or else refuses to send it."""
-        if not self._keys and order.argument is None:
+        if not self._keys and not may_be_secret(order):
             return order
         ownership = await self._persist(self._ownership)
         return protect(order, ownership, self._pins.wraps, as_owner=bool(self._keys))

@@ -129,8 +129,8 @@ class Sink:
 
     def doubt(self, identity: str, numbers: range) -> None:
         say(
-            f"unknown: {identity} has passed over {describe_numbers(numbers)}, "
-            "as it does when it restarts or registers"
+            f"unknown: {identity} has skipped {describe_numbers(numbers)}, "
+            "as it does when it restarts, registers or answers a command"
         )
 
     def expired(self, expiry: Expiry) -> None:

@@ -14,6 +14,8 @@ from torpor.subscriber.unlocker import verified_envelope
 from torpor.subscriber.wraps import Wraps
 
 NO_ENVELOPE = "the broker shows no envelope: the sensor has no owner, or has not registered since"
+# The sensor's next registration, reading or download shows these commands' arguments anyway.
+PUBLIC_ARGUMENTS = ("controller", "interval", "time", "update")
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +51,10 @@ async def fetch_ownership(
     return Ownership(lineage, envelope, data, owned)
 
 
+def may_be_secret(order: Order) -> bool:
+    return order.argument is not None and order.name not in PUBLIC_ARGUMENTS
+
+
 def protect(order: Order, ownership: Ownership | None, wraps: Wraps, *, as_owner: bool) -> Order:
     """The order as it may leave this machine. A broker that hides the envelope gains nothing."""
     if ownership and ownership.keys:
@@ -57,7 +63,7 @@ def protect(order: Order, ownership: Ownership | None, wraps: Wraps, *, as_owner
         advice = "; for a sensor without an owner, give --key with the controller's key alone"
         cause = ownership.foreign if ownership else NO_ENVELOPE + advice
         raise Refused(f"nothing was sent, since it cannot be encrypted: {cause}")
-    if order.argument is not None and wraps.owned_since(order.target) is not None:
+    if may_be_secret(order) and wraps.owned_since(order.target) is not None:
         raise Refused(
             "nothing was sent: the sensor has an owner, and the argument would go in clear; "
             "add --key with the owner's key"

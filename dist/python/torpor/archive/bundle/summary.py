@@ -88,6 +88,6 @@ def _found(tally: Tally, zone: Zone) -> Iterator[str]:
         ]
         yield ", ".join([f"gap: missing {describe_numbers(gap)}", *when])
     if count := tally.counts["unknown"]:
-        yield f"unknown: passed over {counted(count, 'number')}, as it does when it restarts"
+        yield f"unknown: skipped {counted(count, 'number')}, as it does when it restarts"
     if count := tally.counts["left out"]:
         yield f"left out: {describe_left_out(count)}"
