@@ -91,8 +91,7 @@ void shared_list_revoke(shared_list_t *list, torpor_postgres_t *site,
 static void _keep_revocations(const shared_list_t *list, torpor_postgres_list_t *next)
 {
     torpor_revocation_t *revocations;
-    size_t count =
-        allow_list_revocations(_or_empty(list->shared.lines), SHARED_LIST, &revocations);
+    size_t count = allow_list_revocations(_or_empty(list->shared.lines), SHARED_LIST, &revocations);
     char *lines = _with_revocations(next->lines, revocations, count);
 
     free(next->lines);

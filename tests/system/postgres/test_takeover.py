@@ -63,7 +63,9 @@ def test_a_standby_refuses_everything_and_then_carries_on(join, port, spawn, tmp
     first = join().active()
     (tmp_path / "psk").write_text(f"reader:{SECRET}\n")
     coaps = free_port()
-    second = join("--metrics-port", port, "--psk", tmp_path / "psk", "--coaps-port", coaps).standing_by()
+    second = join(
+        "--metrics-port", port, "--psk", tmp_path / "psk", "--coaps-port", coaps
+    ).standing_by()
     sensor = WireSensor(first.client()).register()
     recorded = sensor.compact("1")
     assert code(sensor.put(recorded)) == "2.04"
@@ -74,7 +76,9 @@ def test_a_standby_refuses_everything_and_then_carries_on(join, port, spawn, tmp
         assert (code(answer), answer.opt.max_age) == ("5.03", 1)
     assert len(client.exchange(client.encode("GET", "")).payload) == 0
     assert not client.notifications
-    spawn("coap-client-openssl", "-u", "reader", "-k", SECRET, f"coaps://[::1]:{coaps}/ps").expect("5.03 not the active broker")
+    spawn("coap-client-openssl", "-u", "reader", "-k", SECRET, f"coaps://[::1]:{coaps}/ps").expect(
+        "5.03 not the active broker"
+    )
     assert http(port, "/health") == (503, "standby\n")
 
     first.process.kill()

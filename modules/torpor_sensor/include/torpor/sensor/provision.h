@@ -48,9 +48,9 @@ int torpor_provision_kit(torpor_store_t *store, torpor_bytes_t path);
  * The same owner again changes nothing. Another gets new keys, and the old ones are erased.
  *
  * @param[in,out] sensor    an open sensor, which stays so
- * @param[in]     owner     the owner's public half: the 100 bytes that `torpor reader` prints in hex
+ * @param[in] public_half   of the owner's key: the 100 bytes that `torpor reader` prints in hex
  */
-int torpor_provision_owner(torpor_sensor_t *sensor, torpor_bytes_t owner);
+int torpor_provision_owner(torpor_sensor_t *sensor, torpor_bytes_t public_half);
 
 /** Whether an open @p sensor has an owner (module `torpor_sensor_private`) */
 bool torpor_sensor_has_owner(const torpor_sensor_t *sensor);

@@ -51,7 +51,7 @@ typedef struct {
 } torpor_failover_t;
 
 /** A @ref torpor_coap_client_t::exchange, whose context is a @ref torpor_failover_t */
-int torpor_failover_exchange(void *failover, const torpor_coap_t *request, torpor_coap_t *response);
+int torpor_failover_exchange(void *context, const torpor_coap_t *request, torpor_coap_t *response);
 
 #if defined(RIOT_VERSION) || defined(DOXYGEN)
 
