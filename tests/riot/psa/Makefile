@@ -9,6 +9,9 @@ USEMODULE += $(ALGORITHM:%=torpor_sign_%)
 USEMODULE += shell shell_cmd_torpor_sensor
 USEMODULE += torpor_flash torpor_native_sock torpor_sensor torpor_sensor_private torpor_sign_psa
 
+# Room for an owner, whose line arrives at once
+CFLAGS += -DSTDIO_RX_BUFSIZE=256
+
 # With this, element.c holds the keys.
 ifeq (1,$(ELEMENT))
   USEMODULE += psa_secure_element
