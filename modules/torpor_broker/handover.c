@@ -13,12 +13,10 @@
 /* The saved Observe value is rounded down to a step, and the next broker starts two steps on. */
 #  define OBSERVE_STEP (UINT32_C(1) << 20)
 
-/* A session or a security context ends with its broker, and a zone means nothing on another machine. */
-static bool _carries_on(const torpor_broker_t *broker, const torpor_broker_observer_t *observer,
-                        const void *link)
+/* A session ends with its broker, and a zone means nothing on another machine. */
+static bool _carries_on(const torpor_broker_observer_t *observer, const void *link)
 {
-    return link && observer->link == link && observer->bare && observer->endpoint.zone == 0 &&
-           !broker->config->security;
+    return link && observer->link == link && observer->bare && observer->endpoint.zone == 0;
 }
 
 void torpor_broker_save_observers(const torpor_broker_t *broker, const void *link,
@@ -31,7 +29,7 @@ void torpor_broker_save_observers(const torpor_broker_t *broker, const void *lin
         const torpor_broker_observer_t *observer = observer_at(broker, i);
         bool log = observer->slot == NO_SLOT;
 
-        if (observer->check_every > 0 && _carries_on(broker, observer, link)) {
+        if (observer->check_every > 0 && _carries_on(observer, link)) {
             torpor_cbor_put_bytes(writer, observer->endpoint.address,
                                   sizeof(observer->endpoint.address));
             torpor_cbor_put_int(writer, observer->endpoint.port);
@@ -101,7 +99,7 @@ void torpor_broker_dismiss(torpor_broker_t *broker, const void *link)
     for (torpor_index_t i = 1; i <= broker->observers_end; i++) {
         torpor_broker_observer_t *observer = observer_at(broker, i);
 
-        if (observer->check_every > 0 && !_carries_on(broker, observer, link)) {
+        if (observer->check_every > 0 && !_carries_on(observer, link)) {
             torpor_coap_t message = { .code = TORPOR_COAP_UNAVAILABLE };
             torpor_coap_add_uint(&message, TORPOR_COAP_MAX_AGE, 1);
             torpor_observer_send(broker, observer, &message);

@@ -2,7 +2,7 @@
  * SPDX-License-Identifier: MIT
  */
 
-/* The way in: CoAP's message layer, duplicates, and the security layer. */
+/* The way in: CoAP's message layer and duplicates. */
 
 #include <string.h>
 
@@ -40,7 +40,6 @@ static torpor_shelf_key_t _answer_key(const call_t *call)
 static outcome_t _handle(torpor_broker_t *broker, torpor_broker_peer_t peer,
                          const torpor_coap_t *outer, torpor_coap_t *response, bool bare)
 {
-    const torpor_coap_security_t *security = broker->config->security;
     bool once = outer->numbered && !_only_reads(outer);
     torpor_coap_t request = *outer;
     call_t call;
@@ -56,28 +55,20 @@ static outcome_t _handle(torpor_broker_t *broker, torpor_broker_peer_t peer,
     if (once && torpor_shelf_recall(&broker->answers, &key, response, now_seconds(broker))) {
         return RESPOND;
     }
-    if (security &&
-        security->unprotect(security->context, &peer.endpoint, &request, &peer.principal) < 0) {
-        *response = request;
-        response->numbered = response->confirmable = false;
-        return RESPOND;
-    }
     torpor_request_answer(&call, &request);
 
-    /* A held request runs again, which a change or a security layer's replay window would not bear. */
-    bool may_hold = bare && _only_reads(outer) && request.code == outer->code && !peer.principal &&
+    /* A held request runs again, which a change would not bear. */
+    bool may_hold = bare && _only_reads(outer) && !peer.principal &&
                     !torpor_coap_get(outer, TORPOR_COAP_BLOCK1, 0).data;
     if (call.exchange.deferred ||
         (call.doubted && may_hold && torpor_proof_start(broker, &peer, outer))) {
         return STAY_SILENT;
     }
-    if (torpor_coap_suppresses(&request, response->code) ||
-        (security && security->protect(security->context, &peer.endpoint, response) < 0)) {
+    if (torpor_coap_suppresses(&request, response->code)) {
         return ONLY_ACKNOWLEDGE;
     }
     /* A refusal has changed nothing, and anyone could fill the shelf with refusals. */
-    if (once && response->code < TORPOR_COAP_BAD_REQUEST &&
-        (!call.repeatable || request.code != outer->code)) {
+    if (once && response->code < TORPOR_COAP_BAD_REQUEST && !call.repeatable) {
         torpor_shelf_keep(&broker->answers, &key, response,
                           now_seconds(broker) + EXCHANGE_LIFETIME);
     }

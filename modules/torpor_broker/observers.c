@@ -123,13 +123,8 @@ bool torpor_observers_replace(torpor_broker_t *broker, const torpor_broker_obser
 void torpor_observer_send(torpor_broker_t *broker, torpor_broker_observer_t *observer,
                           torpor_coap_t *message)
 {
-    const torpor_coap_security_t *security = broker->config->security;
-
     message->token_len = observer->token_len;
     memcpy(message->token, observer->token, observer->token_len);
-    if (security && security->protect(security->context, &observer->endpoint, message) < 0) {
-        return;
-    }
     torpor_broker_send(broker, &observer->endpoint, observer->link, message);
     observer->last_id = message->id;
     if (message->confirmable && observer->bare) {

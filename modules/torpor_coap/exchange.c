@@ -52,18 +52,3 @@ int torpor_coap_pending_take(torpor_coap_pending_t *pending, const torpor_coap_t
     }
     return -EINPROGRESS;
 }
-
-int torpor_coap_secured_exchange(void *secured, const torpor_coap_t *request,
-                                 torpor_coap_t *response)
-{
-    const torpor_coap_client_t *client = &((torpor_coap_secured_t *)secured)->client;
-    const torpor_coap_security_t *security = &((torpor_coap_secured_t *)secured)->security;
-    torpor_coap_t outer = *request;
-    const char *principal;
-    int result = security->protect(security->context, NULL, &outer);
-
-    result = result < 0 ? result : client->exchange(client->context, &outer, response);
-    return result < 0 || !response ?
-               result :
-               security->unprotect(security->context, NULL, response, &principal);
-}

@@ -177,9 +177,8 @@ typedef struct {
     void (*hold)(void *context, void *link, bool held);
     /** Optional: something for the log; @p identity may be NULL */
     void (*report)(void *context, const uint8_t *identity, const char *what, bool error);
-    void *context;                          /**< passed to these four */
-    torpor_broker_service_t service;        /**< optional: further resources */
-    const torpor_coap_security_t *security; /**< optional: protects requests and their answers */
+    void *context;                   /**< passed to these four */
+    torpor_broker_service_t service; /**< optional: further resources */
     uint8_t *
         shelf; /**< optional: a quarter for answers to repeat, the rest for transfers and envelopes */
     size_t shelf_size; /**< bytes in shelf */

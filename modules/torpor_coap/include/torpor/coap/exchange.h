@@ -29,28 +29,6 @@ typedef struct {
     bool acknowledged;   /**< the response will come separately */
 } torpor_coap_pending_t;
 
-/**
- * @brief   A security layer such as OSCORE, between the message layer and block-wise transfer
- *
- * Both calls rewrite @p message in place and keep its type, ID and token. It may then point into
- * the layer's buffer for that direction. They return 0, also for a message that the layer leaves in
- * the clear, or a negative errno. On a client, @p peer is NULL.
- */
-typedef struct {
-    /** Called once for each message, however often it is sent. After an error it is not sent. */
-    int (*protect)(void *context, const torpor_endpoint_t *peer, torpor_coap_t *message);
-    /** May name who sent @p message. To refuse a request, turn it into the response and fail. */
-    int (*unprotect)(void *context, const torpor_endpoint_t *peer, torpor_coap_t *message,
-                     const char **principal);
-    void *context; /**< passed to both */
-} torpor_coap_security_t;
-
-/** A client under a security layer */
-typedef struct {
-    torpor_coap_client_t client;     /**< carries the protected messages */
-    torpor_coap_security_t security; /**< protects them */
-} torpor_coap_secured_t;
-
 /** The type of @p message, as its header gives it */
 static inline uint8_t torpor_coap_type(const torpor_coap_t *message)
 {
@@ -86,10 +64,6 @@ int32_t torpor_coap_pending_poll(torpor_coap_pending_t *pending, uint32_t now);
  */
 int torpor_coap_pending_take(torpor_coap_pending_t *pending, const torpor_coap_t *request,
                              const torpor_coap_t *message, uint32_t limit);
-
-/** A @ref torpor_coap_client_t::exchange, whose context is a @ref torpor_coap_secured_t */
-int torpor_coap_secured_exchange(void *secured, const torpor_coap_t *request,
-                                 torpor_coap_t *response);
 
 #ifdef __cplusplus
 }
