@@ -80,3 +80,9 @@ int torpor_peer_resynchronise(torpor_fresh_peer_t *peer, uint64_t number)
     }
     return result;
 }
+
+void torpor_peer_rewind(torpor_fresh_peer_t *peer, uint64_t number)
+{
+    peer->covered = (uint16_t)(peer->highest - number);
+    peer->highest = number;
+}

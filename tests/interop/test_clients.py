@@ -34,9 +34,13 @@ def aiocoap():
     return [sys.executable, HERE / "reader.py"]
 
 
-def californium():
+def install_jars(mark, artifacts):
     copy = "mvn -q -B dependency:copy -DoutputDirectory=. -Dartifact="
-    install("californium", *(copy + artifact for artifact in CALIFORNIUM))
+    install(mark, *(copy + artifact for artifact in artifacts))
+
+
+def californium():
+    install_jars("californium", CALIFORNIUM)
     return ["java", "-cp", INSTALLED / "*", HERE / "Reader.java"]
 
 

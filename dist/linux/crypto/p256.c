@@ -94,6 +94,27 @@ bool torpor_p256_on_curve(const uint8_t point[64])
     return end(&work, begin(&work) && read_point(&work, point));
 }
 
+/* Version 2.28 reads no compressed points. As p is 3 modulo 4, a root is a power of (p + 1) / 4. */
+void torpor_p256_complete(uint8_t point[64])
+{
+    work_t work;
+    mbedtls_mpi *x = &work.secret;
+    mbedtls_mpi *square = &work.r;
+    mbedtls_mpi *exponent = &work.s;
+    const mbedtls_mpi *p = &work.group.P;
+
+    if (!end(&work, begin(&work) && read_number(x, point) && !mbedtls_mpi_mul_mpi(square, x, x) &&
+                        !mbedtls_mpi_sub_int(square, square, 3) &&
+                        !mbedtls_mpi_mul_mpi(square, square, x) &&
+                        !mbedtls_mpi_add_mpi(square, square, &work.group.B) &&
+                        !mbedtls_mpi_mod_mpi(square, square, p) &&
+                        !mbedtls_mpi_add_int(exponent, p, 1) && !mbedtls_mpi_shift_r(exponent, 2) &&
+                        !mbedtls_mpi_exp_mod(x, square, exponent, p, NULL) &&
+                        write_number(point + SIZE, x))) {
+        memset(point + SIZE, 0, SIZE);
+    }
+}
+
 bool torpor_p256_shared(uint8_t shared[32], const uint8_t secret[32], const uint8_t point[64])
 {
     work_t work;

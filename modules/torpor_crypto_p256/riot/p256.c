@@ -91,6 +91,15 @@ bool torpor_p256_on_curve(const uint8_t point[64])
     return uECC_valid_public_key(point, uECC_secp256r1());
 }
 
+#if uECC_SUPPORT_COMPRESSED_POINT
+void torpor_p256_complete(uint8_t point[64])
+{
+    uint8_t compressed[1 + TORPOR_COORDINATE_SIZE] = { 0x02 };
+    memcpy(compressed + 1, point, TORPOR_COORDINATE_SIZE);
+    uECC_decompress(compressed, point, uECC_secp256r1());
+}
+#endif
+
 bool torpor_p256_shared(uint8_t shared[32], const uint8_t secret[32], const uint8_t point[64])
 {
     supply_t supply = { .is_nonce = false };

@@ -8,7 +8,7 @@ import click
 from torpor.errors import Refused
 from torpor.parameters import EXISTING_FILE, FILE, duration_option, second_address_option
 from torpor.signed.kit import Kit
-from torpor.site import files
+from torpor.site import files, object_security
 from torpor.site.allow import AllowFile, editing
 from torpor.site.controller import read_cose_key
 from torpor.site.identity import parse_identity
@@ -74,6 +74,7 @@ def _record(identity: str, label: Label, sheet: Path | None, allow: Path | None)
     metavar="LIST",
     help="Give it its proof of being in the kit of these devices, all provisioned before.",
 )
+@object_security.options
 @click.option("--reset", is_flag=True, help="First erase its key, and with it its identity.")
 @click.option("--seed/--no-seed", default=True, help="Give it 32 random bytes.  [default: seed]")
 @click.option("--baud", type=click.IntRange(1), help="[default: tries those of RIOT's boards]")
@@ -89,6 +90,10 @@ def command(
     controller: Path | None,
     owner: str | None,
     members: Path | None,
+    edhoc: Path | None,
+    oscore: Path | None,
+    peers: tuple[str, ...],
+    server: str | None,
     reset: bool,
     seed: bool,
     baud: int | None,
@@ -101,6 +106,7 @@ def command(
     \b
     Example:
       torpor provision /dev/ttyACM0 --controller controller.pub --list sensors.csv --name Cellar
+      torpor provision /dev/ttyACM0 --edhoc keys/door.diag
     """
     if (name or location) and not (sheet or allow):
         raise click.UsageError("--name and --location need --list or --allow")
@@ -124,8 +130,13 @@ def command(
         _extended(sheet, ANY_IDENTITY, label)
     if allow:
         AllowFile(allow)
+    plan = object_security.Plan.of(edhoc, oscore, peers, server)
 
     with open_shell(port, baud, timeout) as shell:
+        # A device with OSCORE need not be a sensor.
+        if plan and not (sheet or allow or kit or settings.keys() - {"seed"}):
+            plan.apply(shell, settings.get("seed"))
+            return
         if shell.is_blank:
             settings.pop("reset", None)
         if kit:
@@ -139,6 +150,8 @@ def command(
         click.echo(identity)
         if kit:
             say(f"it is a member of kit {kit.identity}")
+        if plan:
+            plan.apply(shell, None)
         # A blank sensor can be asked again until it is told that all is done.
         _record(identity, label, sheet, allow)
         shell.finish()

@@ -30,6 +30,7 @@ OWNERS = {
     range(0x0600, 0x0700): "DTLS",
     range(0x0700, 0x0800): "TCP",
     range(0x0800, 0x0900): "broker",
+    range(0x0A00, 0x0B00): "OSCORE and EDHOC",
     range(0x0C00, 0x0D00): "reader's key",
     range(0x1000, 0x2000): "subscriber",
     range(0x2000, 0x6000): "broker's table",

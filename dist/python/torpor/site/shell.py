@@ -60,20 +60,30 @@ class Shell:
             raise Unreachable("the device's answer to `torpor id` is not an identity")
         return identity
 
+    def run(self, command: str, arguments: str = "") -> str:
+        """What another command printed before its `ok`."""
+        match = self._send(command, arguments)
+        return match.string[: match.start()].decode(errors="replace")
+
     def _ask(self, what: str, value: bytes = b"") -> str:
-        line = f"torpor {what} {value.hex()}".strip().encode() + b"\n"
+        return printable(
+            self._send(f"torpor {what}", value.hex())[1].decode(errors="replace").strip()
+        )
+
+    def _send(self, command: str, arguments: str) -> re.Match[bytes]:
+        line = f"{command} {arguments}".strip().encode() + b"\n"
         for at in range(0, len(line), CHUNK):
             self._port.write(line[at : at + CHUNK])
             time.sleep(CHUNK_SECONDS)
         match = self._read_until(ANSWER, self._timeout)
         if not match:
-            raise Unreachable(f"no answer to `torpor {what}` on {self._port.name}")
+            raise Unreachable(f"no answer to `{command}` on {self._port.name}")
         answer = printable(match[1].decode(errors="replace").strip())
         if answer.startswith(("error: ", "shell: ")):
             cause = answer.partition(": ")[2]
-            cause = cause.replace(value.hex(), "...") if value else cause  # a seed is secret
-            raise Refused(f"the device refuses `torpor {what}`: {cause}")
-        return answer
+            cause = cause.replace(arguments, "...") if arguments[1:] else cause  # a seed is secret
+            raise Refused(f"the device refuses `{command}`: {cause}")
+        return match
 
     def _read_until(self, pattern: re.Pattern[bytes], seconds: float) -> re.Match[bytes] | None:
         deadline = time.monotonic() + seconds

@@ -39,6 +39,8 @@ bool torpor_ed25519_verify(const uint8_t signature[64], const uint8_t public_key
 bool torpor_p256_public(uint8_t public_key[64], const uint8_t secret[32]);
 /** Whether both coordinates are below p and satisfy the curve's equation */
 bool torpor_p256_on_curve(const uint8_t point[64]);
+/** Give @p point, whose x is set, one of its two y. For a wrong x it ends up off the curve. */
+void torpor_p256_complete(uint8_t point[64]);
 /** The x of a valid @p secret times a valid @p point; false on failure */
 bool torpor_p256_shared(uint8_t shared[32], const uint8_t secret[32], const uint8_t point[64]);
 /** Sign with the nonce of RFC 6979; false on failure */

@@ -86,6 +86,15 @@ int torpor_peer_accept(torpor_fresh_peer_t *peer, uint64_t number);
  */
 int torpor_peer_resynchronise(torpor_fresh_peer_t *peer, uint64_t number);
 
+/**
+ * @brief   Take back the numbers above @p number that the reserve refuses after a reboot
+ *
+ * For a peer that proved its present number by answering a challenge of this boot.
+ *
+ * @pre     Nothing was accepted since opening, and @p number lies within the reserve
+ */
+void torpor_peer_rewind(torpor_fresh_peer_t *peer, uint64_t number);
+
 #ifdef __cplusplus
 }
 #endif

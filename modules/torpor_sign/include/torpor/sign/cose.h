@@ -53,6 +53,7 @@ enum {
     TORPOR_TYPE_GRANT,           /**< gives topics' keys to a reader */
     TORPOR_TYPE_PRIVATE_READING, /**< a reading whose values are encrypted */
     TORPOR_TYPE_PRIVATE_BATCH,   /**< several of them */
+    TORPOR_TYPE_VOUCHER = 16,    /**< a key vouches for an EDHOC credential */
 };
 
 /** Torpor's members of the protected header */

@@ -22,6 +22,7 @@
 #define TORPOR_KEYS_TCP                0x0700u /**< TCP */
 #define TORPOR_KEYS_BROKER             0x0800u /**< the broker's own state */
 #define TORPOR_KEYS_UPDATE             0x0900u /**< firmware update */
+#define TORPOR_KEYS_OSCORE             0x0a00u /**< OSCORE and EDHOC */
 #define TORPOR_KEYS_READER             0x0c00u /**< a reader of private topics */
 #define TORPOR_KEYS_SUBSCRIBER         0x1000u /**< the subscriber */
 #define TORPOR_KEYS_SUBSCRIBER_LAST    0x1fffu /**< its last key */
