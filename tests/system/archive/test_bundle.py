@@ -22,7 +22,7 @@ COLD_ROOM += ["--until", "2024-01-09"]
 
 def bundle(torpor, *flags, code=0):
     """Also unpacks it, into the folder `room`."""
-    result = torpor("archive", "bundle", "site.db", "room.zip", *flags, code=code)
+    result = torpor("archive", "bundle", "site.db", "room.zip", "--force", *flags, code=code)
     shutil.unpack_archive("room.zip", "room")
     return result
 
@@ -80,14 +80,21 @@ def test_a_bundle_holds_one_room_and_verifies_alone(either_database, site, torpo
     for path in Path().glob("[as]*.*"):
         path.unlink()
     lines = [
-        f"gap: {site.cold.identity} is missing 1 number, #6",
+        f"gap: {site.cold.identity} is missing 1 number, #6  (=Shelf)",
         "8 readings of 2 sensors verified, 1 gap",
     ]
     assert verify(torpor, source="room").splitlines() == lines
     assert verify(torpor, source="room.zip").splitlines() == [made.stdout.strip(), *lines]
     assert export(torpor, "--timezone", "Europe/Berlin", source="room.zip") == exported
     Path("known").write_text(site.cold.identity)
-    assert verify(torpor, "--trust", "known", source="room.zip", code=1).count("not listed") == 3
+    assert verify(torpor, "--trust", "known", source="room.zip", code=1).splitlines() == [
+        f"{site.moved.identity}  refused: 3 objects, not listed in known  (Probe)",
+        made.stdout.strip(),
+        lines[0],
+        "5 readings of 1 sensor verified, 3 objects refused, 1 gap",
+    ]
+    rewrite("readings.csv", lambda rows: [row.replace(",103,", ",3,") for row in rows])
+    assert "not '103'" in verify(torpor, "--trust", "known", source="room", code=1)
 
 
 def test_every_edit_is_named(site, torpor):
@@ -143,6 +150,13 @@ def test_a_reading_removed_with_every_trace_still_leaves_a_gap(daily, torpor):
 
 def test_what_is_no_whole_bundle_is_named(daily, torpor):
     bundle(torpor)
+    assert "--force" in torpor("archive", "bundle", "site.db", "room.zip", code=2).stderr
+    Path("room/.DS_Store").touch()
+    shutil.make_archive("again", "zip", base_dir="room")
+    assert "5 readings of 1 sensor verified" in verify(torpor, source="again.zip")
+    with zipfile.ZipFile("again.zip", "a") as packed:
+        packed.writestr("readings.csv", "all fine")
+    assert "readings.csv  added" in verify(torpor, source="again.zip", code=1)
     Path("cut.zip").write_bytes(Path("room.zip").read_bytes()[:-30])
     assert "damaged" in torpor("archive", "verify", "cut.zip", code=2).stderr
     for content, cause in (("[" * 100_000, "malformed JSON"), ("{}", "not the manifest")):
@@ -194,10 +208,15 @@ def test_a_replaced_sensor_has_one_history(mock, torpor):
     torpor("replace", "Shelf", new.identity, "--allow", "allow", "--since", "2024-01-04")
     shelf = ["--allow", "allow", "--sensor", "Shelf"]
     assert values(export(torpor, *shelf)) == [1, 3, 4, 5]
-    bundle(torpor, *shelf)
+    record(torpor, mock, "--trust", "allow")
+    bundle(torpor, *shelf, "--timezone", "Asia/Tokyo")
+    assert "is revoked since 2024-01-04T09:00:00+09:00" in text("summary.txt")
     assert f"replaces {old.identity}" in text("summary.txt")
     assert values(export(torpor, source="room.zip")) == [1, 3, 4, 5]
     assert "verified, 0 gaps" in verify(torpor, source="room.zip")
+    Path("labels").write_text(new.identity)
+    found = verify(torpor, "--trust", "labels", source="room.zip", code=1)
+    assert f"{new.identity} has replaced it" in found and "edited" not in found
 
     bundle(torpor, *shelf, "--since", "2024-01-04")
     assert old.identity not in text("manifest.json")

@@ -34,8 +34,8 @@ class Findings:
         self._report = report
         self._keyring = keyring
 
-    def refuse(self, line: str) -> None:
-        self.refused += 1
+    def refuse(self, line: str, objects: int = 1) -> None:
+        self.refused += objects
         self._report(line)
 
     def _note_if_locked(self, row: Row, content: Content) -> None:

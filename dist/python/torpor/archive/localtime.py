@@ -9,6 +9,7 @@ from torpor.text import MOMENT, parse_moment, timestamp
 
 LOCAL = "local"
 WITH_OFFSET = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d[+-]\d\d:\d\d(:\d\d)?", re.ASCII)
+IN_UTC = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ", re.ASCII)
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +26,17 @@ class Zone:
             return moment.astimezone(self.info).isoformat()
         except (OverflowError, ValueError):  # past the year 9999
             return timestamp(seconds)
+
+    def restamp(self, text: str) -> str:
+        """The same text with its UTC times in this zone."""
+
+        def convert(match: re.Match[str]) -> str:
+            try:
+                return self.stamp(parse_moment(match[0]))
+            except (OverflowError, ValueError):
+                return match[0]
+
+        return IN_UTC.sub(convert, text)
 
     def moment(self, text: str) -> float:
         """A time without an offset is in this zone."""

@@ -2,10 +2,11 @@
 
 import functools
 import math
+import re
 import socket
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -96,6 +97,17 @@ def _show(line: str) -> None:
     click.echo(printable(line))
 
 
+def _show_named(name_of: Callable[[str], str]) -> Callable[[str], None]:
+    """Ends a line with the name of the sensor that it is about."""
+
+    def show(line: str) -> None:
+        identity = re.search(r"\b[0-9a-f]{32}\b", line)
+        name = name_of(identity[0]) if identity else ""
+        _show(f"{line}  ({name})" if name else line)
+
+    return show
+
+
 def _verdict(found: Findings, count: int) -> str:
     return (
         f"{counted(count, 'reading')} of {counted(found.sensors, 'sensor')} verified, "
@@ -169,18 +181,23 @@ def verify(archive: Location, trust: Path | None) -> None:
       torpor archive verify site.db
     """
     roster = Roster(trust, strict=trust is not None)
+    stated: dict[str, str] = {}
+    show = _show_named(lambda identity: roster.label(identity).name or stated.get(identity, ""))
     found: Findings
     if isinstance(archive, Path) and is_bundle(archive):
         with open_bundle(archive) as packed:
-            found = examination = Examination(packed, roster, _show)
+            found = examination = Examination(packed, roster, show)
+            stated |= examination.manifest.names
             edits, count = differences(packed, examination), examination.count
         if archive.is_file():
             _show(f"SHA-256 {digest_of(archive)}")
     else:
         with open_archive(archive, read_only=True) as db:
-            found = audit = Audit(Inventory(db), Scope(roster), _show, view=True)
+            found = audit = Audit(Inventory(db), Scope(roster), show, view=True)
             edits, count = [], sum(1 for _ in audit.readings())
-    for line in (*found.lines, *edits):
+    for line in found.lines:
+        show(line)
+    for line in edits:
         _show(line)
     _show(_verdict(found, count) + ", but the bundle was edited" * bool(edits))
     if found.failed or edits:
@@ -237,8 +254,9 @@ def export(archive: Location, form: str, scope: Scope, zone: Zone, keyring: Keyr
 @command.command()
 @click.argument("archive", type=EXISTING_ARCHIVE)
 @click.argument("path", metavar="FILE", type=FILE)
+@click.option("--force", is_flag=True, help="Overwrite FILE if it is a bundle already.")
 @scope_options
-def bundle(archive: Location, path: Path, scope: Scope, zone: Zone) -> None:
+def bundle(archive: Location, path: Path, force: bool, scope: Scope, zone: Zone) -> None:
     """Write one place and period to a ZIP file that an auditor can verify alone.
 
     It holds a table, a summary of what is missing, and the signed originals with their keys. It
@@ -253,6 +271,8 @@ def bundle(archive: Location, path: Path, scope: Scope, zone: Zone) -> None:
     scope.roster.check_selectors(scope.sensors)
     if path.exists() and not is_bundle(path):
         raise Unusable(f"{path} exists and is no bundle, so it is not replaced")
+    if path.exists() and not force:
+        raise Unusable(f"{path} exists; choose another name, or give --force to overwrite it")
     if not path.parent.is_dir():
         raise Unusable(f"there is no folder {path.parent}")
     with open_archive(archive, read_only=True) as db:

@@ -47,20 +47,37 @@ def digest_of(path: Path) -> str:
     return digest.hexdigest()
 
 
+def _folder_in(names: list[str]) -> str:
+    """Someone may have unpacked the bundle, and packed its folder again."""
+    found = [name for name in names if name.rpartition("/")[2] == MANIFEST]
+    return found[0].removesuffix(MANIFEST) if len(found) == 1 else ""
+
+
+def _is_litter(name: str) -> bool:
+    """What a file manager adds when it packs a folder."""
+    return name.endswith("/") or name.rpartition("/")[2].startswith(".")
+
+
 class Container:
     def __init__(self, source: Path | zipfile.ZipFile) -> None:
         self._source = source
+        self._folder = ""
         if isinstance(source, Path):
             # File managers leave hidden files in every folder that they show.
             found = (path for path in source.iterdir() if not path.name.startswith("."))
             self._sizes = [(path.name, path.stat().st_size) for path in found]
         else:
-            self._sizes = [(member.filename, member.file_size) for member in source.infolist()]
+            self._folder = _folder_in(source.namelist())
+            members = (
+                m for m in source.infolist() if not (self._folder and _is_litter(m.filename))
+            )
+            self._sizes = [(member.filename, member.file_size) for member in members]
 
     @property
     def strangers(self) -> list[str]:
         """Files that nothing vouches for, and second ones of the same name."""
-        return sorted(Counter(name for name, _ in self._sizes) - Counter(list(SIZES_MAX)))
+        own = Counter(self._folder + name for name in SIZES_MAX)
+        return sorted(Counter(name for name, _ in self._sizes) - own)
 
     def manifest(self) -> Manifest:
         with self._open(MANIFEST) as file, naming(Path(MANIFEST)):
@@ -74,7 +91,7 @@ class Container:
                 yield line
 
     def _open(self, name: str) -> IO[bytes]:
-        size = dict(self._sizes).get(name)
+        size = dict(self._sizes).get(self._folder + name)
         if size is None:
             raise Unusable(f"not a whole bundle: {name} is missing")
         check_size(name, size)
@@ -82,7 +99,7 @@ class Container:
         if isinstance(source, Path):
             return (source / name).open("rb")
         try:
-            return source.open(name)
+            return source.open(self._folder + name)
         except RuntimeError:
             raise Unusable(f"{name} is encrypted or oddly compressed; unpack it first") from None
 

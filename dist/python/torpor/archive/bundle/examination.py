@@ -1,6 +1,5 @@
 """Works out from a bundle's originals alone what its table and its summary must say."""
 
-import itertools
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -31,6 +30,15 @@ class Tally:
     topics: dict[str, list[int | None]] = field(default_factory=lambda: defaultdict(list))
     counts: Counter[str] = field(default_factory=Counter)
     gaps: list[range] = field(default_factory=list)
+    distrusted: Counter[str] = field(default_factory=Counter)  # objects, by the examiner's cause
+
+    @property
+    def held(self) -> int:
+        return sum(map(len, self.topics.values()))
+
+    @property
+    def accepted(self) -> int:
+        return self.held - self.counts["distrusted"]
 
     def count(self, reading: Reading) -> None:
         self.topics[reading.topic.name].append(reading.time)
@@ -41,7 +49,11 @@ class Tally:
 
 
 class Examination(Findings):
-    """`roster` is the examiner's own, and `keys` decrypt the readings that it lets out."""
+    """`keys` decrypt the readings that it lets out.
+
+    `roster` is the examiner's own. The maker could not know it, so readings that only the roster
+    refuses are counted as refused, and still let out for the table and the summary.
+    """
 
     def __init__(
         self,
@@ -59,11 +71,11 @@ class Examination(Findings):
         self.tallies = {identity: Tally() for identity in self.manifest.sensors}
         self._bundle = bundle
         self._roster = roster
+        self._no_roster = Roster()
 
     @property
     def count(self) -> int:
-        topics = itertools.chain.from_iterable(t.topics.values() for t in self.tallies.values())
-        return sum(map(len, topics))
+        return sum(tally.accepted for tally in self.tallies.values())
 
     def readings(self) -> Iterator[Reading]:
         progress = Progress("object", sum(s.objects for s in self.manifest.sensors.values()))
@@ -97,7 +109,12 @@ class Examination(Findings):
         readings = list(filter(self.manifest.has_reading, fresh))
         if content.samples and not readings:
             raise Refused("it has no reading of the bundle's period, place and topics")
-        trust = row.trust(content, self._roster, sensor.trust_ended)
+        trust = row.trust(content, self._no_roster, sensor.trust_ended)
+        try:
+            trust = row.trust(content, self._roster, None)
+        except Refused as error:
+            tally.distrusted[error.message] += 1
+            tally.counts["distrusted"] += len(readings)
         self._note_if_locked(row, content)
         tally.counts["left out"] += len(fresh) - len(readings)
         for reading in readings:
@@ -106,7 +123,11 @@ class Examination(Findings):
 
     def _conclude(self, identity: str, tally: Tally) -> None:
         sensor, numbers = self.manifest.sensors[identity], tally.past.numbers
-        self.sensors += bool(tally.topics)
+        self.sensors += bool(tally.accepted)
+        for cause, count in tally.distrusted.items():
+            heirs = (i for i, other in self.manifest.sensors.items() if other.replaces == identity)
+            remark = "".join(f"; {heir} has replaced it, says the maker" for heir in heirs)
+            self.refuse(f"{identity}  refused: {counted(count, 'object')}, {cause}{remark}", count)
         if tally.objects != sensor.objects:
             self.missing.append(
                 f"missing: the manifest counts {counted(sensor.objects, 'object')} of {identity}, "

@@ -41,6 +41,11 @@ class Manifest:
     notes: list[str] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)  # what the archive refused or lacked
 
+    @property
+    def names(self) -> dict[str, str]:
+        """Each sensor's last name in the period."""
+        return {i: sensor.stays[-1][1].name for i, sensor in self.sensors.items() if sensor.stays}
+
     def label(self, identity: str, at: float | None) -> Label:
         return self._stay(identity, at) or NO_LABEL
 

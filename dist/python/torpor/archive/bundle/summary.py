@@ -32,6 +32,7 @@ Names, places, times of arrival and the archive's remarks are not signed. They a
 def summary_lines(examination: Examination, zone: Zone) -> Iterator[str]:
     """After the examination's last reading."""
     manifest = examination.manifest
+    held = [tally.held for tally in examination.tallies.values() if tally.held]
     lines = [
         "Signed readings",
         "",
@@ -39,15 +40,15 @@ def summary_lines(examination: Examination, zone: Zone) -> Iterator[str]:
         f"Topics: {', '.join(manifest.topics) or 'all'}",
         f"Period: {_span(manifest.period, zone) or 'all'}",
         f"Made: {zone.stamp(manifest.made)}",
-        f"Holds: {counted(examination.count, 'reading')} of "
-        f"{counted(examination.sensors, 'sensor')}, with {counted(len(examination.gaps), 'gap')}",
+        f"Holds: {counted(sum(held), 'reading')} of "
+        f"{counted(len(held), 'sensor')}, with {counted(len(examination.gaps), 'gap')}",
     ]
     for identity, sensor in manifest.sensors.items():
         lines += ["", f"Sensor {identity}"]
         lines += (f"  {line}" for line in _about(sensor, manifest.period, zone))
         lines += (f"  {line}" for line in _found(examination.tallies[identity], zone))
     if remarks := [*manifest.faults, *manifest.notes]:
-        lines += ["", "The archive's remarks", *(f"  {line}" for line in remarks)]
+        lines += ["", "The archive's remarks", *(f"  {zone.restamp(line)}" for line in remarks)]
     yield from map(printable, [*lines, "", *PROOF.splitlines()])
 
 
