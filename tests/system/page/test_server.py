@@ -47,10 +47,21 @@ def gaps(pauses, interval, datum=1):
         ([60, 120, 60, 60, 180, 60], 60, []),
         ([600] * 12, 60, []),  # the interval was longer then
         ([10] * 5 + [600] * 3, 600, []),
+        ([3] * 5 + [10] * 3 + [3] * 5, 3, []),  # and for a while
+        ([60] * 5 + [300] + [600] * 4 + [9 * 3600, 600], 60, [11]),
     ],
 )
 def test_only_an_outage_is_a_gap(pauses, interval, expected):
     assert gaps(pauses, interval) == expected
+
+
+def test_the_last_interval_of_a_replaced_sensor_is_no_gap():
+    seconds = [0, 3, 6, 9, 12, 22, 32, 100, 103, 106, 109]
+    found = dots_of([point(n, 1, PAST + n) for n in seconds], "x", 0, PAST)
+    for dot in found[:7]:
+        dot.predecessor = "old"
+    mark_gaps(found, 0)
+    assert [dot.counter for dot in found if dot.after_gap] == [100]
 
 
 def test_a_door_that_stays_shut_is_no_gap_but_another_unit_is():

@@ -11,6 +11,9 @@ from torpor.subscriber.views import SILENT_INTERVALS, Point
 
 NEIGHBOURS = 4  # on each side, whose spacing tells how often the sensor was sending
 NEIGHBOURS_MIN = 3
+# So many pauses of about one length show an interval. That of a replaced sensor is not on record.
+STEADY_PAUSES, STEADY_PAUSES_IF_REPLACED = 3, 2
+STEADY_RATIO = 1.25
 UNKNOWN_INTERVAL = 60
 DOTS_PER_SLICE = 4
 
@@ -93,13 +96,23 @@ def mark_gaps(dots: Sequence[Dot], interval: int) -> None:
         before, after = dots[index], dots[index + 1]
         if before.value.field != after.value.field:
             after.after_gap = True
-        elif _is_long(pause, interval, after):
+        elif _is_long(pause, interval, after) and not _fits_a_rhythm(pauses, index, after):
             around = pauses[max(0, index - NEIGHBOURS) : index]
             around += pauses[index + 1 : index + 1 + NEIGHBOURS]
             if len(around) >= NEIGHBOURS_MIN:
                 after.after_gap |= pause > SILENT_INTERVALS * statistics.median_low(around)
             else:
                 after.after_gap |= bool(interval)
+
+
+def _fits_a_rhythm(pauses: list[float], index: int, dot: Dot) -> bool:
+    """Whether the pause is in or beside a steady run that explains it, as after a new interval."""
+    count = STEADY_PAUSES_IF_REPLACED if dot.predecessor else STEADY_PAUSES
+    starts = range(max(0, index - count), min(index + 1, len(pauses) - count) + 1)
+    return any(
+        max(run) <= STEADY_RATIO * min(run) and pauses[index] <= SILENT_INTERVALS * min(run)
+        for run in (pauses[start : start + count] for start in starts)
+    )
 
 
 def mark_known_gaps(dots: Sequence[Dot], interval: int, outages: list[tuple[int, int]]) -> None:
