@@ -1,6 +1,7 @@
 """One configuration file names the broker and the site's files for every command."""
 
 import json
+import os
 from pathlib import Path
 
 import click
@@ -121,6 +122,23 @@ def test_the_site_s_secrets_go_only_where_they_belong(tmp_path):
     assert filled_in("watch coaps://other", text + "trust = yes")[1].keys() == {"trust"}
     assert filled_in("enroll list", text + "trust = yes")[1].keys() == {"allow"}
     assert filled_in("watch", text + "[watch]\nkey =\npsk =")[1].keys() == {"allow"}
+
+
+@pytest.mark.parametrize("barred", ["allow", "allow.names"])
+def test_a_whole_command_line_works_for_a_user_who_may_not_read_the_site(
+    mock, torpor, monkeypatch, barred
+):
+    enroll(torpor, Signer(), "Probe", "Cellar")
+    # Modes do not bar root, as which the tests may run.
+    monkeypatch.setattr(os, "access", lambda path, *_, **__: Path(path).name != barred)
+    text = f"broker = {mock.uri}\nallow = ../../allow\n"
+    configure(text)
+    result = torpor("list", mock.uri)
+    assert "you may not read" in result.stderr and "Probe" not in result.stdout
+    if barred == "allow":
+        assert "not readable" in torpor("list", code=2).stderr
+        configure(text + "trust = yes")
+        assert "not readable" in torpor("list", mock.uri, code=2).stderr
 
 
 def test_every_option_of_every_command_is_a_setting():

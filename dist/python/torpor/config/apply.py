@@ -4,14 +4,17 @@ import contextlib
 import ipaddress
 import re
 from collections.abc import Collection, Iterable
+from pathlib import Path
 from typing import Any
 
 import click
 
 from torpor.client.address import Address
-from torpor.config.file import SITE, Section, Setting
+from torpor.config.file import SITE, Section, Setting, is_forbidden
 from torpor.cost.spelling import suggest
 from torpor.errors import Unusable
+from torpor.site.names import names_path
+from torpor.text import say
 
 # These mean the same to every command that has them. Any other belongs in a command's section.
 OF_THE_BROKER = ("psk", "client-cert", "client-key", "ca", "key")
@@ -59,7 +62,10 @@ class Configured:
         own = sections.get(name, {})
         self._check_names(own)
         self._settings = self._of_site(sections.get(SITE, {}), own) | own
+        insists = "allow" in own or any(s.text.lower() not in NO for s in self._filled("trust"))
         self._settle_trust()
+        if not insists:
+            self._spare_forbidden_allow()
 
     def arguments(self) -> list[str]:
         """With the broker and the archive filled in, if they were left out."""
@@ -121,6 +127,17 @@ class Configured:
         if not any(self._options.get(name) in self._given for name in ("trust", "allow")):
             strict = word not in NO and "trust" in self._options
             self._settings["trust" if strict else "allow"] = file if strict else allow or file
+
+    def _spare_forbidden_allow(self) -> None:
+        """A whole command line also serves a user who is barred from the site's files."""
+        option = self._options.get("allow")
+        if not option or option.required or self.arguments() != self._args:
+            return
+        for setting in self._filled("allow"):
+            path = Path(setting.as_path())
+            if barred := next(filter(is_forbidden, (path, names_path(path))), None):
+                say(f"warning: you may not read {barred}, so no name, limit or revocation counts")
+                self._settings.pop("allow", None)
 
     def _filled(self, name: str) -> list[Setting]:
         """An empty value takes back what [site] has set."""

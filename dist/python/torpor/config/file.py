@@ -8,9 +8,11 @@ from pathlib import Path
 
 from torpor.errors import Unusable
 from torpor.site.files import read_text
+from torpor.text import say
 
 SITE = "site"
 NAME = "torpor/torpor.conf"
+MACHINES = Path("/etc") / NAME
 HEADING = re.compile(r"\[([\w\s.-]+)\]\s*([#;].*)?")
 SETTING = re.compile(r"(?:--)?(\w[\w\s-]{0,40}?)\s*[=:]\s*(.*)")
 # Word processors and chat programs curl the quotes.
@@ -41,8 +43,20 @@ Section = dict[str, list[Setting]]
 def default_file() -> Path | None:
     """The user's, or else the machine's."""
     own = Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"))  # noqa: PTH111
-    found = filter(os.path.exists, (own / NAME, Path("/etc") / NAME))
-    return next(found, None)
+    found = next(filter(os.path.exists, (own / NAME, MACHINES)), None)
+    if found == MACHINES and is_forbidden(MACHINES):
+        say(f"warning: you may not read {MACHINES}, so it is not used")
+        return None
+    return found
+
+
+def is_forbidden(path: Path) -> bool:
+    """Whether this user is barred from the file, or from its folder."""
+    try:
+        path.stat()
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return not os.access(path, os.R_OK)
 
 
 def read_sections(path: Path) -> dict[str, Section]:
