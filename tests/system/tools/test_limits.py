@@ -89,7 +89,9 @@ def test_a_doubtful_limit_is_named_and_nothing_is_written(enroll, text, message)
 def test_limits_change_with_the_sheet_and_outlast_one_without_any(enroll):
     enroll(CLEAN)
     enroll(f"identity,name,used for,duration\n{A},Right,ice,2 years\n")
-    enroll(f"identity,max load\n{A},a lot\n", "--no-limits")
+    enroll(f"identity,max load\n{A},200 kg\n", "--no-limits")
+    assert "'max load' sets no limit" in enroll(f"identity,max load,low\n{A},a lot,\n{B},2-3 t,\n")
+    assert "'l8' is not a number" in enroll(f"identity,temp max\n{A},l8\n{B},8\n", code=2)
     assert limits(A, B) == EXPECTED
     said = enroll(f"{HEADER}{A},,,none,,\n{B},,,,,\n")
     assert "were temp max -15 for 90 min and are now none" in said

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -49,6 +49,11 @@ def _quantity(text: str) -> tuple[Decimal, str]:
     if not PLAIN.fullmatch(number):
         raise Unusable(f"{text[:CELL_MAX]!a} is not a number such as -17.5")
     return Decimal(sign + number.replace(",", ".")).normalize(), unit
+
+
+def _reads_as_bound(text: str) -> bool:
+    short = len(text) <= CELL_MAX
+    return text == NONE or (short and bool(QUANTITY.fullmatch(text.translate(MINUS_SIGNS))))
 
 
 def _duration(text: str, heading_unit: str) -> int:
@@ -108,13 +113,29 @@ class LimitColumns:
     def __bool__(self) -> bool:
         return bool(self._columns)
 
+    def unrelated(self, rows: Iterable[list[str]]) -> frozenset[int]:
+        """The columns that only sound like limits, such as a `max load` that holds no number."""
+        timed = {column.field for column in self._columns if column.part == "for" and column.field}
+        doubted = [c for c in self._columns if c.part != "for" and c.field not in timed]
+        # Blank cells lift limits, but not in a column that says of no field.
+        wordy = {""} if self._field_at is None else set()
+        for cells in rows:
+            for column in doubted:
+                if text := _cell(cells, column.at):
+                    wordy.add(column.field)
+                    if _reads_as_bound(text):
+                        doubted = [c for c in doubted if c.field != column.field]
+            if not doubted:
+                break
+        return frozenset(column.at for column in doubted if column.field in wordy)
+
     def check(self) -> None:
         seen = set()
         for column in self._columns:
             if not column.field and column.part != "for" and self._field_at is None:
                 raise Unusable(
                     f"the column {column.heading!a} does not say of what; call it like "
-                    f"`temp {column.part}`, or add a column called field"
+                    f"`temp {column.part}`, add a column called field, or give --no-limits"
                 )
             if (key := (column.field, column.part)) in seen:
                 raise Unusable(f"two columns could be the {' '.join(key).strip()}")

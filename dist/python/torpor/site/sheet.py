@@ -46,6 +46,9 @@ class Layout:
     separator: str
     columns: list[str]
     header_line: int = 0  # 0 without a header
+    unrelated: frozenset[int] = (
+        frozenset()
+    )  # columns that are no limits, in spite of their headings
 
     @cached_property
     def others(self) -> dict[int, str]:
@@ -54,7 +57,7 @@ class Layout:
 
     @cached_property
     def limits(self) -> LimitColumns:
-        return LimitColumns(self.others)
+        return LimitColumns({at: s for at, s in self.others.items() if at not in self.unrelated})
 
 
 @dataclass
@@ -170,11 +173,23 @@ def _check_title(cells: list[str], line: int) -> None:
 def _tell_unused(layout: Layout, *, limits: bool) -> None:
     """A column that was meant as a limit must not be passed over in silence."""
     lacking = " or ".join(column for column in COLUMNS if column not in layout.columns)
-    unused = [item for at, item in layout.others.items() if at not in layout.limits.used]
+    known = layout.limits.used | layout.unrelated
+    unused = [item for at, item in layout.others.items() if at not in known]
     if unused and (lacking or limits):
         shown = ", ".join(ascii(item[:60]) for item in unused[:ERRORS_SHOWN])
         cause = f"no column is called {lacking}; " * bool(lacking)
         say(f"line {layout.header_line}: {cause}not used: {shown}")
+
+
+def _without_unrelated(text: str, layout: Layout) -> Layout:
+    rows = _rows(text, layout.separator, strict=True)
+    body = (
+        row for line, row in rows if line > layout.header_line and not _says_nothing(row, layout)
+    )
+    unrelated = layout.limits.unrelated(body)
+    for at in sorted(unrelated):
+        say(f"the column {layout.others[at]!a} sets no limit, since it holds no plain number")
+    return replace(layout, unrelated=unrelated)
 
 
 def _limited_place(cells: list[str], layout: Layout) -> str:
@@ -276,6 +291,8 @@ def read_whole_sheet(path: Path, encoding: str | None, *, limits: bool) -> Sheet
     text = files.read_text(path, encoding)
     with files.naming(path):
         layout = _layout(text)
+        if limits and layout.limits:
+            layout = _without_unrelated(text, layout)
         sheet = _parse(text, layout, blanks=False, limits=limits)
         if not sheet.sensors and not sheet.place_limits:
             raise Unusable("no identities; expected one a line, or a column called `identity`")
