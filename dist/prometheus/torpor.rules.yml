@@ -87,7 +87,7 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: The broker does not answer the bridge at {{ $labels.instance }}
+          summary: The bridge at {{ $labels.instance }} gets no answer from its broker
 
       - alert: TorporMqttDown
         expr: torpor_mqtt_up == 0 or torpor_mqtt_waiting > 0
@@ -95,7 +95,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: The MQTT server does not take the messages of the bridge at {{ $labels.instance }}
+          summary: The bridge at {{ $labels.instance }} cannot deliver to its MQTT server
 
       - alert: TorporBridgeDown
         expr: up{job="torpor"} == 0 or (absent(torpor_broker_up) unless on () up{job="torpor"} == 0)

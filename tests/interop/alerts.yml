@@ -73,13 +73,13 @@ tests:
         eval_time: 8m
         exp_alerts:
           - exp_labels: {instance: b, severity: critical}
-            exp_annotations: {summary: The broker does not answer the bridge at b}
+            exp_annotations: {summary: The bridge at b gets no answer from its broker}
       - alertname: TorporMqttDown
         eval_time: 8m
         exp_alerts:
           - exp_labels: {instance: b, severity: warning}
             exp_annotations:
-              summary: The MQTT server does not take the messages of the bridge at b
+              summary: The bridge at b cannot deliver to its MQTT server
       - alertname: TorporBridgeDown
         eval_time: 15m
         exp_alerts:

@@ -2,11 +2,13 @@
 
 import csv
 import json
+import socket
 import time
 from pathlib import Path
 
 import pytest
 
+from support.mock_broker import Signer
 from support.pubsub import Broker, Sensor, run
 from torpor.site.roster import Roster
 
@@ -26,7 +28,7 @@ def objects(result):
 
 def test_a_replacement_takes_over_and_the_old_sheet_goes_on_working(torpor):
     enroll(torpor, f"{A},Freezer,Hall,-18\n{B},Spare,Shelf,\n")
-    torpor("replace", "freezer", "Spare", *ALLOW, "--since", "2020-01-01")
+    torpor("replace", "freezer", "Spare", *ALLOW, "--since", "2020-01-01", "--move")
     torpor("replace", A, B, *ALLOW)  # again, as a script may
     enroll(torpor, f"{C},Freezer,,\n")
     assert torpor("replace", "Freezer", C, *ALLOW).stdout == f"{C}\n"
@@ -52,6 +54,7 @@ def test_a_replacement_takes_over_and_the_old_sheet_goes_on_working(torpor):
         (A, D, f"already replaced by {B}"),
         (B, A, "is revoked"),
         (C, B, f"already replaces {A}"),
+        (B, C, "in service as c in no place"),
         (B, "Nobody", "neither an identity nor a name"),
     ],
 )
@@ -75,6 +78,36 @@ def test_a_names_file_that_was_edited_wrongly_is_refused(mock, torpor, members, 
     Path("allow").write_text(A)
     Path("allow.names").write_text(json.dumps({"version": 2, "sensors": {}} | members))
     assert cause in torpor("list", mock.uri, *ALLOW, code=2).stderr
+
+
+def test_reinstating_sends_a_moved_sensor_back(torpor):
+    enroll(torpor, f"{A},Freezer,Hall,-18\n{B},Desk,Office,30\n")
+    assert "no longer Desk in Office" in torpor("replace", A, B, *ALLOW, "--move").stderr
+    torpor("enroll", "-", *ALLOW, "--reinstate", stdin=A)
+    roster = Roster(Path("allow"))
+    assert [roster.label(i).described for i in (A, B)] == ["Freezer in Hall", "Desk in Office"]
+    assert [list(map(str, roster.limits(i))) for i in (A, B)] == [["temp max -18"], []]
+
+
+def test_list_explains_each_alarm_and_warns_when_the_limits_are_lost(mock, torpor):
+    sensor, check = Signer(), ["list", mock.uri, *ALLOW, "--check"]
+    mock.publish(sensor, sensor.reading(1, "9"))
+    torpor("enroll", "-", *ALLOW, stdin=f"identity,temp max,lux max\n{sensor.identity},8,50")
+    state = "out of range: temp 9 Cel is above 8; limit unknown: no current value is called lux"
+    assert state in torpor(*check, code=1).stdout
+    Path("allow.names").unlink()
+    assert "allow.names is missing" in torpor(*check).stderr
+    torpor("enroll", "-", *ALLOW, stdin=sensor.identity)
+    assert torpor(*check).output == ""
+
+
+def test_the_address_behind_a_name_is_told(torpor):
+    with socket.socket(socket.AF_INET6, socket.SOCK_DGRAM) as deaf:
+        deaf.bind(("::", 0))  # holds the port, and once connected takes nothing from others
+        port = deaf.getsockname()[1]
+        deaf.connect(("::1", port))
+        told = torpor("list", f"coap://localhost:{port}", code=3).stderr
+    assert "refused at 127.0.0.1" in told or "refused at ::1" in told
 
 
 def test_reinstating_undoes_a_replacement_and_the_double_name_is_reported(mock, torpor):

@@ -191,7 +191,7 @@ def test_send_says_why_a_command_fails(torpor, spawn, tmp_path):
     flags = ["--broker", broker.uri, "--interval", 0.1, "--confirm-every", 1]
     spawn(program("torpor-sensor"), "--state", sensor.state, *flags)
     torpor("watch", broker.uri, "-C", 1, "-W", 60)
-    assert "unknown name  verified" in torpor(*send, "dance", code=1).stdout
+    assert "not run: unknown name  verified receipt" in torpor(*send, "dance", code=1).stdout
     assert "bad argument" in torpor(*send, "interval", "soon", "--unchecked", code=1).stdout
     assert "limit is 256" in torpor(*send, "dance", "x" * 200, code=2).stderr
     torpor("controller", "--key", "other.pem")

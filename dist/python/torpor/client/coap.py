@@ -2,10 +2,13 @@
 
 import asyncio
 import contextlib
+import errno
 import functools
+import os
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import urlsplit
 
 import aiocoap  # type: ignore[import-untyped]
 
@@ -166,7 +169,8 @@ class Connection:
         try:
             response = request.response.result()
         except (aiocoap.error.Error, OSError) as error:
-            raise Unreachable(f"cannot reach {self.origin}: {error.__cause__ or error}") from None
+            cause = _why_unreachable(self.origin, message.remote, error.__cause__ or error)
+            raise Unreachable(f"cannot reach {self.origin}: {cause}") from None
         self._remote = response.remote
         return request, response
 
@@ -183,6 +187,19 @@ class Connection:
             await failover.first_to_end(jobs, ANSWER_TIMEOUT - SLOW_SECONDS)
         if not response.done():
             raise Unreachable(f"no answer from {self.origin} in {ANSWER_TIMEOUT} s")
+
+
+def _why_unreachable(origin: str, remote: Any, error: BaseException) -> str:
+    """A name may stand for another address than the one that the broker listens on."""
+    if not isinstance(error, ConnectionRefusedError):
+        return str(error)
+    cause, named = os.strerror(errno.ECONNREFUSED), urlsplit(origin)
+    tried = urlsplit(f"//{remote.hostinfo}").hostname
+    if tried != named.hostname:
+        cause += f" at {tried}"
+    if tried != "::1" and named.hostname in ("localhost", "127.0.0.1"):
+        cause += f"; a broker's default address is {named.scheme}://[::1]:{named.port}"
+    return cause
 
 
 def _dismiss(response: "asyncio.Future[Any]") -> None:

@@ -113,6 +113,7 @@ def command(
         raise click.UsageError("give --mqtt, --metrics or both")
     if (states := states or home_assistant) and not url:
         raise click.UsageError("--states and --home-assistant need --mqtt")
+    source.roster.warn_of_missing_names()
     server = Server(url, mqtt_ca, legacy=mqtt_311, client_id=mqtt_client_id) if url else None
     if server and states:
         server.will = availability_topic(prefix)

@@ -2,6 +2,7 @@
 
 import math
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -15,8 +16,23 @@ from torpor.site.sheet import Sheet, read_whole_sheet
 from torpor.text import counted, say
 
 
-def _shown(label: Label) -> str:
-    return f"{label.name or 'unnamed'} in {label.location or 'no place'}"
+def _undo_replacement(old: str, names: Names, since: float | None) -> list[str]:
+    """The old sensor gets its limits back, and the new one the name and place that it had."""
+    if old not in names.replacements:
+        return []
+    last = names.last(old)
+    new, took_over = names.replacements.pop(old)
+    if last in names.limits:
+        names.limits.setdefault(old, names.limits[last])
+    stays = names.earlier.get(new, ())
+    former = next((label for until, label in stays if until == took_over), Label())
+    now = names.label(new)
+    untouched = new == last and now.described == names.label(old).described
+    if not untouched or former.described in (Label().described, now.described):
+        return []
+    names.relabel(new, replace(former, kit=now.kit), since)
+    names.limits.pop(new, None)
+    return [f"{new} is {former.described} again; its own limits come back with its row"]
 
 
 def _follow_replacements(sheet: Sheet, names: Names) -> list[str]:
@@ -97,16 +113,17 @@ def command(
     sheet = read_whole_sheet(path, encoding, limits=not no_limits)
     sensors, members = sheet.sensors, set(sheet.sensors)
     kit = Kit.of(sensors).identity if as_kit else ""
-    with editing(allow) as file:
+    with editing(allow, with_names=True) as file:
         # Rounded up, because the readings' times are whole seconds.
         now = math.ceil(time.time())
         if since is None and not correct:
             since = now
+        changes = []
         if reinstate:
             file.reinstate({*sensors, kit})
             for identity in sensors:
-                file.names.replacements.pop(identity, None)
-        changes = _follow_replacements(sheet, file.names)
+                changes += _undo_replacement(identity, file.names, since)
+        changes += _follow_replacements(sheet, file.names)
         barred = file.revoked & {*sensors, kit}
         for identity in {*sensors, kit} - barred:
             file.names.resume_trust(identity, now - 1)
@@ -119,8 +136,8 @@ def command(
             own_kit = kit if kit and identity in members else known.kit
             label = Label(given.name or known.name, given.location or known.location, own_kit)
             file.names.relabel(identity, label, since)
-            if known != Label() and (before := _shown(known)) != _shown(label):
-                changes.append(f"{identity} was {before} and is now {_shown(label)}")
+            if known != Label() and known.described != label.described:
+                changes.append(f"{identity} was {known.described} and is now {label.described}")
         changes += _set_limits(sheet, file) if sheet.has_limits else []
         changes += file.names.duplicates(filter(file.admits, file.labels))
     for identity in new:

@@ -46,6 +46,18 @@ def _remark(status: Status, current: Current) -> str:
     return f" ({', '.join(words + ['silent'] * current.silent)})" if words else ""
 
 
+def _state(status: Status) -> str:
+    """Each cause follows the state that it explains."""
+    text, separator = "", ""
+    for word in status.states:
+        causes = "; ".join(status.causes_of(word))
+        text += separator + (f"{word}: {causes}" if causes else word)
+        separator = "; " if causes else ", "
+    if pending := "; ".join(status.pending):
+        text += ("; " if status.alarms else ": ") + pending
+    return text
+
+
 def _row(overview: Overview, status: Status) -> list[str]:
     sensor, battery = status.sensor, ""
     label, (lost, unknown) = overview.label(sensor), overview.losses(sensor)
@@ -56,7 +68,6 @@ def _row(overview: Overview, status: Status) -> list[str]:
         elif not battery:
             battery = f"{diagnostic(value.datum)} {value.unit}".rstrip() + _remark(status, current)
     values += [f"{topic} (private)" for topic in status.locked]
-    state, causes = ", ".join(status.states), "; ".join(status.causes)
     intervals = sorted({view.interval for view in sensor.topics.values()} - {0})
     return [
         sensor.identity,
@@ -66,7 +77,7 @@ def _row(overview: Overview, status: Status) -> list[str]:
         _age(status) if sensor.topics else "",
         battery,
         "" if lost is None else str(lost) + "+?" * bool(unknown),
-        f"{state}: {causes}" if causes else state,
+        _state(status),
         ", ".join(map(_interval, intervals)),
         str(sensor.waiting or ""),
     ]
@@ -118,6 +129,7 @@ def command(
     """
     if as_json and as_csv:
         raise click.UsageError("give --json or --csv, not both")
+    source.roster.warn_of_missing_names()
     gc.set_threshold(COLLECT_EVERY)
     with source.pins(pins, "list --quick" if quick else "list") as kept:
         overview = QuietOverview(source, kept)

@@ -13,7 +13,7 @@ from torpor.client.address import Address
 from torpor.client.options import broker_argument
 from torpor.errors import Refused, Unreachable
 from torpor.parameters import Command, duration_option
-from torpor.signed.orders import Receipt
+from torpor.signed.orders import RESULTS, Receipt
 from torpor.signed.parties import ReaderKey
 from torpor.site.roster import Roster
 from torpor.subscriber.formats import describe_privacy
@@ -21,6 +21,9 @@ from torpor.subscriber.group import Group, Outcome
 from torpor.subscriber.options import names_option, pins_option, reader_keys_option
 from torpor.subscriber.pins import Pins, database
 from torpor.text import counted, printable, say
+
+# These meanings do not say by themselves that the command has failed.
+REJECTED = (RESULTS.index("unknown name"), RESULTS.index("bad argument"))
 
 
 def wait_option(default: str) -> Callable[[Command], Command]:
@@ -31,12 +34,14 @@ json_option = click.option("--json", "as_json", is_flag=True, help="The receipt 
 
 
 def _as_line(title: str, receipt: Receipt) -> str:
-    parts = [title, f"command {receipt.command_counter}: {receipt.meaning}"]
+    outcome = "not run: " * (receipt.result in REJECTED) + receipt.meaning
+    parts = [title, f"command {receipt.command_counter}: {outcome}"]
     if receipt.status is not None:
         parts.append(f"status {receipt.status}")
     if receipt.answer:
         parts.append(f"answer {printable(receipt.answer_text)}")
-    return "  ".join([*parts, ", ".join(["verified", *receipt.privacy.words])])
+    verified = "verified" if receipt.result == 0 else "verified receipt"
+    return "  ".join([*parts, ", ".join([verified, *receipt.privacy.words])])
 
 
 def _as_object(identity: str, receipt: Receipt) -> dict[str, object]:

@@ -32,6 +32,15 @@ def _check(file: AllowFile, roster: Roster, old: str, new: str, since: int) -> N
         raise Unusable(f"--since must not be before the last move, at {timestamp(latest)}")
 
 
+def _serves_elsewhere(file: AllowFile, old: str, new: str) -> bool:
+    """On a site that has places, a sensor without one is a spare."""
+    own, wanted = file.names.label(new), file.names.label(old)
+    if not file.admits(new) or (wanted.location and not own.location):
+        return False
+    pairs = ((own.name, wanted.name), (own.location, wanted.location))
+    return any(has and has.casefold() != gets.casefold() for has, gets in pairs)
+
+
 def _hand_over(file: AllowFile, old: str, new: str, since: int) -> None:
     names, known = file.names, file.names.label(new)
     names.replacements[old] = new, since
@@ -55,7 +64,8 @@ def _hand_over(file: AllowFile, old: str, new: str, since: int) -> None:
 @click.option(
     "--since", type=past_moment, metavar="TIME", help="When NEW took over.  [default: now]"
 )
-def command(old_word: str, new_word: str, allow: Path, since: float | None) -> None:
+@click.option("--move", is_flag=True, help="Take NEW although it has another name or place.")
+def command(old_word: str, new_word: str, allow: Path, since: float | None, move: bool) -> None:
     """Put a new sensor in the stead of an old one. Each is an identity or a name.
 
     NEW is admitted, and takes over the name, place, limits, MQTT topics and history. OLD is
@@ -71,15 +81,25 @@ def command(old_word: str, new_word: str, allow: Path, since: float | None) -> N
         old = roster.resolve(old_word, but=new)
         # Times of readings are whole seconds, so both sensors get the second of the change.
         start = math.floor(now if since is None else since)
+        left = None
         if file.names.replacements.get(old, ("", 0))[0] != new:
             _check(file, roster, old, new, start)
+            if _serves_elsewhere(file, old, new):
+                left = file.names.label(new)
+                if not move:
+                    raise Unusable(
+                        f"{new} is in service as {left.described}, which would be left without "
+                        "a sensor; give --move if you mean that, or if it is a spare"
+                    )
+                file.names.limits.pop(new, None)
             _hand_over(file, old, new, start)
         if old not in file.revoked:
             ended = math.ceil(now if since is None else since)
             file.names.end_trust(old, ended, was_trusted=file.admits(old))
         file.revoke([old])
     click.echo(new)
-    label = file.names.label(new)
-    say(f"{new} replaces {old} as {label.name or 'unnamed'} in {label.location or 'no place'}")
+    say(f"{new} replaces {old} as {file.names.label(new).described}")
+    if left:
+        say(f"it is no longer {left.described}; delete that row, or `enroll` will move it back")
     for line in file.names.duplicates(filter(file.admits, file.labels)):
         say(line)

@@ -81,6 +81,7 @@ def command(
         raise click.UsageError(f"neither {others[0]} nor {others[1]} is a reader's key")
     tls = _tls(cert, next(iter(others), None)) if cert else None
     source = dataclasses.replace(source, keys=keys)
+    source.roster.warn_of_missing_names()
 
     async def run(kept: Pins) -> None:
         overview = Overview(source, kept, points)

@@ -130,13 +130,17 @@ class AllowFile:
 
 
 @contextlib.contextmanager
-def editing(path: Path, *, tolerant: bool = False) -> Iterator[AllowFile]:
-    """The file, locked against other editors. It is saved if the block ends without an error."""
+def editing(path: Path, *, tolerant: bool = False, with_names: bool = False) -> Iterator[AllowFile]:
+    """The file, locked against other editors. It is saved if the block ends without an error.
+
+    `with_names` makes the names file even if it is empty, so that its absence means a loss.
+    """
     with files.locked(path):
         file = AllowFile(path, tolerant=tolerant)
         yield file
         contents: dict[Path, str | bytes] = {}
-        if file.names_usable and file.names != read_names(path):
+        lacking = with_names and not file.shared and not names_path(path).exists()
+        if file.names_usable and (lacking or file.names != read_names(path)):
             contents[names_path(path)] = format_names(file.names)
         files.replace(contents | {path: bytes(file)})
     if file.shared and not file.faults:

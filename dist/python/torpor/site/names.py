@@ -26,6 +26,10 @@ class Label:
     location: str = ""
     kit: str = ""  # the identity that admits it, if it has no line of its own
 
+    @property
+    def described(self) -> str:
+        return f"{self.name or 'unnamed'} in {self.location or 'no place'}"
+
 
 NO_LABEL = Label()
 

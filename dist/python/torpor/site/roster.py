@@ -45,6 +45,14 @@ class Roster:
     def limits(self, identity: str) -> tuple[Limit, ...]:
         return self._current().names.limits_of(identity)
 
+    def warn_of_missing_names(self) -> None:
+        """An allow file that was copied alone must not switch off the alarms in silence."""
+        if self._path and self._file.listed and not (names := names_path(self._path)).exists():
+            say(
+                f"warning: {names} is missing, so no sensor has a name or limits; "
+                f"copy it along with {self._path.name}, or enrol the list again"
+            )
+
     def duplicates(self, identities: Iterable[str]) -> list[str]:
         return self._current().names.duplicates(identities)
 
@@ -211,5 +219,8 @@ class Roster:
             self._file.revoked |= fresh.revoked
             self._file.names.revocations |= fresh.names.revocations
         else:
+            had_limits = self._file.names.limits or self._file.names.place_limits
             self._file, self._lines = fresh, fresh.names.lines_of_replacement()
+            if had_limits:
+                self.warn_of_missing_names()
         self._selectors.clear()

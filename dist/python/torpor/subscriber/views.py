@@ -261,10 +261,16 @@ class Status:
     def alarms(self) -> list[str]:
         return [word for word in self.states if word in ALARMS]
 
+    def causes_of(self, state: str) -> list[str]:
+        if state == "refused":
+            return [f"{topic}: {cause}" for topic, cause in self.sensor.refusals.items()]
+        return [check.cause for check in self.checks if check.state == state]
+
+    @property
+    def pending(self) -> list[str]:
+        return [f"{c.cause} (pending)" for c in self.checks if c.verdict is Verdict.PENDING]
+
     @property
     def causes(self) -> list[str]:
         """What is wrong with its topics and values, for people."""
-        refusals = [f"{topic}: {cause}" for topic, cause in self.sensor.refusals.items()]
-        states = self.states
-        pending = [f"{c.cause} (pending)" for c in self.checks if c.verdict is Verdict.PENDING]
-        return refusals + [check.cause for check in self.checks if check.state in states] + pending
+        return [cause for state in self.states for cause in self.causes_of(state)] + self.pending
