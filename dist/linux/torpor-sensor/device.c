@@ -166,6 +166,7 @@ static void _reset(device_t *device)
     }
     _check(topics_erase(config.store), "reset");
     _check(torpor_sensor_reset(&config), "reset");
+    _check(topics_save_privacy(config.store, false), "reset");
 }
 
 /* The public copy of the identity shows that this is not the first start. */
@@ -206,6 +207,48 @@ static void _start(device_t *device)
     }
 }
 
+/* One forgotten --private must not give readings away, so the store's word counts too. */
+static void _choose_privacy(device_t *device)
+{
+    const options_t *options = device->options;
+    int stored = topics_load_privacy(device->config.store);
+
+    _check(stored, "load the topics");
+    if (!options->broker || options->end_privacy || !(options->encrypt || stored)) {
+        return;
+    }
+    if (options->jws) {
+        errx(TORPOR_EXIT_USAGE,
+             "%s publishes privately, which excludes --jws; --no-private publishes in clear",
+             options->state);
+    }
+    if (!topics_make_private(&device->topics)) {
+        errx(TORPOR_EXIT_USAGE,
+             "%s has too many names for --private, which adds 19 bytes to each; "
+             "use a second --state",
+             options->state);
+    }
+    device->config.private_topics = TORPOR_ALL_TOPICS;
+}
+
+static void _settle_privacy(const device_t *device)
+{
+    const options_t *options = device->options;
+    bool owned = torpor_sensor_has_owner(&device->sensor);
+
+    if (device->config.private_topics && !owned) {
+        errx(TORPOR_EXIT_USAGE, "--private needs an owner, and %s has none; give it --owner HEX",
+             options->state);
+    }
+    if (options->encrypt || options->end_privacy) {
+        _check(topics_save_privacy(device->config.store, options->encrypt), "save the topics");
+    }
+    else if (options->broker && owned && !device->config.private_topics) {
+        warnx("%s has an owner but publishes in clear; give --private or --no-private",
+              options->state);
+    }
+}
+
 void device_open(device_t *device, const options_t *options, torpor_coap_client_t client)
 {
     torpor_linux_hold_state(options->state);
@@ -225,7 +268,6 @@ void device_open(device_t *device, const options_t *options, torpor_coap_client_
         .jws = options->jws,
         .backlog_capacity = options->backlog,
         .batch_size = options->batch,
-        .private_topics = options->encrypt && options->broker ? TORPOR_ALL_TOPICS : 0,
     };
     if (options->backlog > 0) {
         device->config.backlog =
@@ -237,12 +279,7 @@ void device_open(device_t *device, const options_t *options, torpor_coap_client_
     }
     _provision(options, device->config.store);
     _check(topics_load(&device->topics, device->config.store), "load the topics");
-    if (device->config.private_topics && !topics_make_private(&device->topics)) {
-        errx(TORPOR_EXIT_USAGE,
-             "%s has too many names for --private, which adds 19 bytes to each; "
-             "use a second --state",
-             options->state);
-    }
+    _choose_privacy(device);
     _start(device);
 
     if (options->curve_given && device->sensor.key.public_key.curve != options->curve) {
@@ -258,10 +295,7 @@ void device_open(device_t *device, const options_t *options, torpor_coap_client_
             torpor_provision_owner(&device->sensor, _hex("--owner", options->owner)),
             "--owner takes the 200 hex digits that `torpor reader` prints; is one mistyped?");
     }
-    if (device->config.private_topics && !torpor_sensor_has_owner(&device->sensor)) {
-        errx(TORPOR_EXIT_USAGE, "--private needs an owner, and %s has none; give it --owner HEX",
-             options->state);
-    }
+    _settle_privacy(device);
 }
 
 int device_topic(device_t *device, const char *name, const char *unit, const char **why)

@@ -27,7 +27,9 @@ static const char _help[] =
     "  --confirm-every N   ask for a reply to every Nth reading (10)\n"
     "  --no-time           send no timestamp\n"
     "  --seal              encrypt readings on their way to the broker\n"
-    "  --private           encrypt readings so that only the owner's readers can read them\n"
+    "  --private           encrypt readings so that only the owner's readers can read them;\n"
+    "                      the state folder remembers this\n"
+    "  --no-private        publish in clear again\n"
     "  --jws               publish JWS over SenML JSON instead of COSE\n"
     "  --backlog N         keep up to N unconfirmed readings, and send them later\n"
     "  --batch N           collect N readings and sign them once\n"
@@ -76,6 +78,7 @@ options_t options_parse(int argc, char **argv)
         TORPOR_FLAG_SWITCH("--no-time", options.no_time),
         TORPOR_FLAG_SWITCH("--seal", options.seal),
         TORPOR_FLAG_SWITCH("--private", options.encrypt),
+        TORPOR_FLAG_SWITCH("--no-private", options.end_privacy),
         TORPOR_FLAG_SWITCH("--jws", options.jws),
         TORPOR_FLAG_NUMBER("--backlog", options.backlog, 1, BACKLOG_MAX),
         TORPOR_FLAG_NUMBER("--batch", options.batch, 1, UINT8_MAX),
@@ -106,6 +109,9 @@ options_t options_parse(int argc, char **argv)
     }
     if (options.batch > 0 && options.jws) {
         errx(TORPOR_EXIT_USAGE, "batches are COSE, so --batch excludes --jws");
+    }
+    if (options.encrypt && options.end_privacy) {
+        errx(TORPOR_EXIT_USAGE, "give --private or --no-private, not both");
     }
     if (options.encrypt && options.jws) {
         errx(TORPOR_EXIT_USAGE, "private readings are COSE, so --private excludes --jws");

@@ -27,6 +27,7 @@ typedef struct {
     bool print_identity;
     bool rotate;
     bool reset;
+    bool end_privacy;
     const char *pin;
     const char *controller;
     const char *kit;
@@ -39,5 +40,5 @@ options_t options_parse(int argc, char **argv);
 static inline bool options_change_state(const options_t *options)
 {
     return options->rotate || options->reset || options->pin || options->controller ||
-           options->kit || options->owner;
+           options->kit || options->owner || options->end_privacy;
 }

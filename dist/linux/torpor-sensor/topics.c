@@ -10,7 +10,8 @@
 #include "torpor/reading/private.h"
 #include "torpor/store/keys.h"
 
-#define RECORD_TOPICS TORPOR_KEYS_APPLICATION
+#define RECORD_TOPICS  TORPOR_KEYS_APPLICATION
+#define RECORD_PRIVATE (TORPOR_KEYS_APPLICATION + 1)
 
 /* With the longest keys, controller and kit path, a registration still fits 1,024 bytes. */
 #define TEMPLATES_MAX 512
@@ -60,6 +61,25 @@ int topics_save(const topics_t *topics, torpor_store_t *store)
 int topics_erase(torpor_store_t *store)
 {
     return torpor_store_delete(store, RECORD_TOPICS);
+}
+
+int topics_load_privacy(torpor_store_t *store)
+{
+    uint8_t mark;
+    int len = torpor_store_get(store, RECORD_PRIVATE, &mark, sizeof(mark));
+
+    return len >= 0 ? 1 : len == -ENOENT ? 0 : len;
+}
+
+int topics_save_privacy(torpor_store_t *store, bool encrypted)
+{
+    static const uint8_t mark = 1;
+
+    if (topics_load_privacy(store) == (int)encrypted) {
+        return 0;
+    }
+    return encrypted ? torpor_store_put(store, RECORD_PRIVATE, &mark, sizeof(mark)) :
+                       torpor_store_delete(store, RECORD_PRIVATE);
 }
 
 /* Whether `count` topics fit a registration, with `declared` in place of the one at `index`. */

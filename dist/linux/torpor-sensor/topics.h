@@ -26,6 +26,10 @@ int topics_load(topics_t *topics, torpor_store_t *store);
 int topics_save(const topics_t *topics, torpor_store_t *store);
 int topics_erase(torpor_store_t *store);
 
+/* Whether the store says that its topics are private: 1, 0 or the store's error. */
+int topics_load_privacy(torpor_store_t *store);
+int topics_save_privacy(torpor_store_t *store, bool encrypted);
+
 /* Counts key identifiers against the topics' room from now on; false if they do not fit. */
 bool topics_make_private(topics_t *topics);
 

@@ -96,7 +96,7 @@ def test_a_distant_sensors_batches_are_private(tmp_path, start_broker):
 def test_what_waits_goes_out_private_if_its_topic_was_or_is(owned):
     batch = ["--batch", 3]
     owned.publish("was 1", flags=batch)
-    owned.sensor.publish(owned.broker, "was 2", "was 3", flags=batch)
+    owned.sensor.publish(owned.broker, "was 2", "was 3", flags=[*batch, "--no-private"])
     kinds = [w.parts(entry[4])[0][w.TYPE] for entry in owned.client.log()]
     assert kinds == [page.PRIVATE_BATCH, w.BATCH]
 
@@ -104,6 +104,22 @@ def test_what_waits_goes_out_private_if_its_topic_was_or_is(owned):
     owned.publish("was 5", "was 6", flags=batch)
     readings = page.decrypt(owned.served("was"), owned.cose_key(), owned.keys().topic)
     assert [values["was"] for _, _, values in readings] == [4, 5, 6]
+
+
+def test_a_state_folder_stays_private_until_it_is_told_otherwise(owned):
+    def kind_after(*flags):
+        said = owned.sensor.publish(owned.broker, "t 1", flags=flags).stderr
+        return w.parts(owned.served("t"))[0][w.TYPE] == page.PRIVATE_READING, "in clear" in said
+
+    assert [kind_after(), kind_after("--private")] == [(False, True), (True, False)]
+    assert kind_after() == (True, False)
+    for flags, cause in [(["--jws"], "excludes"), (["--private", "--no-private"], "not both")]:
+        assert cause in owned.sensor.publish(owned.broker, "t 1", flags=flags, check=2).stderr
+    assert [kind_after("--no-private"), kind_after()] == [(False, False), (False, True)]
+    owned.sensor.run("--owner", owned.owner.public, "--private")
+    assert kind_after() == (True, False)
+    owned.sensor.run("--reset")
+    owned.sensor.publish(owned.broker, "t 1")
 
 
 def test_without_an_owner_nothing_is_published(sensor, broker, client):
