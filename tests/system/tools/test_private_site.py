@@ -140,6 +140,15 @@ def test_no_value_is_anywhere_and_a_stranger_verifies_each(torpor, keys, spawn, 
     assert [v for v in (*values, str(ARGUMENT)) if v not in opened] == []
 
 
+def test_the_advice_for_a_sensor_without_a_controller_works(torpor, keys, spawn, tmp_path):
+    broker, sensor = Broker(spawn, tmp_path / "broker"), Sensor(Path("sensor"))
+    share = ["share", broker.uri, "--sensor", "*", "--key", "owner.key"]
+    publish(sensor, broker, "temp 1", flags=["--owner", keys["owner"]])
+    assert "first give the sensor" in torpor(*share, "anna.pub", code=1).stderr
+    publish(sensor, broker, "temp 2", flags=["--controller", torpor("controller").stdout.strip()])
+    assert torpor(*share, "--renew").stdout.split()[-1] == "shared"
+
+
 def test_readers_through_a_removal_restarts_and_a_new_owner(torpor, keys, spawn, tmp_path):
     broker = Broker(spawn, tmp_path / "broker")
     sensor = provisioned(torpor, Path("sensor"))

@@ -193,6 +193,29 @@ def test_mistakes_are_named_and_share_nothing(site, keys, torpor):
     assert not site.broker.heard
 
 
+def test_a_file_with_a_reader_s_name_removes_no_other_reader(site):
+    site.share("anna")
+    site.share("ben")
+    Path("ben").write_text(Path("anna.pub").read_text())
+    assert "or ./ben for the file" in site.run("unshare", "ben", code=2).stderr
+    Path("ben").unlink()
+    Path("ben").mkdir()
+    site.run("unshare", "ben")
+    assert site.states() == {("anna", "door", "temp"): "shared", ("ben", "door", "temp"): "pending"}
+
+
+def test_a_clear_topic_is_neither_shared_nor_removed(site):
+    site.broker.publish(site.one, site.one.reading(site.next(), "12"), "temp")
+    assert "not private" in site.share("anna").stdout
+    assert site.states() == {("anna", "door"): "shared", ("anna", "temp"): "not private"}
+    site.run("unshare", "anna")
+    site.obey()
+    assert site.states() == {("anna", "door"): "removed", ("anna", "temp"): "not private"}
+    site.publish(site.one, 13)
+    site.run("share", "--renew")
+    assert site.states() == {("anna", "door", "temp"): "removed"}
+
+
 def test_an_edited_list_is_refused_and_a_reformatted_one_is_not(site):
     site.share("anna", "--topic", "temp")
     path = Path("owner.key.shares")

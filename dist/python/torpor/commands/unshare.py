@@ -36,8 +36,8 @@ def command(office: Office, reader: str, wait: float | None) -> None:
     """End a reader's access, to everything or to what --sensor and --topic select.
 
     READER is as for `torpor share`. The other readers get new keys, and each sensor is told to
-    move on to those. Until a sensor has done so, the removal is pending and the reader reads on.
-    `torpor share` shows when it holds.
+    move on to those. Until a sensor has done so, the removal is pending and the reader can
+    read on. `torpor share` shows when it holds.
 
     \b
     Example:

@@ -70,6 +70,7 @@ class Account:
     removals: list[Removal] = field(default_factory=list)
     roll: Roll | None = None
     grant_counter: int = 0
+    clear: list[str] = field(default_factory=list)  # topics whose last reading was not private
 
     @classmethod
     def of(cls, item: dict[str, Any]) -> "Account":
@@ -79,6 +80,7 @@ class Account:
             [Removal(**removal) for removal in item["removals"]],
             Roll(**item["roll"]) if item["roll"] else None,
             item["grant_counter"],
+            item.get("clear", []),
         )
 
     @property
@@ -106,6 +108,9 @@ class Account:
             share.delivered &= epoch <= era.granted
         era.reached, era.granted = max(era.reached, epoch), max(era.granted, epoch)
         self.confirm([r for r in self.pending if (r.era, r.epoch) <= (self.era, epoch)], counter)
+
+    def note_privacy(self, topic: str, *, private: bool) -> None:
+        self.clear = sorted({*self.clear} - {topic} if private else {*self.clear, topic})
 
     def confirm(self, removals: Iterable[Removal], counter: int) -> None:
         for removal in removals:

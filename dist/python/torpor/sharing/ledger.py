@@ -67,9 +67,14 @@ class Ledger:
     def find(self, word: str) -> Party:
         """By its key, a file with its key, or the name or fingerprint that it has here."""
         known = (r for r in self.keys if word.casefold() in (r, self.title(r).casefold()))
-        if (reader := next(known, None)) and not reader_key.names_file(word):
-            return self.party(reader)
-        return reader_key.read_party(word)
+        if (reader := next(known, None)) is None:
+            return reader_key.read_party(word)
+        if (other := _fingerprint_in(word)) not in (None, reader):
+            raise Unusable(
+                f"{word!a} is both a reader's name and a file with another key, {other}; "
+                f"give {reader} for the reader, or ./{word} for the file"
+            )
+        return self.party(reader)
 
     def enter(self, party: Party, name: str | None) -> str:
         reader = party.fingerprint.hex()
@@ -82,6 +87,14 @@ class Ledger:
             self.names[reader] = name
         self.keys[reader] = party.x25519.hex()
         return reader
+
+
+def _fingerprint_in(word: str) -> str | None:
+    """That of the key in the file of that name, if there is such a file and it holds one."""
+    with contextlib.suppress(Unusable, OSError):
+        if reader_key.names_file(word) and Path(word).is_file():
+            return reader_key.read_party(word).fingerprint.hex()
+    return None
 
 
 @contextlib.contextmanager

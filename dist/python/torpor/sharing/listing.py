@@ -1,7 +1,7 @@
 """Shows who may read what, and how far each removal has come."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import click
 
@@ -13,6 +13,7 @@ from torpor.text import printable, timestamp, to_json
 
 COLUMNS = ["READER", "SENSOR", "NAME", "TOPICS", "STATE"]
 RENEW = "; run `torpor share --renew`"
+CLEAR = "last seen in clear, so it is read without a key, shared or not"
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +26,18 @@ class Line:
 
 
 def _lines(account: Account) -> Iterator[Line]:
+    """Keys neither give nor end access to a clear topic, so it gets a line of its own."""
+    clear: dict[str, set[str]] = {}
+    for line in _key_lines(account):
+        if private := [topic for topic in line.topics if topic not in account.clear]:
+            yield replace(line, topics=private)
+        clear.setdefault(line.reader, set()).update({*line.topics} - {*private})
+    for reader, topics in clear.items():
+        if topics:
+            yield Line(reader, sorted(topics), "not private", CLEAR)
+
+
+def _key_lines(account: Account) -> Iterator[Line]:
     for reader, share in account.shares.items():
         if share.keys and share.delivered:
             yield Line(reader, sorted(share.keys), "shared")
@@ -37,13 +50,13 @@ def _lines(account: Account) -> Iterator[Line]:
             state = "removed"
             detail = f"holds from #{removal.counter}, confirmed {timestamp(removal.confirmed)}"
         else:
-            state, detail = "pending", f"reads on until the sensor rolls; {_progress(account)}"
+            state, detail = "pending", f"can read on until the sensor rolls; {_progress(account)}"
         yield Line(removal.reader, removal.topics, state, detail, removal)
 
 
 def _progress(account: Account) -> str:
     if account.roll and not account.needs_roll:
-        return f"command {account.roll.counter} is queued"
+        return f"command {account.roll.counter} is queued (a board needs torpor_sensor_commands)"
     return ((account.roll and account.roll.fault) or "no command is queued") + RENEW
 
 

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 
 from torpor.client.address import Address, Topic
 from torpor.client.broker import Broker
-from torpor.client.coap import connect
+from torpor.client.coap import Answer, connect
 from torpor.client.failover import Unavailable
 from torpor.errors import Refused, Unusable
 from torpor.sharing.account import Account, Era, Roll, Share
@@ -107,6 +107,7 @@ class Steward:
             encrypted = content_of(signed, *topic).encrypted
         except (Refused, Unusable):
             return  # it proves nothing
+        account.note_privacy(topic.name, private=bool(encrypted))
         if not encrypted or not ownership.keys:
             return
         if key_fits(ownership.keys.topic_key(topic.name, encrypted.epoch), *topic, encrypted):
@@ -134,9 +135,8 @@ class Steward:
             data = sign(controller, envelope.Kind.GRANT, account.grant_counter, grant.payload)
             answer = await self.broker.connection.post(f"/ps/grant/{identity}", data, COSE_SIGN1)
             if not answer.ok:
-                advice = "; give --key with its controller's key too" * (answer.code == "4.01")
                 kind = Unavailable if answer.unavailable else Refused
-                raise kind(f"the broker refuses the grant: {answer}{advice}")
+                raise kind(f"the broker refuses the grant: {answer}{_advice(answer)}")
         share.parts, share.delivered = len(parts), True
 
     def _keys(self, account: Account, share: Share) -> list[bytes]:
@@ -158,6 +158,17 @@ class Steward:
         order = order.encrypted(self._open(account.eras[era]))
         await dispatcher.queue(order.signed_by(controller))
         account.roll = Roll(era, epoch, counter, order.hash.hex())
+
+
+def _advice(refusal: Answer) -> str:
+    if refusal.code != "4.01":
+        return ""
+    if b"has no controller" in refusal.payload:
+        return (
+            "; first give the sensor the output of `torpor controller`, with --controller of "
+            "`torpor provision` or `torpor-sensor`, and let it send a reading"
+        )
+    return "; give --key with its controller's key too"
 
 
 def _envelope_of(era: Era) -> OwnerEnvelope:
