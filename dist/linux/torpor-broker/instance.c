@@ -122,8 +122,12 @@ void instance_review(void)
 
 void instance_announce(const options_t *options, const char *list)
 {
-    printf("broker %s listening on %s port %u, admitting %s%s\n", _identity_text(), options->listen,
+    printf("broker %s listening on %s port %u, admitting %s%s", _identity_text(), options->listen,
            options->port, list ? "the sensors in " : "any sensor", list ? list : "");
+    if (options->certificate || options->psk) {
+        printf("; coaps on port %u", options->coaps_port);
+    }
+    putchar('\n');
 }
 
 void instance_run(void)

@@ -19,3 +19,9 @@ class Unreachable(click.ClickException):
     """A broker or device gave no usable answer in time."""
 
     exit_code = 3
+
+
+class Denied(Unreachable):
+    """A broker's read rules shut this client out. They may change, so a running feed asks again."""
+
+    exit_code = Refused.exit_code

@@ -42,6 +42,20 @@ def watched(torpor, broker, *flags, count=1):
     return [json.loads(line, parse_float=Decimal) for line in result.stdout.splitlines()]
 
 
+def test_watch_tells_once_of_a_topic_that_turns_clear(torpor, private_mock, sensor):
+    def warnings(count):
+        said = torpor("watch", private_mock.uri, "--history", "-C", count, "-W", PATIENCE).stderr
+        return re.findall(r"/temp was private, and #(\d+) came in clear", said)
+
+    private_mock.publish(sensor, sensor.reading(2, "1"), "temp")
+    private_mock.publish(sensor, sensor.private(3), "temp")
+    assert warnings(2) == warnings(2) == []
+    private_mock.publish(sensor, sensor.reading(4, "2"), "temp")
+    assert "#4 came in clear" in torpor("watch", private_mock.uri, "-C", 1, "-W", PATIENCE).stderr
+    private_mock.publish(sensor, sensor.reading(5, "3"), "temp")
+    assert warnings(4) == ["4"]
+
+
 def test_a_key_is_made_once_and_kept_secret(torpor):
     public = torpor("reader", "a.key").stdout
     assert len(bytes.fromhex(public)) == 100

@@ -225,7 +225,7 @@ def test_the_broker_does_not_start_with_rules_that_it_cannot_keep(flags, rules, 
 def test_the_plain_port_can_be_left_to_sensors(spawn, tmp_path, torpor):
     site = Site(spawn, tmp_path, "--secure-readers", rules="* *\n")
     for uri in (site.broker.uri, site.broker.uri.replace("coap:", "coap+tcp:")):
-        assert "4.01 readers must log in; log in with" in torpor("list", uri, code=3).stderr
+        assert "4.01 readers must log in; log in with" in torpor("list", uri, code=1).stderr
     for uri in (site.uri, site.tls):
         assert len(listed(torpor("list", uri, "--ca", site.logins.ca, "--json"))) == 2
 
@@ -239,6 +239,9 @@ def test_the_tools_log_in_by_key_and_by_certificate(site, torpor, monkeypatch):
         [site.tls, *logins.certificate("alice")],
     ):
         assert listed(torpor("list", *login, "--json")) == {site.hers.hex}
+    for flags in (["list"], ["watch"]):
+        assert "no read rule" in torpor(*flags, site.uri, *logins.psk("carol"), code=1).stderr
+    assert f"; coaps on port {site.uri.rpartition(':')[2]}" in site.broker.process.output
     monkeypatch.setenv("TORPOR_PSK", "bob.psk")
     assert "temp 2.5 Cel  verified" in torpor("watch", site.uri, "-C", 1, "-W", 60).stdout
     assert "added 1 object" in torpor("archive", "record", site.uri, "a.db", "--once").stderr
@@ -253,7 +256,7 @@ def test_certificates_that_prove_nothing_are_refused(site, torpor):
     for uri in (site.uri, site.tls):
         for name in ("foreign", "expired", "two"):
             assert "answers" not in torpor("list", uri, *logins.certificate(name), code=3).stderr
-        assert "4.01" in torpor("list", uri, "--ca", logins.ca, code=3).stderr
+        assert "4.01" in torpor("list", uri, "--ca", logins.ca, code=1).stderr
         assert "certificate" in torpor("list", uri, "--ca", "other.pem", code=3).stderr
 
 

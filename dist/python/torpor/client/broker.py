@@ -8,7 +8,7 @@ from typing import Any
 from torpor.client.address import Topic
 from torpor.client.coap import Answer, Connection
 from torpor.client.failover import Unavailable
-from torpor.errors import Unreachable, Unusable
+from torpor.errors import Denied, Unreachable, Unusable
 from torpor.signed.codec import from_cbor, is_uint
 from torpor.signed.keys import IDENTITY_SIZE
 from torpor.signed.lineage import SUCCESSIONS_MAX
@@ -21,6 +21,11 @@ GRANTS_MAX = 128
 PAGES_SECONDS = 0.2  # fetching and verifying each go faster in long runs than in turn
 LONG_ROWS = "v=2"
 LOGIN_ADVICE = "; log in with a coaps URI and --psk or --client-cert"
+# Any other 4.01 or 4.03, such as a proxy's, keeps the exit code that it has always had.
+DENIALS = (
+    Answer("4.01", b"readers must log in"),
+    Answer("4.03", b"no read rule names this client"),
+)
 DATA_LINK = re.compile(r"<[^<>]*?(/ps/data/[^<>]*)>([^<]*)")
 
 
@@ -160,7 +165,9 @@ class Broker:
 
     def _payload(self, target: str, answer: Answer) -> bytes:
         if not answer.ok:
-            kind = Unavailable if answer.unavailable else Unreachable
+            kind = (
+                Denied if answer in DENIALS else Unavailable if answer.unavailable else Unreachable
+            )
             advice = LOGIN_ADVICE * (answer.code == "4.01")
             raise kind(f"{self.connection.origin}{target} answers {answer}{advice}")
         return answer.payload

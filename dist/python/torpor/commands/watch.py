@@ -23,19 +23,29 @@ from torpor.subscriber.options import (
     topic_option,
     until_stopped,
 )
+from torpor.subscriber.pins import database
+from torpor.subscriber.privacy import PrivateTopics
 from torpor.subscriber.sites import Sites
-from torpor.text import counted, printable, to_json
+from torpor.text import counted, printable, say, to_json
 
 FIRST_CONTACT_SECONDS = 10
 
 
 class Printer(Sink):
-    def __init__(self, roster: Roster, form: str, topics: tuple[str, ...], limit: int | None):
+    def __init__(
+        self,
+        roster: Roster,
+        form: str,
+        topics: tuple[str, ...],
+        limit: int | None,
+        private: PrivateTopics,
+    ):
         self.count = 0
         self._roster = roster
         self._form = form
         self._topics = topics
         self._limit = limit
+        self._private = private
         self._csv = csv.writer(sys.stdout, lineterminator="\n")
         if form == "csv":
             self._csv.writerow([*formats.CSV_COLUMNS, "status"])
@@ -47,6 +57,10 @@ class Printer(Sink):
         if not self._shows(reading.topic):
             return
         label = self._roster.label(reading.topic.identity, reading.time)
+        if self._private.turns_clear(reading):
+            say(
+                f"WARNING: {reading.topic} was private, and #{reading.sample.counter} came in clear"
+            )
         if self._form == "csv":
             rows = formats.as_rows(reading.topic, reading.sample, label)
             self._csv.writerows([*row, reading.verdict] for row in rows)
@@ -119,17 +133,20 @@ def command(
     if timeout == 0:
         raise click.UsageError("--timeout must be more than 0")
     start = Start.OLDEST if history else Start.RESUME if resume else Start.LATEST
-    printer = Printer(source.roster, "json" if as_json else "csv" if as_csv else "", topics, count)
+    form = "json" if as_json else "csv" if as_csv else ""
+    reader = "watch --history" if history else "watch"
 
-    async def watch(feed: Sites) -> None:
+    async def watch(feed: Sites, printer: Printer) -> None:
         try:
             await asyncio.wait_for(feed.run(FIRST_CONTACT_SECONDS), timeout)
         except asyncio.TimeoutError:
             if not feed.ever_up:
-                raise Unreachable(f"no answer from {source.address.origin}") from None
+                silence = Unreachable(f"no answer from {source.address.origin}")
+                raise feed.denial or silence from None
             if count:
                 got = counted(printer.count, "reading")
                 raise Unreachable(f"only {got} of {count} in {timeout:g} s") from None
 
-    with source.pins(pins, "watch --history" if history else "watch") as kept:
-        until_stopped(watch(Sites(source, kept, source.policy(max_age), printer, start)))
+    with source.pins(pins, reader) as kept, database(pins) as db:
+        printer = Printer(source.roster, form, topics, count, PrivateTopics(db))
+        until_stopped(watch(Sites(source, kept, source.policy(max_age), printer, start), printer))

@@ -11,7 +11,7 @@ from torpor.client.address import Address, Topic
 from torpor.client.broker import FORKED, Broker, State
 from torpor.client.coap import connect
 from torpor.client.failover import first_to_end, persist
-from torpor.errors import Unreachable
+from torpor.errors import Denied, Unreachable
 from torpor.subscriber.events import Original, Sink
 from torpor.subscriber.history import History
 from torpor.subscriber.judge import Finished, Judge, Policy
@@ -49,6 +49,7 @@ class Feed:
         self._start = start
         self._up: bool | None = None
         self.ever_up = False
+        self.denial: Denied | None = None  # if that is how the last attempt failed
         self._wants_states = False
         self._starting = False
         self._topic_count: int | None = None  # in the last survey, wanted or not
@@ -79,10 +80,13 @@ class Feed:
         finally:
             self._finish()
 
-    async def run(self, patience: float | None = None, *, states: bool = False) -> None:
+    async def run(
+        self, patience: float | None = None, *, states: bool = False, alone: bool = False
+    ) -> None:
         """Until the sink has finished. Only a first contact is given up, after `patience`.
 
-        With `states`, the sink is told each topic's present value ahead of its history.
+        With `states`, the sink is told each topic's present value ahead of its history. If no other
+        site is followed, `alone`, a denial ends the patience at once.
         """
         self._wants_states = states
         began = time.monotonic()
@@ -94,7 +98,13 @@ class Feed:
                 except Finished:
                     return
                 except Unreachable as error:
-                    if not self.ever_up and patience and time.monotonic() - began > patience:
+                    self.denial = error if isinstance(error, Denied) else None
+                    waited = time.monotonic() - began
+                    if (
+                        patience
+                        and not self.ever_up
+                        and (waited > patience or (alone and self.denial))
+                    ):
                         raise
                     if self._up is not False:
                         say(f"{error.message}; trying again")

@@ -8,7 +8,7 @@ from typing import Any, cast
 
 from torpor.client.address import Topic
 from torpor.client.broker import State
-from torpor.errors import Refused, Unreachable, Unusable
+from torpor.errors import Denied, Refused, Unreachable, Unusable
 from torpor.subscriber.events import Original, Reading, Sink
 from torpor.subscriber.feed import Feed, Start, until_one_ends
 from torpor.subscriber.judge import Finished, Policy
@@ -62,6 +62,10 @@ class Sites:
         return any(feed.ever_up for feed in self._feeds)
 
     @property
+    def denial(self) -> Denied | None:
+        return next((feed.denial for feed in self._feeds if feed.denial), None)
+
+    @property
     def down(self) -> list[str]:
         """The brokers of the sites that do not answer, or have yet to."""
         pairs = zip(self._source.sites, self._feeds, strict=True)
@@ -70,18 +74,20 @@ class Sites:
     async def once(self, *, states: bool = True) -> None:
         """Fails if no site answers. If only some do, the others go into `source.unreached`."""
 
-        async def read(feed: Feed) -> str | None:
+        async def read(feed: Feed) -> Unreachable | None:
             try:
                 await feed.once(states=states)
             except Unreachable as error:
                 if len(self._feeds) == 1:
                     raise
-                return error.message
+                return error
             return None
 
-        causes = list(filter(None, await asyncio.gather(*map(read, self._feeds))))
+        errors = list(filter(None, await asyncio.gather(*map(read, self._feeds))))
+        causes = [error.message for error in errors]
         if len(causes) == len(self._feeds):
-            raise Unreachable("; ".join(causes))
+            denied = all(isinstance(error, Denied) for error in errors)
+            raise (Denied if denied else Unreachable)("; ".join(causes))
         self._source.unreached.extend(causes)
 
     async def run(self, patience: float | None = None, *, states: bool = False) -> None:
@@ -89,7 +95,7 @@ class Sites:
 
         async def follow(feed: Feed) -> None:
             try:
-                await feed.run(patience, states=states)
+                await feed.run(patience, states=states, alone=len(self._feeds) == 1)
             except Unreachable as error:
                 if not self.ever_up:
                     raise
