@@ -90,7 +90,7 @@ def _explain_message(
     "examples",
     multiple=True,
     type=EXISTING_FILE,
-    help="A signed reading of the topic, for compact updates whose registration is not captured.",
+    help="A signed reading of the topic, for compact readings whose registration is not captured.",
 )
 @supply_options
 def command(

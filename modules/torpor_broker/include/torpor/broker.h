@@ -89,7 +89,7 @@ typedef struct {
     uint8_t identity[TORPOR_IDENTITY_SIZE]; /**< the sensor's */
     uint64_t highest;                       /**< highest counter accepted */
     uint64_t seen;                          /**< bit i: reading highest - i is stored */
-    int64_t heard;                          /**< second of the last update, on the steady clock */
+    int64_t heard;                          /**< second of the last message, on the steady clock */
     uint32_t interval;                      /**< as declared */
     uint32_t configured;                    /**< places with stored properties */
     uint32_t gone;                          /**< places that were deleted */
@@ -328,7 +328,7 @@ int torpor_broker_remove(torpor_broker_t *broker, const uint8_t identity[TORPOR_
 const uint8_t *torpor_broker_identity(const torpor_broker_t *broker);
 
 /**
- * @brief   Make a new key set. Sensors move their pin to it after their next confirmable update.
+ * @brief   Make a new key set. Sensors move their pin to it after their next confirmable message.
  *
  * @retval  0           done
  * @retval  -EOVERFLOW  too many key sets; call @ref torpor_broker_retire_keys first

@@ -22,7 +22,7 @@
  * | `torpor_sensor_check_in` | collects no batch until the broker has answered once        |
  * | `torpor_sensor_private`  | topics and commands that only an owner's readers can read   |
  * | `torpor_sensor_rotation` | @ref torpor_sensor_rotate, and registering after a rotation |
- * | `torpor_sensor_seal`     | encrypts updates toward the broker                          |
+ * | `torpor_sensor_seal`     | encrypts messages toward the broker                          |
  * | `torpor_sensor_jws`      | publishes JWS over SenML JSON                               |
  * @{
  *
@@ -40,7 +40,7 @@
 extern "C" {
 #endif
 
-/** Confirmable updates in a row without an authentic reply, after which the sensor registers again */
+/** Confirmable messages in a row without an authentic reply, after which the sensor registers again */
 #ifndef CONFIG_TORPOR_SENSOR_MISSES
 #  define CONFIG_TORPOR_SENSOR_MISSES 3
 #endif
@@ -134,10 +134,10 @@ struct torpor_sensor_config {
     uint8_t *buf;
     size_t size;            /**< bytes in buf */
     uint32_t interval;      /**< seconds between readings, or 0 if they come irregularly */
-    uint16_t confirm_every; /**< every Nth update is confirmable; at least 1 */
+    uint16_t confirm_every; /**< every Nth message is confirmable; at least 1 */
     uint8_t topic_count;    /**< entries in topics */
     torpor_curve_t curve;   /**< of a key that is yet to be made */
-    bool seal;              /**< optional: encrypt updates */
+    bool seal;              /**< optional: encrypt messages */
     bool jws;               /**< optional: publish JWS */
 
     torpor_store_t *backlog;   /**< optional: a store on a region of its own */
@@ -175,8 +175,8 @@ typedef struct {
     torpor_session_keys_t keys;        /**< from the registration */
     uint8_t described[8];              /**< hash of the key and templates that it covers */
     uint8_t interval[4];               /**< the interval that it declared, little-endian */
-    char alias[TORPOR_ALIAS_MAX + 1];  /**< where updates go; empty before the first */
-    uint8_t misses;                    /**< confirmable updates in a row without a reply */
+    char alias[TORPOR_ALIAS_MAX + 1];  /**< where messages go; empty before the first */
+    uint8_t misses;                    /**< confirmable messages in a row without a reply */
     uint8_t uncopied; /**< 1 if readings may have gone out since the backlog's newest */
     bool unversioned; /**< it is stored as release 0.1.0 did, to which an update may fall back */
 } torpor_registration_t;
@@ -198,7 +198,7 @@ typedef struct {
     uint8_t rotations;                      /**< successions so far */
     bool described;                         /**< the registration covers key and templates */
     bool heard;                             /**< the broker has answered since it was opened */
-    uint16_t unconfirmed;                   /**< updates left before a confirmable one */
+    uint16_t unconfirmed;                   /**< messages left before a confirmable one */
     uint32_t interval;                      /**< seconds; a command may have changed it */
     uint32_t backoff;                       /**< seconds; 0 unless registering has failed */
     uint32_t retry_at;                      /**< when to try registering again */
@@ -255,7 +255,7 @@ int torpor_sensor_open(torpor_sensor_t *sensor, const torpor_sensor_config_t *co
 /**
  * @brief   Do a wake-up's work: register if need be, then sign and send one reading
  *
- * After a confirmable update it also sends the backlog and runs waiting commands.
+ * After a confirmable message it also sends the backlog and runs waiting commands.
  *
  * @param[in,out] sensor    the sensor
  * @param[in]     topic     index into the configuration's topics

@@ -7,7 +7,7 @@
 /**
  * @defgroup    torpor_session What sensor and broker share
  * @ingroup     torpor
- * @brief       The keys from a registration, the broker's replies, and sealed updates
+ * @brief       The keys from a registration, the broker's replies, and sealed messages
  *
  * doc/spec/protocol.md specifies the messages. Applications use @ref torpor_sensor and
  * @ref torpor_broker instead. All members are public, and any thread may call.
@@ -32,7 +32,7 @@ extern "C" {
 #define TORPOR_COMMAND_MAX       256      /**< bytes in a command */
 #define TORPOR_COMMAND_HASH_SIZE 16       /**< bytes of a command's hash in its receipt */
 
-#define TORPOR_ENVELOPE_SIZE     3    /**< bytes before an update's body */
+#define TORPOR_ENVELOPE_SIZE     3    /**< bytes before a message's body */
 #define TORPOR_ENVELOPE_BITS     16   /**< bits of the counter that travel */
 #define TORPOR_ENVELOPE_TOPIC    0x1f /**< first byte: the topic's index */
 #define TORPOR_ENVELOPE_OBJECT   0x20 /**< first byte: the body is a whole signed object */
@@ -53,7 +53,7 @@ enum {
     TORPOR_REGISTRATION_ENVELOPE,
 };
 
-/** What the broker made of an update */
+/** What the broker made of a message */
 typedef enum {
     TORPOR_STATUS_STORED,
     TORPOR_STATUS_DUPLICATE,
@@ -66,7 +66,7 @@ typedef enum {
 
 /** The keys that a registration gives */
 typedef struct {
-    uint8_t to_broker[16]; /**< seals updates */
+    uint8_t to_broker[16]; /**< seals messages */
     uint8_t to_sensor[32]; /**< authenticates replies */
 } torpor_session_keys_t;
 
@@ -75,7 +75,7 @@ typedef struct {
     uint64_t status;          /**< a @ref torpor_status_t */
     uint64_t time;            /**< the broker's */
     uint64_t seen;            /**< bit i: the reading numbered counter - i is stored */
-    torpor_bytes_t alias;     /**< where to send updates */
+    torpor_bytes_t alias;     /**< where to send messages */
     torpor_bytes_t command;   /**< a waiting command */
     torpor_bytes_t successor; /**< the identity of the broker's next key */
 } torpor_reply_t;

@@ -56,7 +56,7 @@ extern "C" {
 #endif
 
 /**
- * Every Nth update is confirmable, unless the configuration says otherwise. If neither is set, a sensor
+ * Every Nth message is confirmable, unless the configuration says otherwise. If neither is set, a sensor
  * with a backlog and an interval of up to a minute takes 8, which leaves fewer records to wear its flash.
  */
 #ifndef CONFIG_TORPOR_SENSOR_CONFIRM_EVERY
