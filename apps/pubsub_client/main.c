@@ -24,11 +24,18 @@
 static torpor_udp_subscriber_t _subscriber;
 static sock_udp_ep_t _brokers[2]; /* the broker, and its standby if there is one */
 
+static const char *_standing(const torpor_delivery_t *delivery)
+{
 #ifdef MODULE_TORPOR_SUBSCRIBER_PRIVATE
-#  define PRIVACY(delivery) ((delivery)->decrypted ? "decrypted, " : "")
-#else
-#  define PRIVACY(delivery) ""
+    static char text[sizeof("decrypted, first use")];
+
+    if (delivery->decrypted) {
+        snprintf(text, sizeof(text), "decrypted, %s", torpor_trust_text(delivery->trust));
+        return text;
+    }
 #endif
+    return torpor_trust_text(delivery->trust);
+}
 
 static void _print_topic(const torpor_subscription_t *subscription)
 {
@@ -52,10 +59,10 @@ static void _deliver(void *context, const torpor_delivery_t *delivery)
         snprintf(age + fmt_s64_dec(age, delivery->age), sizeof(" s"), " s");
     }
     _print_topic(delivery->subscription);
-    printf("#%s %.*s %s%s%.*s: verified, %s%s, age %s\n", counter, (int)record->name.len,
+    printf("#%s %.*s %s%s%.*s: verified, %s, age %s\n", counter, (int)record->name.len,
            (const char *)record->name.data, value, record->unit.len ? " " : "",
            (int)record->unit.len, record->unit.len ? (const char *)record->unit.data : "",
-           PRIVACY(delivery), torpor_trust_text(delivery->trust), age);
+           _standing(delivery), age);
 }
 
 static void _refuse(void *context, const torpor_subscription_t *subscription, torpor_refusal_t why)

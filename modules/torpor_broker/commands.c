@@ -154,7 +154,7 @@ static bool _well_formed(const call_t *call, const torpor_cose_t *command)
     return good && torpor_cbor_done(&reader);
 }
 
-int torpor_commands_verify(call_t *call, const torpor_cose_t *cose, size_t size, const char *forged)
+static int _verify(call_t *call, const torpor_cose_t *cose, size_t size, const char *forged)
 {
     const record_t *record = &call->record;
     torpor_cbor_reader_t reader =
@@ -174,6 +174,14 @@ int torpor_commands_verify(call_t *call, const torpor_cose_t *cose, size_t size,
     return len;
 }
 
+#if WITH_PRIVATE
+int torpor_commands_verify_grant(call_t *call, const torpor_cose_t *grant)
+{
+    return _verify(call, grant, TORPOR_GRANT_SIZE_MAX,
+                   "a grant not signed by the device's controller");
+}
+#endif
+
 /* Leaves the command in the block buffer. Returns its length, or -1 after refusing the call. */
 static int _authenticate(call_t *call, torpor_cose_t *command)
 {
@@ -186,8 +194,8 @@ static int _authenticate(call_t *call, torpor_cose_t *command)
         torpor_call_refuse(call, TORPOR_COAP_BAD_REQUEST, "not a command for this device");
     }
     else {
-        return torpor_commands_verify(call, command, TORPOR_COMMAND_MAX,
-                                      "a command not signed by the device's controller");
+        return _verify(call, command, TORPOR_COMMAND_MAX,
+                       "a command not signed by the device's controller");
     }
     return -1;
 }

@@ -158,8 +158,7 @@ static void _post(call_t *call)
         torpor_call_refuse(call, TORPOR_COAP_BAD_REQUEST, "not a grant for this sensor");
         return;
     }
-    int len = torpor_commands_verify(call, &cose, TORPOR_GRANT_SIZE_MAX,
-                                     "a grant not signed by the device's controller");
+    int len = torpor_commands_verify_grant(call, &cose);
     if (len >= 0 && torpor_call_stored(call, _load_ledger(call, &ledger)) &&
         _is_fresh(call, &ledger, &cose)) {
         _replace(call, &ledger, &grant, grant.wrapped.len > 0 ? (size_t)len : 0);

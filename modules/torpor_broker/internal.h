@@ -135,8 +135,7 @@ torpor_bytes_t torpor_commands_waiting(call_t *call);
 int torpor_commands_count(call_t *call);
 int torpor_commands_take_receipt(call_t *call, const torpor_cose_t *receipt, torpor_bytes_t object);
 /* Verifies what the controller signed into the block buffer. Returns its length, or refuses the call. */
-int torpor_commands_verify(call_t *call, const torpor_cose_t *cose, size_t size,
-                           const char *forged);
+int torpor_commands_verify_grant(call_t *call, const torpor_cose_t *grant);
 /* Drops the waiting commands. Receipts stay. */
 int torpor_commands_clear(call_t *call);
 

@@ -45,7 +45,7 @@ static void _get_entries(torpor_cbor_reader_t *reader, torpor_private_t *reading
     }
     reading->entries.len = (size_t)(reader->next - reading->entries.data);
     reading->newest = record.counter;
-    torpor_skipped_check(reader, reading->header->counter);
+    torpor_skipped_check(reader, reading->header);
 }
 
 /* Only one encoding is allowed, so it is compared with what a sensor would write. */

@@ -37,14 +37,15 @@ static inline bool torpor_template_is_bare(const torpor_template_t *form)
            !(TORPOR_HAS_PRIVATE && torpor_template_key_id(form));
 }
 
-/* Checks the skipped ranges of the batch `counter`. */
-static inline void torpor_skipped_check(torpor_cbor_reader_t *reader, uint64_t counter)
+/* Checks the skipped ranges of the batch with this `header`. */
+static inline void torpor_skipped_check(torpor_cbor_reader_t *reader,
+                                        const torpor_cose_header_t *header)
 {
     size_t left = (size_t)torpor_cbor_get_head(reader, TORPOR_CBOR_ARRAY);
 
     reader->failed |= left % 2 != 0;
     for (; left > 0 && !reader->failed; left -= 2) {
-        uint64_t back = torpor_cbor_get_uint(reader, counter - 1);
+        uint64_t back = torpor_cbor_get_uint(reader, header->counter - 1);
         uint64_t count = torpor_cbor_get_uint(reader, back);
         reader->failed |= count == 0;
     }

@@ -110,7 +110,7 @@ static void _walk_batch(torpor_cbor_reader_t *reader, const torpor_cose_header_t
     for (; left > 0 && !reader->failed; left--) {
         limit = _walk_entry(reader, &form, header->counter, limit, visit, context);
     }
-    torpor_skipped_check(reader, header->counter);
+    torpor_skipped_check(reader, header);
 }
 
 static bool _walk(const torpor_cose_t *cose, torpor_record_visit_t visit, void *context)

@@ -39,7 +39,7 @@ static size_t _smaller(size_t one, size_t other)
     return one < other ? one : other;
 }
 
-size_t torpor_backlog_batch_room(const torpor_sensor_t *sensor)
+static size_t _batch_room(const torpor_sensor_t *sensor)
 {
     size_t most = sensor->config->payload_max - (size_t)(TORPOR_ENVELOPE_SIZE + TORPOR_SEAL_SIZE);
     size_t room =
@@ -47,6 +47,20 @@ size_t torpor_backlog_batch_room(const torpor_sensor_t *sensor)
 
     return _smaller(room, _smaller(most, BATCH_MAX));
 }
+
+#  if WITH_PRIVATE
+bool torpor_backlog_fits_private(const torpor_sensor_t *sensor, const reading_t *reading)
+{
+    torpor_cbor_writer_t spare = torpor_sensor_body(sensor, reading->end, sensor->config->size);
+    torpor_batch_t batch;
+
+    /* The widest counters, so that it also fits when it is sent. */
+    torpor_private_batch_begin(&batch, spare.buf, _smaller(spare.size, _batch_room(sensor)),
+                               sensor->key.public_key.curve, sensor->identity, &reading->form,
+                               UINT64_MAX);
+    return torpor_private_batch_add(&batch, 1, reading->values) == 0;
+}
+#  endif
 
 bool torpor_backlog_batch_due(const torpor_sensor_t *sensor)
 {
@@ -105,7 +119,7 @@ static void _begin(const torpor_sensor_t *sensor, torpor_batch_t *batch, const e
                    uint64_t counter)
 {
     uint8_t *buf = sensor->config->buf + TORPOR_ENVELOPE_SIZE;
-    size_t size = torpor_backlog_batch_room(sensor);
+    size_t size = _batch_room(sensor);
     torpor_curve_t curve = sensor->key.public_key.curve;
 
     if (WITH_PRIVATE && _goes_private(sensor, entry)) {

@@ -195,9 +195,9 @@ int torpor_sensor_rotate(torpor_sensor_t *sensor)
     memcpy(record.identity, sensor->identity, TORPOR_IDENTITY_SIZE);
     int result = _create(config, sensor->key.public_key.curve, &record, &next);
     result = result < 0 ? result : _write_succession(sensor, &next, number);
-    if (result >= 0) {
-        result = torpor_sensor_replace_secret(config->store, RECORD_KEY, &record, sizeof(record));
-    }
+    result = result < 0 ? result : _mark(config->store, RECORD_UNFINISHED, UNFINISHED_PURGE);
+    result =
+        result < 0 ? result : torpor_store_put(config->store, RECORD_KEY, &record, sizeof(record));
     if (result == 0) {
         sensor->key = next;
         sensor->rotations = number;

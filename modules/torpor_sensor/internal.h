@@ -134,9 +134,6 @@ void torpor_private_declare(const torpor_sensor_t *sensor, unsigned topic,
 int torpor_private_sign_envelope(const torpor_sensor_t *sensor, torpor_cbor_writer_t *writer,
                                  uint64_t counter);
 bool torpor_private_by_name(const torpor_sensor_t *sensor, torpor_bytes_t topic);
-/* Whether a private batch of `room` bytes holds the reading. It uses the work space behind it. */
-bool torpor_private_fits_batch(const torpor_sensor_t *sensor, const reading_t *reading,
-                               size_t room);
 /* Leaves the body of the compact form in an empty `writer`. */
 int torpor_private_sign_reading(const torpor_sensor_t *sensor, const reading_t *reading,
                                 torpor_cbor_writer_t *writer);
@@ -238,8 +235,8 @@ int torpor_ring_flush(torpor_sensor_t *sensor);
 
 /* backlog.c */
 
-/* The most bytes that a batch may have. */
-size_t torpor_backlog_batch_room(const torpor_sensor_t *sensor);
+/* Whether a private batch holds the reading. It uses the work space behind it. */
+bool torpor_backlog_fits_private(const torpor_sensor_t *sensor, const reading_t *reading);
 /* Whether one more reading completes a batch. */
 bool torpor_backlog_batch_due(const torpor_sensor_t *sensor);
 /* The newest reading is urgent, and the broker has not confirmed it. */

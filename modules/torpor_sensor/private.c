@@ -44,18 +44,6 @@ bool torpor_private_by_name(const torpor_sensor_t *sensor, torpor_bytes_t topic)
     return false;
 }
 
-bool torpor_private_fits_batch(const torpor_sensor_t *sensor, const reading_t *reading, size_t room)
-{
-    torpor_cbor_writer_t spare = torpor_sensor_body(sensor, reading->end, sensor->config->size);
-    torpor_batch_t batch;
-
-    /* The widest counters, so that it also fits when it is sent. */
-    torpor_private_batch_begin(&batch, spare.buf, spare.size < room ? spare.size : room,
-                               sensor->key.public_key.curve, sensor->identity, &reading->form,
-                               UINT64_MAX);
-    return torpor_private_batch_add(&batch, 1, reading->values) == 0;
-}
-
 int torpor_private_sign_reading(const torpor_sensor_t *sensor, const reading_t *reading,
                                 torpor_cbor_writer_t *writer)
 {

@@ -87,7 +87,7 @@ static int _take(torpor_sensor_t *sensor, reading_t *reading, const torpor_value
     reading->end = writer.len;
     /* An entry that fits no batch would hold up all behind it. */
     if (HAS_BACKLOG(sensor) && IS_PRIVATE(sensor, reading->topic) &&
-        !torpor_private_fits_batch(sensor, reading, torpor_backlog_batch_room(sensor))) {
+        !torpor_backlog_fits_private(sensor, reading)) {
         return -ENOBUFS;
     }
     result = WITH_BACKLOG && config->backlog ? torpor_ring_add(sensor, reading) : -ENOTSUP;
