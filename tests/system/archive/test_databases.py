@@ -20,6 +20,10 @@ from support.process import eventually
 from support.pubsub import Broker, run
 from support.wire import WireSensor
 from system.archive.helpers import NEW_YEAR, enroll, export, record, values, verify
+from torpor.archive.location import parse_location
+from torpor.archive.migrate import copy_archive
+from torpor.errors import Refused
+from torpor.subscriber.sites import Sites
 
 
 def shown(url):
@@ -155,7 +159,7 @@ def test_an_archive_moves_there_and_back_and_its_recorder_goes_on(daily, mock, t
     torpor("archive", "prune", "site.db", "--before", "2024-01-02")
     assert "holds no archive" in torpor("migrate", url, "none.db", code=2).stderr
     assert "copied 4 objects" in torpor("migrate", "site.db", url).stderr
-    assert "not empty" in torpor("migrate", "site.db", url, code=1).stderr
+    assert "DROP SCHEMA" in torpor("migrate", "site.db", url, code=1).stderr
     torpor("migrate", url, "back.db")
     assert dump("back.db") == dump("site.db")
 
@@ -167,6 +171,21 @@ def test_an_archive_moves_there_and_back_and_its_recorder_goes_on(daily, mock, t
         assert "added 1 " in torpor("archive", "record", mock.uri, archive, "--once").stderr
         assert values(export(torpor, source=archive)) == list(range(2, counter + 1))
         verify(torpor, source=archive)
+
+
+def test_an_archive_does_not_move_while_its_recorder_runs(daily, mock, torpor, url, monkeypatch):
+    async def migrate_meanwhile(*_, **__):
+        with pytest.raises(Refused, match="a recorder is writing"), monkeypatch.context() as patch:
+            patch.setattr("torpor.archive.postgres.RECORDER_ENDS", "1ms")
+            copy_archive(parse_location(origin), parse_location(target))
+        refused.append(origin)
+
+    refused = []
+    monkeypatch.setattr(Sites, "once", migrate_meanwhile)
+    for origin, target in (("site.db", url), (url, "back.db")):
+        torpor("archive", "record", mock.uri, origin, "--once")
+        assert "copied 5 objects" in torpor("migrate", origin, target).stderr
+    assert refused == ["site.db", url]
 
 
 def test_an_archive_of_the_first_release_moves_whole(torpor, url):

@@ -1,9 +1,11 @@
 """What an archive asks of a database, and SQLite's answer to it."""
 
 import contextlib
+import fcntl
 import sqlite3
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 from torpor.archive import schema
@@ -45,6 +47,13 @@ class Database(ABC):
     def snapshot(self) -> contextlib.AbstractContextManager[None]:
         """The queries of the block see one state."""
 
+    @abstractmethod
+    def recording(self) -> contextlib.AbstractContextManager[None]:
+        """Lets other processes see that a recorder runs."""
+
+    @abstractmethod
+    def has_recorder(self) -> bool: ...
+
     def horizon(self, table: str) -> str:
         """A condition that hides the table's rows that are added after this snapshot."""
         return "TRUE"
@@ -67,8 +76,10 @@ class Database(ABC):
 
 
 class SQLite(Database):
-    def __init__(self, connection: sqlite3.Connection) -> None:
+    def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
         self.connection = connection
+        # On a network file system, a lock on the archive itself would block SQLite's own.
+        self._lock = Path(f"{path.resolve()}-lock")
 
     def execute(self, query: str, values: Values = (), /) -> Iterable[Any]:
         return self.connection.execute(query, values)
@@ -104,6 +115,23 @@ class SQLite(Database):
             self.execute("BEGIN")
             yield
 
+    @contextlib.contextmanager
+    def recording(self) -> Iterator[None]:
+        if not self._lock.exists():
+            self._lock.touch()
+            self._lock.chmod(0o644)  # the next recorder may be another user
+        with self._lock.open("rb") as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH)
+            yield
+
+    def has_recorder(self) -> bool:
+        try:
+            with contextlib.suppress(FileNotFoundError), self._lock.open("rb") as lock:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+        return False
+
     def horizon(self, table: str) -> str:
         return f"{table}.rowid <= {self.value(f'SELECT max(rowid) FROM {table}') or 0}"
 
@@ -119,7 +147,7 @@ def open_archive(location: Location, *, read_only: bool = False) -> Iterator[Dat
     """Turns the database's errors into ours."""
     if not isinstance(location, Url):
         with pins.database(location, read_only=read_only) as connection:
-            yield SQLite(connection)
+            yield SQLite(connection, location)
         return
     try:
         from torpor.archive import postgres

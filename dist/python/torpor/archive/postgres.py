@@ -28,6 +28,9 @@ CONNECT_SECONDS = 10
 # A writer that froze or was cut off must not keep the lock from the others.
 IDLE_WRITER = "30s"
 LOCK = f"SELECT pg_advisory_xact_lock({APPLICATION_ID})"
+RECORDERS = f"{APPLICATION_ID}, 1"  # the key of a lock that they share
+# The session of a recorder that has just ended keeps its lock for a moment.
+RECORDER_ENDS = "3s"
 # The connection failed, the server is shutting down, or it has ended an idle writer.
 AWAY = ("08", "57P", "25P03")
 DUMP_ROWS = 10_000
@@ -76,6 +79,21 @@ class PostgreSQL(Database):
     def snapshot(self) -> contextlib.AbstractContextManager[None]:
         """A connection that only reads is one snapshot from start to end."""
         return contextlib.nullcontext()
+
+    def recording(self) -> contextlib.AbstractContextManager[None]:
+        """Lasts as long as the connection."""
+        self.execute(f"SELECT pg_advisory_lock_shared({RECORDERS})")
+        return contextlib.nullcontext()
+
+    def has_recorder(self) -> bool:
+        try:
+            self.execute(
+                f"SET LOCAL lock_timeout = '{RECORDER_ENDS}';"
+                f"SELECT pg_advisory_xact_lock({RECORDERS}); SET LOCAL lock_timeout = DEFAULT"
+            )
+        except psycopg.errors.LockNotAvailable:
+            return True
+        return False
 
     def __exit__(self, kind: Any, error: Any, trace: Any, /) -> None:
         if kind is None:

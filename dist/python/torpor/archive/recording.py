@@ -50,7 +50,7 @@ class Recording:
 
     async def _attempt(self, *, once: bool) -> None:
         source = self._source
-        with open_archive(self._location) as db:
+        with open_archive(self._location) as db, db.recording():
             recorder = Recorder(db, source.roster)
             self.recorders.append(recorder)
             if self._away:
