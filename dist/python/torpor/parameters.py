@@ -78,8 +78,22 @@ def duration_option(*names: str, **settings: Any) -> Callable[[Command], Command
     return click.option(*names, type=seconds, metavar="DURATION", show_default=True, **settings)
 
 
+def only_one(
+    _context: click.Context, _option: click.Parameter, paths: tuple[Path, ...]
+) -> Path | None:
+    """For an option that other commands let the user repeat, where click would keep the last."""
+    if len(paths) > 1:
+        raise click.BadParameter("this command works on one site, so give one file")
+    return next(iter(paths), None)
+
+
 allow_option = click.option(
-    "--allow", required=True, type=FILE, help="The broker's allow file; made if it is missing."
+    "--allow",
+    required=True,
+    multiple=True,
+    callback=only_one,
+    type=FILE,
+    help="The broker's allow file; made if it is missing.",
 )
 second_address_option = click.option(
     "--second-address",

@@ -18,8 +18,9 @@ from scapy.layers.inet6 import IPv6
 from support import remote, store_image
 from support.captures import RAW_IP, pcap
 from support.paths import TORPOR
+from support.postgres import PATIENT
 from support.process import eventually
-from support.pubsub import Broker, Sensor
+from support.pubsub import Broker, Sensor, Standby
 from support.tools import Mosquitto, serial_port, shell_of
 
 # Long enough that no signature or ciphertext holds one of them by chance.
@@ -183,6 +184,18 @@ def test_readers_through_a_removal_restarts_and_a_new_owner(torpor, keys, spawn,
     assert values("owner.key") == values("ben.key", "--keys-from", broker.uri) == [*"1234", ""]
     assert values("anna.key") == ["", "", "", "", "5"]
     assert values("anna.key", "--keys-from", "anna.db") == [*"123", "", "5"]
+
+
+def test_sharing_passes_over_a_standby(torpor, keys, spawn, database_url):
+    active = Broker(spawn, database_url, *PATIENT)
+    both = f"{Standby(spawn, database_url, *PATIENT).uri},{active.uri}"
+    sensor, flags = provisioned(torpor, Path("sensor")), ["--sensor", "*", "--key", "owner.key"]
+    publish(sensor, active, "temp 1 Cel")
+    torpor("share", both, "anna.pub", *flags)
+    assert "temp 1 Cel" in torpor("list", both, "--key", "anna.key").stdout
+    assert "pending" in torpor("unshare", both, "anna", *flags).stdout
+    publish(sensor, active, "temp 2 Cel", "temp 3 Cel")
+    assert "removed: holds from" in torpor("share", both, *flags).stdout
 
 
 def test_a_topic_is_shared_from_afar(torpor, keys, spawn, far, tmp_path):

@@ -1,7 +1,9 @@
 """One command, several brokers, one view."""
 
+import csv
 import json
 import urllib.request
+from decimal import Decimal
 from pathlib import Path
 
 import pytest
@@ -10,6 +12,9 @@ from support.paths import TORPOR
 from support.process import eventually, free_port
 from support.pubsub import Broker
 from support.wire import Key, WireSensor
+from torpor.site.allow import editing
+from torpor.site.limits import EVERYWHERE, Limit
+from torpor.site.roster import Roster
 
 
 @pytest.fixture
@@ -51,6 +56,38 @@ def test_list_and_the_archive_hold_all_sites(north, south, torpor):
     other.publish(4)
     assert "added 1 object" in torpor(*record).stderr
     assert "4 readings of 2 sensors verified" in torpor("archive", "verify", "all.db").stdout
+
+
+def test_each_site_brings_its_own_allow_file(north, south, torpor):
+    one, other = sensor_at(north, 1), sensor_at(south, 2)
+    for sensor, name in ((one, "n"), (other, "s")):
+        torpor(
+            "enroll", "-", "--allow", f"{name}.allow", stdin=f"identity,name\n{sensor.hex},{name}"
+        )
+    both = ["--trust", "n.allow", "--trust", "s.allow"]
+    listed = torpor("list", north.uri, south.uri, "--json", *both)
+    assert current(listed) == {one.hex: [1], other.hex: [2]}
+    Path("conf").write_text("allow = n.allow\nallow = s.allow\ntrust = yes\n")
+    torpor("--config", "conf", "archive", "record", north.uri, south.uri, "all.db", "--once")
+    table = torpor("--config", "conf", "archive", "export", "all.db").stdout
+    assert sorted(row["name"] for row in csv.DictReader(table.splitlines())) == ["n", "s"]
+    assert "2 sensors verified" in torpor("archive", "verify", "all.db", *both).stdout
+
+    assert "one site" in torpor("--config", "conf", "remove", "n", code=2).stderr
+    torpor("remove", one.hex, "--allow", "s.allow", "--since", "2020-01-01")
+    assert "revoked since" in torpor("archive", "verify", "all.db", *both, code=1).stdout
+
+
+def test_a_sites_limits_are_its_own_and_its_replacements_cannot_close_a_circle(tmp_path):
+    paths, one, other = [tmp_path / "north", tmp_path / "south"], "1" * 32, "2" * 32
+    for path, own, old, high in zip(paths, (one, other), (other, one), (5, 9), strict=True):
+        with editing(path) as file:
+            file.add(own)
+            file.names.place_limits[EVERYWHERE] = (Limit("temp", None, Decimal(high), None, ""),)
+            file.names.replacements[old] = own, 1000
+    roster = Roster(paths)
+    assert [roster.limits(each)[0].high for each in (one, other)] == [5, 9]
+    assert roster.last(other) == roster.last(one) == one
 
 
 def test_a_site_that_is_down_is_named_and_the_others_are_shown(north, south, torpor):

@@ -82,7 +82,7 @@ def scope_options(command: Command) -> Command:
         since: str | None,
         until: str | None,
         zone: Zone,
-        allow: Path | None,
+        allow: tuple[Path, ...],
         **rest: Any,
     ) -> None:
         period = Period.between(_moment(since, zone, "--since"), _moment(until, zone, "--until"))
@@ -169,7 +169,7 @@ def record(
 @command.command()
 @click.argument("archive", metavar="ARCHIVE|BUNDLE", type=EXISTING_ARCHIVE_OR_FOLDER)
 @trust_option
-def verify(archive: Location, trust: Path | None) -> None:
+def verify(archive: Location, trust: tuple[Path, ...]) -> None:
     """Check every signature and chain of keys, without the broker.
 
     Exits with 1 if anything is refused, if the archive lacks what the broker had, or if a bundle's
@@ -180,7 +180,7 @@ def verify(archive: Location, trust: Path | None) -> None:
     Example:
       torpor archive verify site.db
     """
-    roster = Roster(trust, strict=trust is not None)
+    roster = Roster(trust, strict=bool(trust))
     stated: dict[str, str] = {}
     show = _show_named(lambda identity: roster.label(identity).name or stated.get(identity, ""))
     found: Findings

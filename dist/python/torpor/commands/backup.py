@@ -19,7 +19,7 @@ from click.core import ParameterSource
 from torpor.archive.location import ARCHIVE, ARCHIVE_OR_FOLDER, Location, Url
 from torpor.config.file import default_file
 from torpor.errors import Refused, Unusable
-from torpor.parameters import EXISTING_FILE
+from torpor.parameters import EXISTING_FILE, only_one
 from torpor.site import files
 from torpor.site.daemon import run_broker
 from torpor.site.names import names_path
@@ -86,7 +86,13 @@ def _new_name(folder: Path) -> Path:
 @click.option("--state", type=ARCHIVE_OR_FOLDER, help="The broker's folder or database.")
 @click.option("--site", metavar="NAME", help="The broker's site in that database.")
 @click.option("--archive", type=ARCHIVE, help="The archive.")
-@click.option("--allow", type=EXISTING_FILE, help="The allow file; its names go along.")
+@click.option(
+    "--allow",
+    multiple=True,
+    callback=only_one,
+    type=EXISTING_FILE,
+    help="The allow file; its names go along.",
+)
 @click.option(
     "--keep", type=click.IntRange(1), default=7, show_default=True, help="Backups to keep."
 )

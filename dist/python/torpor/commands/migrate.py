@@ -7,7 +7,7 @@ import click
 
 from torpor.archive.location import ARCHIVE_OR_FOLDER, EXISTING_ARCHIVE_OR_FOLDER, Location, Url
 from torpor.archive.migrate import copy_archive
-from torpor.parameters import FILE
+from torpor.parameters import FILE, only_one
 from torpor.site.daemon import run_broker
 from torpor.text import counted, say
 
@@ -33,7 +33,13 @@ def _kind(origin: Location, target: Location) -> str:
     help="[default: a broker for a folder, an archive for a file such as site.db]",
 )
 @click.option("--site", metavar="NAME", help="For a broker: its site in the database.")
-@click.option("--allow", type=FILE, help="For a broker: its allow file, which goes along.")
+@click.option(
+    "--allow",
+    multiple=True,
+    callback=only_one,
+    type=FILE,
+    help="For a broker: its allow file, which goes along.",
+)
 def command(
     origin: Location, target: Location, what: str | None, site: str | None, allow: Path | None
 ) -> None:
@@ -46,6 +52,7 @@ def command(
     Example:
       torpor migrate site.db postgresql://torpor@db/torpor
       torpor migrate /var/lib/torpor postgresql://torpor@db/torpor --allow /etc/torpor/allow
+      torpor migrate postgresql://torpor@db/torpor /var/lib/torpor --allow /etc/torpor/allow
     """
     if origin == target:
         raise click.UsageError("FROM and TO are the same")

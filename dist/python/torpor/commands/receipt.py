@@ -121,7 +121,7 @@ def command(
     wait: float,
     reader_keys: tuple[ReaderKey, ...],
     as_json: bool,
-    allow: Path | None,
+    allow: tuple[Path, ...],
     pins: Path,
 ) -> None:
     """Show the receipts for a command that was sent earlier.

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from torpor.parameters import EXISTING_FILE, past_moment
+from torpor.parameters import EXISTING_FILE, only_one, past_moment
 from torpor.site.allow import editing
 from torpor.site.roster import Roster
 from torpor.text import counted, say
@@ -14,7 +14,14 @@ from torpor.text import counted, say
 
 @click.command()
 @click.argument("sensors", metavar="SENSOR...", nargs=-1, required=True)
-@click.option("--allow", required=True, type=EXISTING_FILE, help="The broker's allow file.")
+@click.option(
+    "--allow",
+    multiple=True,
+    callback=only_one,
+    required=True,
+    type=EXISTING_FILE,
+    help="The broker's allow file.",
+)
 @click.option(
     "--since", type=past_moment, metavar="TIME", help="When trust in them ended.  [default: now]"
 )

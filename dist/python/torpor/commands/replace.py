@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from torpor.errors import Unusable
-from torpor.parameters import EXISTING_FILE, past_moment
+from torpor.parameters import EXISTING_FILE, only_one, past_moment
 from torpor.site.allow import AllowFile, editing
 from torpor.site.roster import Roster
 from torpor.text import say, timestamp
@@ -60,7 +60,14 @@ def _hand_over(file: AllowFile, old: str, new: str, since: int) -> None:
 @click.command()
 @click.argument("old_word", metavar="OLD")
 @click.argument("new_word", metavar="NEW")
-@click.option("--allow", required=True, type=EXISTING_FILE, help="The broker's allow file.")
+@click.option(
+    "--allow",
+    multiple=True,
+    callback=only_one,
+    required=True,
+    type=EXISTING_FILE,
+    help="The broker's allow file.",
+)
 @click.option(
     "--since", type=past_moment, metavar="TIME", help="When NEW took over.  [default: now]"
 )

@@ -82,7 +82,7 @@ def command(
     unchecked: bool,
     wait: float,
     as_json: bool,
-    allow: Path | None,
+    allow: tuple[Path, ...],
     pins: Path,
 ) -> None:
     """Sign a command, queue it, and show each device's receipt.

@@ -117,10 +117,12 @@ class Configured:
         return {name: settings for name, settings in site.items() if name not in skipped}
 
     def _settle_trust(self) -> None:
-        """`trust` names the allow file itself, or says whether `allow` is to bar all others."""
+        """`trust` names the files themselves, or says whether `allow` is to bar all others."""
         trust, allow = self._filled("trust"), self._filled("allow")
         self._settings = {n: s for n, s in self._settings.items() if n not in ("trust", "allow")}
-        word = _only(trust).text.lower() if trust else "no"
+        word = trust[0].text.lower() if trust else "no"
+        if any(setting.text.lower() in (*YES, *NO) for setting in trust):
+            _only(trust)
         if word in YES and not allow:
             raise trust[0].fault("`trust = yes` needs the line `allow = FILE`")
         file = allow if word in (*YES, *NO) else trust

@@ -157,7 +157,7 @@ def office_options(command: Command) -> Command:
         topics: tuple[str, ...],
         shares: Path | None,
         as_json: bool,
-        allow: Path | None,
+        allow: tuple[Path, ...],
         pins: Path,
         **rest: Any,
     ) -> None:

@@ -7,7 +7,7 @@ import contextlib
 import re
 import secrets
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 
 from torpor.errors import Unusable
@@ -127,6 +127,18 @@ class AllowFile:
 
     def __bytes__(self) -> bytes:
         return b"".join(line + b"\n" for line, _, _ in self._lines)
+
+
+def union(parts: Sequence[AllowFile]) -> AllowFile:
+    """Several sites' files as one, for reading only. A revocation in any of them counts."""
+    if len(parts) == 1:
+        return parts[0]
+    whole = AllowFile(None)
+    for part in parts:
+        whole.listed |= part.listed
+        whole.revoked |= part.revoked
+        whole.names.include(part.names)
+    return whole
 
 
 @contextlib.contextmanager

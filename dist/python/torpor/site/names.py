@@ -114,6 +114,21 @@ class Names:
             identity = self.replacements[identity][0]
         return identity
 
+    def include(self, other: "Names") -> None:
+        """Adds another site's, but for its limits. Of two names the first stays."""
+        for identity in other.labels.keys() - self.labels.keys():
+            self.labels[identity] = other.labels[identity]
+            self.earlier[identity] = other.earlier.get(identity, [])
+        for identity, revocations in other.revocations.items():
+            ended = [each for each in revocations if each.until is not None]
+            self.revocations[identity] = ended + self.revocations.get(identity, [])
+            if known := other.open_revocation(identity):
+                self.end_trust(identity, known.since, was_trusted=known.was_trusted)
+        successors = {new for new, _ in self.replacements.values()}
+        for old, (new, since) in other.replacements.items():
+            if old not in self.replacements and new not in successors and self.last(new) != old:
+                self.replacements[old] = new, since
+
     def open_revocation(self, identity: str) -> Revocation | None:
         revocations = self.revocations.get(identity)
         return revocations[-1] if revocations and revocations[-1].until is None else None

@@ -1,11 +1,11 @@
 """Whom the operator trusts, and what the sensors are called, now and in the past."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from torpor.errors import Refused, Unusable
-from torpor.site.allow import AllowFile
+from torpor.site.allow import AllowFile, union
 from torpor.site.identity import is_identity, parse_identity
 from torpor.site.limits import Limit
 from torpor.site.names import Label, Revocation, names_path
@@ -16,18 +16,18 @@ CHECK_SECONDS = 1
 
 
 class Roster:
-    """An allow file that is read again when it changes. If `strict`, it bars all others."""
+    """Allow files that are read again when they change. If `strict`, they bar all others."""
 
     def __init__(
-        self, path: Path | None = None, *, strict: bool = False, tolerant: bool = False
+        self, paths: Path | Sequence[Path] = (), *, strict: bool = False, tolerant: bool = False
     ) -> None:
-        self._path = path
+        paths = [paths] if isinstance(paths, Path) else paths
+        self._where = " or ".join(map(str, paths))
         self._strict = strict
         self._check_at = time.monotonic() + CHECK_SECONDS
-        self._stamps = self._stat()
-        self._file = AllowFile(path, tolerant=tolerant)  # empty without a path
-        self._selectors: dict[str, Selector] = {}
-        self._lines = self._file.names.lines_of_replacement()
+        self._stamps = {path: _stat(path) for path in paths}
+        self._parts = {path: AllowFile(path, tolerant=tolerant) for path in paths}
+        self._unite()
 
     @property
     def enrolled(self) -> list[str]:
@@ -43,15 +43,19 @@ class Roster:
         return self._current().names.label(identity, at)
 
     def limits(self, identity: str) -> tuple[Limit, ...]:
-        return self._current().names.limits_of(identity)
+        """From the first file that knows the sensor, since a site's limits are its own."""
+        whole, parts = self._current(), self._parts.values()
+        knowing = (part for part in parts if identity in part.listed or identity in part.labels)
+        return next(knowing, whole).names.limits_of(identity)
 
     def warn_of_missing_names(self) -> None:
         """An allow file that was copied alone must not switch off the alarms in silence."""
-        if self._path and self._file.listed and not (names := names_path(self._path)).exists():
-            say(
-                f"warning: {names} is missing, so no sensor has a name or limits; "
-                f"copy it along with {self._path.name}, or enrol the list again"
-            )
+        for path, part in self._parts.items():
+            if part.listed and not (names := names_path(path)).exists():
+                say(
+                    f"warning: {names} is missing, so no sensor has a name or limits; "
+                    f"copy it along with {path.name}, or enrol the list again"
+                )
 
     def duplicates(self, identities: Iterable[str]) -> list[str]:
         return self._current().names.duplicates(identities)
@@ -96,7 +100,7 @@ class Roster:
         if self._strict and not self._current().admits(identity):
             self._check_at = 0  # the broker may have read a new line before we did
         if self.is_revoked(identity):
-            raise Refused(f"revoked in {self._path}")
+            raise Refused(f"revoked in {self._where}")
         return self._vouch(self._current().admits(identity))
 
     def vouched_at(self, identity: str, when: float | None) -> bool:
@@ -106,16 +110,16 @@ class Roster:
             for past in file.names.revocations.get(key, ()):
                 if past.until and when is not None and past.since <= when < past.until:
                     span = f"from {timestamp(past.since)} to {timestamp(past.until)}"
-                    raise Refused(f"revoked {span} in {self._path}")
+                    raise Refused(f"revoked {span} in {self._where}")
         if not self.is_revoked(identity):
             return self._vouch(self._current().admits(identity))
         revocation = self._revocation(identity)
         if revocation is None:
             raise Refused(
-                f"revoked in {self._path} at an unknown time; `torpor remove --since` records it"
+                f"revoked in {self._where} at an unknown time; `torpor remove --since` records it"
             )
         if when is None or when >= revocation.since:
-            raise Refused(f"revoked since {timestamp(revocation.since)} in {self._path}")
+            raise Refused(f"revoked since {timestamp(revocation.since)} in {self._where}")
         return self._vouch(revocation.was_trusted)
 
     def _named(self, word: str) -> list[str]:
@@ -129,13 +133,15 @@ class Roster:
         found = [] if in_use or is_identity(word) else self.enrolled
         if found := [identity for identity in found if self.selects(identity, (word,))]:
             return sorted(found, key=lambda i: (self.label(i).name.casefold(), i))
-        if self._path and not named and not is_identity(word):
-            raise Unusable(f"{word!a} is no identity, and matches no name or place in {self._path}")
+        if self._where and not named and not is_identity(word):
+            raise Unusable(
+                f"{word!a} is no identity, and matches no name or place in {self._where}"
+            )
         return [self.resolve(word)]
 
     def resolve(self, word: str, *, but: str = "") -> str:
         """The identity that `word` spells or names."""
-        if is_identity(word) or self._path is None:
+        if is_identity(word) or not self._where:
             return parse_identity(word)
         found = [identity for identity in self._named(word) if identity != but]
         found = [i for i in found if not self.successor(i)] or found
@@ -143,7 +149,7 @@ class Roster:
         if len(found) > 1:
             raise Unusable(f"{word!a} names several sensors: {', '.join(sorted(found))}")
         if not found:
-            raise Unusable(f"{word!a} is neither an identity nor a name in {self._path}")
+            raise Unusable(f"{word!a} is neither an identity nor a name in {self._where}")
         return found[0]
 
     def selects(self, identity: str, patterns: tuple[str, ...], at: float | None = None) -> bool:
@@ -155,9 +161,9 @@ class Roster:
             selector = self._selector(pattern)
             if selector.is_identity_start:
                 if self._strict and not any(i.startswith(selector.text) for i in self._sensors()):
-                    raise Unusable(f"--sensor {pattern!a} starts no identity in {self._path}")
+                    raise Unusable(f"--sensor {pattern!a} starts no identity in {self._where}")
             elif selector.text != "*" and not any(map(selector.matches_text, self._texts())):
-                names = f"in {self._path}" if self._path else "without --allow or --trust"
+                names = f"in {self._where}" if self._where else "without --allow or --trust"
                 raise Unusable(
                     f"--sensor {pattern!a} matches no name or place {names}, and is not "
                     "the first four or more digits of an identity"
@@ -165,7 +171,7 @@ class Roster:
 
     def _vouch(self, admitted: bool) -> bool:
         if self._strict and not admitted:
-            raise Refused(f"not listed in {self._path}")
+            raise Refused(f"not listed in {self._where}")
         return admitted
 
     def _revocation(self, identity: str) -> Revocation | None:
@@ -197,30 +203,35 @@ class Roster:
     def _matches(self, identity: str, label: Label, patterns: tuple[str, ...]) -> bool:
         return any(self._selector(pattern).matches(identity, label) for pattern in patterns)
 
-    def _stat(self) -> list[tuple[int, int, int]]:
-        paths = [self._path, names_path(self._path)] if self._path else []
-        stats = [path.stat() for path in paths if path.exists()]
-        return [(stat.st_ino, stat.st_size, stat.st_mtime_ns) for stat in stats]
-
     def _current(self) -> AllowFile:
-        if self._path and time.monotonic() > self._check_at:
+        if time.monotonic() > self._check_at:
             self._check_at = time.monotonic() + CHECK_SECONDS
-            try:
-                if self._path.exists() and (stamps := self._stat()) != self._stamps:
-                    self._stamps = stamps
-                    self._take(AllowFile(self._path, tolerant=True))
-            except (Unusable, OSError) as error:
-                say(f"{error}; the previous list stays in force")
+            for path in self._parts:
+                try:
+                    if path.exists() and (stamps := _stat(path)) != self._stamps[path]:
+                        self._stamps[path] = stamps
+                        self._take(path, AllowFile(path, tolerant=True))
+                except (Unusable, OSError) as error:
+                    say(f"{error}; the previous list stays in force")
         return self._file
 
-    def _take(self, fresh: AllowFile) -> None:
+    def _take(self, path: Path, fresh: AllowFile) -> None:
         if fresh.faults:
             say(f"{fresh.faults[0]}; its revocations count, and else the previous list stays")
-            self._file.revoked |= fresh.revoked
-            self._file.names.revocations |= fresh.names.revocations
+            self._parts[path].revoked |= fresh.revoked
+            self._parts[path].names.revocations |= fresh.names.revocations
         else:
-            had_limits = self._file.names.limits or self._file.names.place_limits
-            self._file, self._lines = fresh, fresh.names.lines_of_replacement()
-            if had_limits:
+            before, self._parts[path] = self._parts[path].names, fresh
+            if before.limits or before.place_limits:
                 self.warn_of_missing_names()
-        self._selectors.clear()
+        self._unite()
+
+    def _unite(self) -> None:
+        self._file = union(list(self._parts.values()))
+        self._lines = self._file.names.lines_of_replacement()
+        self._selectors: dict[str, Selector] = {}
+
+
+def _stat(allow: Path) -> list[tuple[int, int, int]]:
+    stats = [path.stat() for path in (allow, names_path(allow)) if path.exists()]
+    return [(stat.st_ino, stat.st_size, stat.st_mtime_ns) for stat in stats]

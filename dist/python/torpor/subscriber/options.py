@@ -31,7 +31,10 @@ pins_option = click.option(
     help="Where keys and counters are kept between runs.  [default: ~/.local/state/torpor/pins.db]",
 )
 trust_option = click.option(
-    "--trust", type=EXISTING_FILE, help="Refuse every sensor that this allow file does not list."
+    "--trust",
+    multiple=True,
+    type=EXISTING_FILE,
+    help="Refuse every sensor that this allow file does not list; repeat it for several sites.",
 )
 sensor_option = click.option(
     "--sensor",
@@ -57,7 +60,10 @@ reader_keys_option = click.option(
     help="An owner's or a reader's key, to decrypt private readings; may be repeated.",
 )
 names_option = click.option(
-    "--allow", type=EXISTING_FILE, help="The allow file that has the sensors' names."
+    "--allow",
+    multiple=True,
+    type=EXISTING_FILE,
+    help="The allow file that has the sensors' names; may be repeated.",
 )
 
 
@@ -108,6 +114,7 @@ def source_options(command: Command) -> Command:
     @trust_option
     @click.option(
         "--allow",
+        multiple=True,
         type=EXISTING_FILE,
         help="Like --trust, but take unlisted sensors too, marked `first use`.",
     )
@@ -117,14 +124,14 @@ def source_options(command: Command) -> Command:
     def wrapper(
         uris: tuple[str, ...],
         credentials: Credentials,
-        trust: Path | None,
-        allow: Path | None,
+        trust: tuple[Path, ...],
+        allow: tuple[Path, ...],
         patterns: tuple[str, ...],
         **rest: Any,
     ) -> None:
         if trust and allow:
             raise click.UsageError("give --trust or --allow, not both")
-        roster = Roster(trust or allow, strict=trust is not None)
+        roster = Roster(trust or allow, strict=bool(trust))
         roster.check_selectors(patterns)
         first, *others = sites = addresses(uris, credentials)
         origins = [origin for site in sites for origin in site.origins]
