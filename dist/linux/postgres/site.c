@@ -8,6 +8,7 @@
  * makes it safe is the epoch, which a claim raises and every commit checks.
  */
 
+#include <err.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,6 +24,14 @@ static const char _facts[] =
     " FROM sites WHERE name = $1";
 
 static const char _holder_is_hidden[] = "SELECT" HOLDER("$1::bigint") " AND state_change IS NULL";
+
+static const char _holder_awaits_replica[] = "SELECT" HOLDER(
+    "$1::bigint") " AND wait_event = 'SyncRep'"
+                  " AND state_change <= clock_timestamp() - $2::bigint * interval '1 ms'";
+
+static const char _other_sites[] =
+    "SELECT left(string_agg(name, ', ' ORDER BY name), 200) FROM sites"
+    " WHERE id <> $1::bigint AND NOT moved";
 
 static const char _raise_epoch[] = "UPDATE sites SET epoch = epoch + 1, broker = $3, since = now()"
                                    " WHERE id = $1::bigint AND name = $2 RETURNING epoch";
@@ -71,6 +80,27 @@ torpor_postgres_facts_t torpor_postgres_facts(const torpor_postgres_t *site)
     return site->facts;
 }
 
+int torpor_postgres_refresh_facts(torpor_postgres_t *site)
+{
+    return _read_facts(site) < 0 ? -EIO : 0;
+}
+
+void torpor_postgres_warn_if_new(torpor_postgres_t *site)
+{
+    if (!site->facts.has_keys && PG_QUERY(site->link, _other_sites, PG_NUMBER(site->id)) > 0) {
+        torpor_bytes_t others = torpor_pg_bytes(site->link, 0, 0);
+        warnx("site %s is new to this database, and gets a new identity%s%.*s", site->name,
+              others.data ? "; the other sites are " : "", (int)others.len,
+              others.data ? (const char *)others.data : "");
+    }
+}
+
+bool torpor_postgres_awaits_replica(torpor_postgres_t *site, uint32_t waited_ms)
+{
+    return PG_QUERY(site->link, _holder_awaits_replica, PG_NUMBER(site->id), PG_NUMBER(waited_ms)) >
+           0;
+}
+
 int torpor_postgres_claim(torpor_postgres_t *site, const char *who, uint32_t silence_ms)
 {
     torpor_pg_t *link = site->link;
@@ -93,7 +123,7 @@ int torpor_postgres_claim(torpor_postgres_t *site, const char *who, uint32_t sil
         return torpor_pg_fail(link, "the site has been replaced or deleted");
     }
     site->epoch = torpor_pg_number(link, 0, 0);
-    return _read_facts(site) < 0 ? -EIO : 0;
+    return torpor_postgres_refresh_facts(site);
 }
 
 int torpor_postgres_confirm(torpor_postgres_t *site)

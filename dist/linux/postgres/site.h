@@ -67,7 +67,7 @@ struct torpor_postgres {
     char *name;
     int64_t id;
     int64_t epoch;         /* of this connection's claim */
-    int64_t highest;       /* sequence number, when the site was claimed */
+    int64_t highest;       /* sequence number, when the facts were read */
     uint64_t confirmed_at; /* when the last commit was sent, in ms */
     bool watching;         /* it has tried to claim the site before */
     torpor_postgres_facts_t facts;

@@ -172,9 +172,8 @@ sqlite3 *torpor_database_connect_new(const char *path)
     return sql;
 }
 
-void torpor_database_create(const char *path)
+void torpor_database_refuse_if_moved(const char *path)
 {
-    static const char *const traces[] = { "-witness", "-wal" };
     char *mark = torpor_linux_format("%s-moved", path);
     bool moved = access(mark, F_OK) == 0;
 
@@ -182,6 +181,13 @@ void torpor_database_create(const char *path)
     if (moved) {
         errx(TORPOR_EXIT_USAGE, "%s has moved to PostgreSQL; give its URL to --state", path);
     }
+}
+
+void torpor_database_create(const char *path)
+{
+    static const char *const traces[] = { "-witness", "-wal" };
+
+    torpor_database_refuse_if_moved(path);
     for (size_t i = 0; i < TORPOR_COUNT(traces); i++) {
         char *trace = torpor_linux_format("%s%s", path, traces[i]);
         if (access(trace, F_OK) == 0) {

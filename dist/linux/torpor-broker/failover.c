@@ -33,10 +33,13 @@
 #define CLAIM_MS     200
 #define RECONNECT_MS 500
 #define JOIN_MS      20
+#define STALL_MS     1000
+#define FACTS_MS     1000
 
 static const options_t *_options;
 static atomic_bool _stop;
 static char *_said;
+static bool _stalled; /* the broker that has the site cannot commit, for want of the replica */
 static uint64_t _acknowledged; /* the last sequence number that this process has committed */
 
 /* Attempts repeat several times a second, so only a change is logged. It frees `text`. */
@@ -73,6 +76,20 @@ static int _claim(torpor_postgres_t *site)
     return result;
 }
 
+/* In a stall the brokers claim the site by turns, so only a commit that returns ends it. */
+static void _report_standing_by(torpor_postgres_t *site)
+{
+    _stalled = torpor_postgres_awaits_replica(site, _stalled ? 0 : STALL_MS);
+    if (torpor_postgres_refresh_facts(site) < 0) {
+        return;
+    }
+    metrics_replica(torpor_postgres_facts(site).copied);
+    metrics_role(_stalled ? ROLE_WAITING : ROLE_STANDBY);
+    _say(_stalled ?
+             torpor_linux_format("waiting for the database: its synchronous replica is away") :
+             torpor_linux_format("standing by on %s port %u", _options->listen, _options->port));
+}
+
 /* Returns whether the site is claimed and loaded. */
 static bool _wait_for_turn(torpor_postgres_t *site)
 {
@@ -82,9 +99,7 @@ static bool _wait_for_turn(torpor_postgres_t *site)
     while (result == -EBUSY && !_stop) {
         site_lists_sync(site);
         if ((result = _claim(site)) == -EBUSY) {
-            metrics_role(ROLE_STANDBY);
-            _say(
-                torpor_linux_format("standing by on %s port %u", _options->listen, _options->port));
+            _report_standing_by(site);
             poll(NULL, 0, CLAIM_MS);
         }
     }
@@ -94,6 +109,8 @@ static bool _wait_for_turn(torpor_postgres_t *site)
         errx(TORPOR_EXIT_USAGE, "site %s needs a greater --capacity", _options->site);
     }
     if (result == 0) {
+        _stalled = false;
+        torpor_postgres_warn_if_new(site);
         site_lists_sync(site);
     }
     return result == 0 && !torpor_postgres_trouble(site);
@@ -130,7 +147,7 @@ static torpor_postgres_t *_stand_by(void)
     return site;
 }
 
-static void _warn_of_risks(torpor_postgres_t *site, uint64_t newest)
+static void _report_durability(const torpor_postgres_t *site)
 {
     torpor_postgres_facts_t facts = torpor_postgres_facts(site);
 
@@ -139,6 +156,10 @@ static void _warn_of_risks(torpor_postgres_t *site, uint64_t newest)
                              !facts.flushed ? "fsync is off, so a power cut can lose anything" :
                              facts.copied   ? "commits wait for a synchronous replica" :
                                               "the database has no synchronous replica"));
+}
+
+static void _warn_of_loss(uint64_t newest)
+{
     if (newest < _acknowledged) {
         warnx("site %s has lost acknowledged readings, as after a restore or the promotion of a "
               "replica that lagged; their recordings can be replayed until each sensor sends again",
@@ -150,21 +171,26 @@ static void _lead(torpor_postgres_t *site)
 {
     torpor_broker_storage_t storage = torpor_postgres_storage(site);
 
-    _warn_of_risks(site, storage.newest(storage.context));
+    _report_durability(site);
+    _warn_of_loss(storage.newest(storage.context));
     instance_equip(_options);
     site_lists_apply(true);
     shared_address_begin(site);
     role_take(site);
     instance_announce(_options, instance_allow_list.path);
 
-    for (uint64_t refresh_at = 0; !torpor_linux_stopping() && torpor_postgres_confirm(site) == 0;
-         instance_run()) {
+    for (uint64_t refresh_at = 0, facts_at = 0;
+         !torpor_linux_stopping() && torpor_postgres_confirm(site) == 0; instance_run()) {
         uint64_t now = torpor_linux_now_ms();
         if (now >= refresh_at) {
             refresh_at = now + REFRESH_MS;
             site_lists_sync(site);
             site_lists_apply(false);
             shared_address_tend(site);
+        }
+        if (now >= facts_at && torpor_postgres_refresh_facts(site) == 0) {
+            facts_at = now + FACTS_MS;
+            _report_durability(site);
         }
     }
     role_give_up();

@@ -18,7 +18,10 @@
 
 /* The stamp comes last, so that a file that was cut short has none. */
 #define STAMP_LINE "# shared as "
+#define STAMP_SITE " in site "
 #define FILE_MAX   (64L << 20)
+/* The recorder and the page read the lists as other users. */
+#define NEW_MODE (S_IRUSR | S_IWUSR | S_IRGRP | S_IROTH)
 
 void list_copy_stamp(torpor_postgres_list_t *list)
 {
@@ -73,6 +76,43 @@ static bool _take_stamp(const char *line, char *stamp)
     return is;
 }
 
+/* The site that a stamp's line names, cut out of it, or NULL */
+static const char *_site_in(char *line)
+{
+    char stamp[TORPOR_POSTGRES_STAMP + 1];
+    char *site = _take_stamp(line, stamp) ? strstr(line, STAMP_SITE) : NULL;
+
+    if (site) {
+        site += strlen(STAMP_SITE);
+        site[strcspn(site, " \t")] = '\0';
+    }
+    return site;
+}
+
+bool list_copy_is_foreign(const list_copy_t *copy)
+{
+    torpor_linux_reader_t reader = { .file = fopen(copy->path, "re") };
+    bool foreign = false;
+    char *line;
+    int result;
+
+    if (!reader.file) {
+        return false;
+    }
+    while (!foreign && (result = torpor_linux_read_line(&reader, &line)) != -ENOENT &&
+           result != -EIO && ftell(reader.file) <= FILE_MAX) {
+        const char *site = result == 0 ? _site_in(line) : NULL;
+        foreign = site && strcmp(site, copy->site) != 0;
+        if (foreign) {
+            warnx("%s belongs to site %s, not %s, so nothing is taken from it; give --site %s, or "
+                  "to use its lines here, give a copy without line %u",
+                  copy->path, site, copy->site, site, reader.number);
+        }
+    }
+    fclose(reader.file);
+    return foreign;
+}
+
 static bool _read(const char *path, char **text, char *stamp)
 {
     torpor_linux_reader_t reader = { .file = fopen(path, "re") };
@@ -114,7 +154,7 @@ bool list_copy_read(const list_copy_t *copy, torpor_postgres_list_t *list)
     return (!copy->names_path || _read(copy->names_path, &list->names, NULL)) && good;
 }
 
-static bool _replace(const char *path, const char *text, const char *stamp, const char *model)
+static bool _replace(const char *path, const char *text, const char *stamp, const list_copy_t *copy)
 {
     char *target = _target(path);
     char *draft = torpor_linux_format("%s.incoming", target);
@@ -122,10 +162,12 @@ static bool _replace(const char *path, const char *text, const char *stamp, cons
 
     unlink(draft);
     int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    bool good = fd >= 0 && dprintf(fd, "%s", text) >= 0 &&
-                (!*stamp || dprintf(fd, STAMP_LINE "%s\n", stamp) >= 0);
+    bool good =
+        fd >= 0 && dprintf(fd, "%s", text) >= 0 &&
+        (!*stamp || dprintf(fd, STAMP_LINE "%s" STAMP_SITE "%s\n", stamp, copy->site) >= 0) &&
+        fchmod(fd, NEW_MODE) == 0;
     /* Only root can keep another's ownership. */
-    if (good && (stat(target, &before) == 0 || stat(model, &before) == 0)) {
+    if (good && (stat(target, &before) == 0 || stat(copy->path, &before) == 0)) {
         good = (fchown(fd, before.st_uid, before.st_gid) == 0 || errno == EPERM) &&
                fchmod(fd, before.st_mode & ACCESSPERMS) == 0;
     }
@@ -149,6 +191,6 @@ static bool _replace(const char *path, const char *text, const char *stamp, cons
 bool list_copy_write(const list_copy_t *copy, const torpor_postgres_list_t *list)
 {
     return (!copy->names_path || !*list->names ||
-            _replace(copy->names_path, list->names, "", copy->path)) &&
-           _replace(copy->path, list->lines, list->stamp, copy->path);
+            _replace(copy->names_path, list->names, "", copy)) &&
+           _replace(copy->path, list->lines, list->stamp, copy);
 }

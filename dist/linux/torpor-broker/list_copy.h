@@ -6,7 +6,7 @@
 
 /*
  * A machine's copy of a shared list: a text file, perhaps with FILE.names beside it. Its last line
- * names the version that it was made from, so that an edit is understood whenever it is found.
+ * names the site and version that it came from, so that an edit is understood whenever it is found.
  */
 
 #include <sys/stat.h>
@@ -15,6 +15,7 @@
 
 typedef struct {
     const char *path;
+    const char *site;
     char *names_path; /* or NULL */
     struct stat seen[2];
 } list_copy_t;
@@ -24,6 +25,9 @@ void list_copy_stamp(torpor_postgres_list_t *list);
 
 /* Whether a file differs from how it was at the last call */
 bool list_copy_changed(list_copy_t *copy);
+
+/* Whether the file is stamped as another site's, which comes with a warning */
+bool list_copy_is_foreign(const list_copy_t *copy);
 
 /* Takes the lock that the `torpor` command holds while it edits. Returns a descriptor, or -1. */
 int list_copy_lock(const list_copy_t *copy, bool wait);

@@ -192,8 +192,7 @@ void metrics_write(FILE *out)
         fprintf(out, NAME "role{role=\"%s\"} %d\n", _roles[role], role == _values.role);
     }
     _write_one(out, "activations_total", "Times it became the active broker.", _values.activations);
-    _write_one(out, "synchronous_replica",
-               "1 if commits waited for a replica when it last became active.",
+    _write_one(out, "synchronous_replica", "1 while commits wait for a replica.",
                _values.synchronous);
     _write_one(out, "sensors", "Sensors that it serves.", _values.sensors);
     _write_one(out, "capacity", "Sensors and plain topics that it has room for.", _values.capacity);

@@ -99,6 +99,7 @@ static void _manage_keys(void)
     if (!only_prints || !torpor_postgres_facts(_site).has_keys) {
         _claim(true);
     }
+    torpor_postgres_warn_if_new(_site);
     _check(torpor_postgres_load_keys(_site) == 0);
     instance_manage_keys(_options, torpor_postgres_storage(_site));
     if (_options->action == ACTION_RETIRE_KEYS) {
@@ -119,7 +120,7 @@ static void _export(const char *to)
 static void _back_up(void)
 {
     _connect(false);
-    shared_list_open(&site_allow_list, _options->allow);
+    shared_list_open(&site_allow_list, _options->allow, _options->site);
     _check(shared_list_sync_once(&site_allow_list, _site, false));
     _export(_options->file);
 }
@@ -152,6 +153,7 @@ static void _move_in(const char *folder)
     char *path = _keep(torpor_linux_path(folder, DATABASE_FILE));
 
     if (access(path, F_OK) != 0) {
+        torpor_database_refuse_if_moved(path);
         err(EXIT_FAILURE, "cannot read %s", path);
     }
     torpor_linux_hold_state(folder);
@@ -159,6 +161,8 @@ static void _move_in(const char *folder)
     if (allow && access(allow, R_OK) != 0) {
         err(EXIT_FAILURE, "give the allow file with --allow; cannot read %s", allow);
     }
+    shared_list_open(&site_allow_list, allow, _options->site);
+    shared_list_open(&site_read_rules, _options->readers, _options->site);
     _connect(true);
     _claim(false);
     if (torpor_postgres_facts(_site).moved) {
@@ -168,12 +172,11 @@ static void _move_in(const char *folder)
         errx(EXIT_FAILURE, "the database already has a site named %s; choose another with --site",
              _options->site);
     }
-    shared_list_open(&site_allow_list, allow);
-    shared_list_open(&site_read_rules, _options->readers);
     _sync_lists(false);
     _import(path);
     torpor_database_mark_moved(path);
-    warnx("moved %s to site %s", folder, _options->site);
+    warnx("moved %s to site %s; the secret keys also stay in %s.replaced-* until you delete that",
+          folder, _options->site, path);
 }
 
 /* A list's kind is also its flag, and its usual name in a folder. */
@@ -181,7 +184,7 @@ static void _hand_over(shared_list_t *list, const char *given, const char *folde
 {
     char *usual = _keep(torpor_linux_path(folder, list->kind));
 
-    shared_list_open(list, given ? given : usual);
+    shared_list_open(list, given ? given : usual, _options->site);
     _check(shared_list_hand_over(list, _site));
     if (list->shared.version > 0) {
         warnx("the broker will need --%s %s", list->kind, list->copy.path);

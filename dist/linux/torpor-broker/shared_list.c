@@ -21,10 +21,14 @@ static const char *_or_empty(const char *text)
     return text ? text : "";
 }
 
-void shared_list_open(shared_list_t *list, const char *path)
+void shared_list_open(shared_list_t *list, const char *path, const char *site)
 {
     list->copy.path = path;
+    list->copy.site = site;
     if (path) {
+        if (list_copy_is_foreign(&list->copy)) {
+            exit(TORPOR_EXIT_USAGE);
+        }
         list->copy.names_path = list->admits ? torpor_linux_format("%s.names", path) : NULL;
         list->edited = true;
         list_copy_changed(&list->copy);
@@ -180,11 +184,17 @@ static void _share_only_revocations(shared_list_t *list, torpor_postgres_t *site
           list->copy.path);
 }
 
-/* Returns 0, -EBADMSG for a faulty copy, -EAGAIN if it changed meanwhile, or -EIO. */
+/* Returns 0, -EBADMSG for a faulty or foreign copy, -EAGAIN if it changed meanwhile, or -EIO. */
 static int _exchange(shared_list_t *list, torpor_postgres_t *site, bool write)
 {
     torpor_postgres_list_t mine;
-    int result = list_copy_read(&list->copy, &mine) ? _share(list, site, &mine) : -EBADMSG;
+    bool readable = list_copy_read(&list->copy, &mine);
+
+    if (list_copy_is_foreign(&list->copy)) {
+        torpor_postgres_list_free(&mine);
+        return -EBADMSG;
+    }
+    int result = readable ? _share(list, site, &mine) : -EBADMSG;
     bool current = _as_stamped(&mine) && strcmp(mine.stamp, list->shared.stamp) == 0;
 
     if (result == -EBADMSG) {

@@ -27,8 +27,8 @@ typedef struct {
     uint64_t settled_at; /* an editor may be writing until then */
 } shared_list_t;
 
-/* Keeps a copy at `path`, unless that is NULL. */
-void shared_list_open(shared_list_t *list, const char *path);
+/* Keeps a copy at `path`, unless that is NULL. Ends the program if it is another site's. */
+void shared_list_open(shared_list_t *list, const char *path, const char *site);
 
 /* Takes what is new on either side, without waiting for editors. */
 void shared_list_sync(shared_list_t *list, torpor_postgres_t *site);

@@ -18,7 +18,7 @@ shared_list_t site_read_rules = { .kind = "readers" };
 
 static bool _lists_outside;
 
-static void _open(shared_list_t *list, const char *path)
+static void _open(shared_list_t *list, const char *path, const char *site)
 {
     if (path) {
         char *copy = torpor_linux_format("%s", path);
@@ -30,13 +30,13 @@ static void _open(shared_list_t *list, const char *path)
         }
         free(copy);
     }
-    shared_list_open(list, path);
+    shared_list_open(list, path, site);
 }
 
 void site_lists_open(const options_t *options)
 {
-    _open(&site_allow_list, options->allow);
-    _open(&site_read_rules, options->readers);
+    _open(&site_allow_list, options->allow, options->site);
+    _open(&site_read_rules, options->readers, options->site);
     _lists_outside = options->directory != NULL;
 }
 

@@ -11,6 +11,7 @@ import click
 from torpor import __version__, commands
 from torpor.config.file import default_file, read_sections
 from torpor.errors import Unusable
+from torpor.outcome import EXIT_CODE
 
 ORIGIN = "torpor.origin of the options"
 HELP = ["-h", "--help"]
@@ -64,7 +65,10 @@ class LazyGroup(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            result = super().invoke(ctx)
+            if EXIT_CODE in ctx.meta:
+                ctx.exit(ctx.meta[EXIT_CODE])
+            return result
         except click.ClickException as error:
             message = PASSWORD.sub(r"\1\2***", error.format_message())
             if isinstance(error, click.UsageError) and ORIGIN in ctx.meta:

@@ -4,11 +4,13 @@ import json
 import subprocess
 
 import pytest
+from click.testing import CliRunner
 
 from support.paths import TORPOR
 from support.process import eventually
 from support.pubsub import Broker, run
 from support.wire import WireSensor, code
+from torpor.cli import main
 from torpor.site import shared
 from torpor.site.allow import AllowFile, editing
 from torpor.site.names import Label
@@ -84,6 +86,7 @@ def test_edits_on_both_machines_are_merged(sync, copies, capsys):
     sync(*copies, copies[0])
 
     assert copies[0].read_text() == copies[1].read_text()
+    assert {path.stat().st_mode & 0o777 for path in copies[1].parent.iterdir()} == {0o644}
     file = AllowFile(copies[0])
     assert (list(file.listed), file.revoked) == ([TWO, THREE], {ONE})
     assert file.names.label(THREE).name == "Küche"
@@ -91,6 +94,31 @@ def test_edits_on_both_machines_are_merged(sync, copies, capsys):
     capsys.readouterr()
     shared.confirm(copies[0], copies[0].with_suffix(".names"))
     assert not capsys.readouterr().err
+
+
+def test_an_edit_that_is_not_in_force_ends_with_3(sync, copies):
+    result = CliRunner().invoke(main, ["remove", ONE, "--allow", str(copies[0])])
+    assert result.exit_code == 3
+    assert "--site default --allow" in result.output and "revoked 1 sensor" in result.output
+
+
+def test_another_sites_copy_is_neither_merged_nor_overwritten(sync, copies, join, database_url):
+    south = copies[0].with_name("south")
+    south.write_text(f"{THREE}\n")
+    broker = join("--site", "south", "--allow", south)
+    broker.process.expect("new identity; the other sites are default")
+    broker.active()
+    text = south.read_text()
+    for flags in ([], ["--sync"]):
+        refusal = run("torpor-broker", "--state", database_url, "--allow", south, *flags, check=2)
+        assert "give --site south" in refusal.stderr
+    sync(copies[0])
+    assert south.read_text() == text and THREE not in copies[0].read_text()
+
+    copies[1].replace(south)
+    broker.process.expect("belongs to site default")
+    assert broker.process.stop() == 0
+    assert south.read_text() == copies[0].read_text()
 
 
 def test_no_old_lost_or_foreign_copy_lifts_a_revocation(sync, copies):

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 
 import cbor2
 import pytest
@@ -43,15 +44,22 @@ def test_a_released_site_moves_there_and_back(spawn, database_url, tmp_path, mon
     assert not back.shared
 
 
-def test_a_move_overwrites_nothing(database_url, tmp_path):
+def test_a_move_overwrites_nothing(postgres, database_url, tmp_path):
     identities = [manage(state, "--print-identity").stdout for state in (tmp_path, database_url)]
     assert "already has a site" in manage(tmp_path, "--move-to", database_url, check=1).stderr
     assert "already holds" in manage(database_url, "--move-to", tmp_path, check=1).stderr
     manage(tmp_path, "--move-to", database_url, "--site", "second")
+    assert "has moved" in manage(tmp_path, "--move-to", database_url, check=2).stderr
+    with pytest.raises(subprocess.CalledProcessError):
+        postgres.sql("SELECT torpor_broker.delete_site('second')", database_url)
     flags = ["--print-identity", "--site"]
     assert [
         manage(database_url, *flags, name).stdout for name in ("second", "default")
     ] == identities
+    assert "other sites are default, second" in manage(database_url, *flags, "secnod").stderr
+    postgres.sql("SELECT torpor_broker.delete_site('secnod', live => true)", database_url)
+    assert "new identity" in manage(database_url, *flags, "secnod").stderr
+    assert not manage(database_url, *flags, "second").stderr
 
 
 def test_a_backup_is_taken_live_and_a_restore_keeps_revocations(

@@ -173,4 +173,14 @@ def test_while_the_database_is_away_the_broker_refuses_and_then_recovers(spawn, 
         eventually(lambda: cluster.sql(cancel))
         broker.process.expect("no longer active: canceling wait for synchronous replication")
         assert code(sensor.put(sensor.compact("3"))) == "5.03"
+
+        # Its next claim waits for the replica too, and so there is nobody to stand by for.
+        eventually(
+            lambda: cluster.sql("SELECT 1 FROM pg_stat_activity WHERE wait_event = 'SyncRep'")
+        )
+        broker.process.kill()
+        broker.start()
+        broker.process.expect("its synchronous replica is away")
+        assert http(port, "/health") == (503, "waiting\n")
+        assert metrics(port)["synchronous_replica",] == 1
         cluster.stop()

@@ -25,9 +25,17 @@ def test_the_site_outlives_the_machine_with_its_broker_and_its_database(network,
         sensor = WireSensor(site.client(SHARED))
         with editing(site.home(A) / "allow") as file:
             file.add(sensor.hex)
+        # As after an earlier loss, when the new replica has been copied with the empty setting
+        for database in site.databases.values():
+            database.sql(block("pg_promote").partition(";")[2])
+        eventually(lambda: site.databases[A].sql("SHOW synchronous_standby_names") == "")
         old = site.start_broker(A, "--shared-address", SHARED)
-        old.expect("commits wait for a synchronous replica")
+        old.expect("has no synchronous replica")
         old.expect("listening")
+        for database in site.databases.values():
+            database.sql(block("ALTER SYSTEM RESET"))
+        old.expect("commits wait for a synchronous replica")
+        eventually(lambda: site.databases[B].sql("SHOW synchronous_standby_names") == "*")
         register(sensor)
         recorded = sensor.compact("1")
         store(sensor, recorded)

@@ -5,9 +5,12 @@ import re
 import time
 from pathlib import Path
 
+from torpor.errors import Unreachable
+from torpor.outcome import exit_later
 from torpor.text import say
 
 STAMP = re.compile(rb"^# shared as ([0-9a-f]{16})[^\n]*\n?", re.MULTILINE)
+SITE = re.compile(rb"^# shared as [0-9a-f]{16} in site (\S+)", re.MULTILINE)
 PATIENCE = 5
 LOOK_EVERY = 0.05
 
@@ -27,9 +30,14 @@ def confirm(path: Path, names: Path) -> None:
     deadline = time.monotonic() + PATIENCE
     while not _in_step(path, names):
         if time.monotonic() > deadline:
+            site = SITE.search(path.read_bytes())
+            flag = f" --site {site[1].decode(errors='replace')}" if site else ""
             say(
-                f"{path} is saved, but NOT YET IN FORCE: no broker has shared it. Start this "
-                f"machine's broker, or run torpor-broker --state URL --allow {path} --sync"
+                f"{path} is saved, but NOT YET IN FORCE: the database has not taken the edit. "
+                "If this machine's broker runs, it shares the edit once the database and its "
+                "synchronous replica answer; its log says what it waits for. If none runs, run "
+                f"torpor-broker --state URL{flag} --allow {path} --sync"
             )
+            exit_later(Unreachable.exit_code)
             return
         time.sleep(LOOK_EVERY)

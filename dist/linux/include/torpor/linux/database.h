@@ -85,6 +85,9 @@ unsigned torpor_database_back_up(const char *from, const char *to,
 /** Set the database at @p path aside, so that no broker starts there until a restore */
 void torpor_database_mark_moved(const char *path);
 
+/** End the program if the database that is missing at @p path has been set aside in that way */
+void torpor_database_refuse_if_moved(const char *path);
+
 /** Put @p backup in the place of the database at @p path, which is kept and whose revocations hold */
 void torpor_database_restore(const char *backup, const char *path);
 

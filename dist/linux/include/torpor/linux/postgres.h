@@ -45,8 +45,17 @@ torpor_postgres_t *torpor_postgres_connect(const char *url, const char *name, bo
 /** Why the connection has failed, or NULL. It never holds a password. */
 const char *torpor_postgres_trouble(const torpor_postgres_t *site);
 
-/** The facts as they were on connecting, or on claiming */
+/** The facts as they were on connecting, claiming or refreshing */
 torpor_postgres_facts_t torpor_postgres_facts(const torpor_postgres_t *site);
+
+/** Read them again, since the server's settings can change at any time. 0 or `-EIO`. */
+int torpor_postgres_refresh_facts(torpor_postgres_t *site);
+
+/** Say so if the site has no keys yet, and name the others, since its name may be mistyped */
+void torpor_postgres_warn_if_new(torpor_postgres_t *site);
+
+/** Whether a commit of the site's writer has been waiting for the replica for @p waited_ms */
+bool torpor_postgres_awaits_replica(torpor_postgres_t *site, uint32_t waited_ms);
 
 /**
  * @brief   Become the site's only writer, if it has none or that has been silent for @p silence_ms
