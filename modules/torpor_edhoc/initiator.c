@@ -110,8 +110,7 @@ static int _proceed(torpor_edhoc_t *edhoc, const torpor_oscore_path_t *path,
     edhoc->flight_len = (uint16_t)writer.len;
     result = result < 0 ? result : torpor_edhoc_export(session, &peer, &edhoc->pending.record);
     /* The identifiers stay: one is taken, and the other addresses an error. */
-    torpor_wipe(session->ephemeral, sizeof(session->ephemeral));
-    torpor_wipe(session->prk, sizeof(session->prk));
+    torpor_wipe(session->ephemeral, sizeof(*session) - offsetof(session_t, ephemeral));
     return result;
 }
 

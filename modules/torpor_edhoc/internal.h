@@ -12,6 +12,9 @@
 #define RECORD_VOUCHER (TORPOR_KEYS_OSCORE + 0x02)
 #define RECORD_PEERS   (TORPOR_KEYS_OSCORE + 0xc0)
 
+/* Two Uri-Path options, without the first one's head */
+#define RESOURCE_PATH ".well-known\005edhoc"
+
 #define WITH_VOUCHERS TORPOR_HAS(MODULE_TORPOR_EDHOC_VOUCHER)
 #define HASH_SIZE     TORPOR_SHA256_SIZE
 #define CBOR_TRUE     0xf5

@@ -19,23 +19,19 @@ typedef struct {
     own_t own;
 } call_t;
 
+/* An option has only one encoding, so the path is compared as it came. */
 static bool _asks_for_edhoc(const torpor_oscore_message_t *request)
 {
-    torpor_oscore_cursor_t given = { .rest = request->options };
-    torpor_oscore_cursor_t wanted = { .rest = torpor_edhoc_target };
+    torpor_bytes_t first = torpor_oscore_option(request, TORPOR_COAP_URI_PATH);
 
-    torpor_oscore_next(&wanted);
-    while (torpor_oscore_next(&given)) {
-        if (given.number != TORPOR_COAP_URI_PATH) {
-            continue;
-        }
-        if (wanted.number != given.number ||
-            !torpor_bytes_equal(given.value, wanted.value.data, wanted.value.len)) {
-            return false;
-        }
-        torpor_oscore_next(&wanted);
+    if (first.len != sizeof(".well-known") - 1) {
+        return false;
     }
-    return wanted.number != TORPOR_COAP_URI_PATH;
+    size_t left = (size_t)(request->options.data + request->options.len - first.data);
+    size_t len = sizeof(RESOURCE_PATH) - 1;
+    /* A further segment would follow with a delta of 0. */
+    return left >= len && memcmp(first.data, torpor_edhoc_target.data + 1, len) == 0 &&
+           (left == len || first.data[len] >> 4 != 0);
 }
 
 static void _begin_reply(call_t *call)
@@ -65,7 +61,7 @@ static bool _may_compute(torpor_edhoc_t *edhoc, uint32_t now)
 static int _take_message_1(call_t *call, torpor_bytes_t message, uint32_t now)
 {
     torpor_edhoc_t *edhoc = call->edhoc;
-    session_t session;
+    session_t session = { .rival = NULL };
     offer_t offer;
     int result = torpor_edhoc_parse_offer(&offer, message, suite_of(call->own.credential.curve));
 
@@ -107,11 +103,18 @@ static int _take_message_3(call_t *call, session_t *session, torpor_bytes_t ciph
     if (result == -EILSEQ) {
         return result;
     }
+    /* An attempt that the peer gave up may arrive late, and its context would pass for the newest. */
+    if (result == 0 && session->rival && strcmp(session->rival->record.peer.name, peer.name) == 0) {
+        result = -EILSEQ;
+    }
     result = result < 0 ? result : torpor_edhoc_export(session, &peer, &record);
     result = result < 0 ? result : torpor_oscore_install(call->edhoc->oscore, &record, &context);
     if (result == 0) {
         _begin_reply(call);
         torpor_edhoc_message_4(session, &call->reply);
+        for (unsigned i = 0; i < CONFIG_TORPOR_EDHOC_SESSIONS; i++) {
+            call->edhoc->responders[i].rival = context;
+        }
     }
     torpor_wipe(&record, sizeof(record));
     torpor_wipe(session, sizeof(*session));

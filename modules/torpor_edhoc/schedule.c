@@ -21,12 +21,13 @@ enum {
 #define MASTER_SALT_SIZE 8
 #define HASH_HEAD        0x58, HASH_SIZE
 
+/* Labels and lengths are below 65,536. */
 static void _absorb_head(torpor_hmac_sha256_t *mac, torpor_cbor_type_t type, size_t value)
 {
-    uint8_t head[9];
+    uint8_t head[3];
     torpor_cbor_writer_t writer = torpor_cbor_writer(head, sizeof(head));
 
-    torpor_cbor_put_head(&writer, type, value);
+    torpor_cbor_put_head(&writer, type, (uint16_t)value);
     torpor_hmac_sha256_update(mac, head, writer.len);
 }
 

@@ -16,9 +16,8 @@
 _Static_assert(CONFIG_TORPOR_OSCORE_CONTEXTS + CONFIG_TORPOR_EDHOC_SESSIONS + 2 < SHORT_IDS,
                "an identifier must always be left");
 
-/* Two Uri-Path options, and the Content-Format application/cid-edhoc+cbor-seq */
-static const uint8_t _target[] = "\xbb.well-known\x05"
-                                 "edhoc\x11\x41";
+/* The path, and the Content-Format application/cid-edhoc+cbor-seq */
+static const uint8_t _target[] = "\xbb" RESOURCE_PATH "\x11\x41";
 const torpor_bytes_t torpor_edhoc_target = { _target, sizeof(_target) - 1 };
 
 static void _mark(uint8_t *taken, const torpor_oscore_id_t *id)

@@ -200,7 +200,7 @@ size_t torpor_oscore_client_input(torpor_oscore_t *oscore, const torpor_oscore_p
     else if (response->code >= TORPOR_COAP_BAD_REQUEST && !exchange->answered) {
         /* The server may have lost the context. Anyone can claim that, so the context stays. */
         if (KEYING(oscore) && response->code <= TORPOR_COAP_UNAUTHORIZED &&
-            !torpor_bytes_are(response->payload, REPLAY_DETECTED)) {
+            !torpor_bytes_equal(response->payload, REPLAY_DETECTED, sizeof(REPLAY_DETECTED) - 1)) {
             exchange->context->stale = true;
         }
         len = _fail(oscore, exchange, response, datagram);

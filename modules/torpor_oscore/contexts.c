@@ -17,6 +17,10 @@
 #define RECORD_VERSION  1
 #define WINDOW_SIZE     32
 
+/* Ranks of contexts, above any generation */
+#define NOT_OLDEST UINT32_C(0x40000000)
+#define OLDEST     UINT32_C(0x80000000)
+
 #define CBOR_BYTES  0x40 /* plus a length below 24 */
 #define CBOR_ARRAY5 0x85
 #define CBOR_NULL   0xf6
@@ -233,22 +237,28 @@ int torpor_oscore_rekey(torpor_oscore_t *oscore, const char *name)
 }
 
 /*
- * What it costs to give up `context` for a new one of the peer `name`; UINT32_MAX if that may not be.
- * Of a peer's several contexts the oldest goes last, since it is the latest that was seen in use.
+ * What it costs to give up `context` for `fresh`; UINT32_MAX if that may not be. A peer that takes an
+ * ID again no longer has the context that had it. Of its others the oldest goes last, since that is
+ * the latest one that was seen in use.
  */
-static uint32_t _worth(const torpor_oscore_t *oscore, const context_t *context, const char *name)
+static uint32_t _worth(const torpor_oscore_t *oscore, const context_t *context,
+                       const record_t *fresh)
 {
     const record_t *record = &context->record;
-    bool replaced = !record->generation || _belongs(context, name);
-    bool oldest = record->generation > 0;
+    bool replaced = _belongs(context, fresh->peer.name);
+    uint32_t rank = OLDEST;
 
+    if (!record->generation ||
+        (replaced && memcmp(&record->sender, &fresh->sender, sizeof(fresh->sender)) == 0)) {
+        return record->generation;
+    }
     for (const context_t *other = oscore->contexts; other < END(oscore->contexts); other++) {
         if (KEYING(oscore) && _belongs(other, record->peer.name)) {
             replaced |= _newer(other, context);
-            oldest &= !_newer(context, other);
+            rank = _newer(context, other) ? NOT_OLDEST : rank;
         }
     }
-    return replaced ? record->generation | (uint32_t)oldest << 31 : UINT32_MAX;
+    return replaced ? rank + record->generation : UINT32_MAX;
 }
 
 static int _store(torpor_oscore_t *oscore, context_t *place, record_t *record)
@@ -272,7 +282,7 @@ int torpor_oscore_install(torpor_oscore_t *oscore, record_t *record, context_t *
     uint32_t least = UINT32_MAX;
 
     for (context_t *context = oscore->contexts; context < END(oscore->contexts); context++) {
-        uint32_t worth = _worth(oscore, context, record->peer.name);
+        uint32_t worth = _worth(oscore, context, record);
         if (worth < least) {
             least = worth;
             place = context;

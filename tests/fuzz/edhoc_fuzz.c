@@ -6,16 +6,12 @@
 #include <string.h>
 
 #include "../../modules/torpor_edhoc/internal.h"
-#include "core/oscore/station.h"
+#include "stations.h"
 #include "support/check.h"
 
 #define LABEL_K_3 3
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
-static station_t *_stations[2];
-static station_t _prepared[2];
-static emulated_flash_t *_chips[2];
 
 /* Leaves the responder waiting for message_3, and the initiator for message_2. */
 static void _prepare(void)
@@ -25,7 +21,6 @@ static void _prepare(void)
     datagram_t request = datagram_of("42011000 aabb b174");
 
     for (unsigned side = 0; side < 2; side++) {
-        _stations[side] = station_new(&EMULATED_NRF52, side);
         CHECK_EQ(torpor_edhoc_make_key(&_stations[side]->edhoc, TORPOR_CURVE_25519,
                                        torpor_text("\1"), false),
                  0);
@@ -36,11 +31,6 @@ static void _prepare(void)
     CHECK_EQ(station_output(_stations[0], 1, &request), 0);
     station_input(_stations[1], 1, &_stations[0]->sent[0]);
     CHECK_EQ(_stations[1]->edhoc.responders[0].own.len, 1);
-    for (unsigned side = 0; side < 2; side++) {
-        _prepared[side] = *_stations[side];
-        _chips[side] = emulated_flash_new(&EMULATED_NRF52, _stations[side]->chip->size, side);
-        emulated_flash_copy(_chips[side], _stations[side]->chip);
-    }
 }
 
 static datagram_t _message_3(const session_t *session, const datagram_t *plaintext)
@@ -61,15 +51,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (size < 1 || size > 1000) {
         return 0;
     }
-    if (!_stations[0]) {
-        _prepare();
-    }
+    _restore_stations(_prepare);
     unsigned kind = data[0] % 4;
     station_t *station = _stations[kind > 0];
     datagram_t input = { .len = size - 1 };
 
-    *station = _prepared[kind > 0];
-    emulated_flash_copy(station->chip, _chips[kind > 0]);
     memcpy(input.bytes, data + 1, input.len);
     if (kind == 3) {
         credential_t credential = { .len = input.len % (sizeof(credential.bytes) + 1) };

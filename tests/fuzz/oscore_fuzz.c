@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "../../modules/torpor_oscore/internal.h"
-#include "core/oscore/station.h"
+#include "stations.h"
 #include "support/check.h"
 
 enum {
@@ -58,15 +58,18 @@ static datagram_t _receive(station_t *station, const datagram_t *datagram)
     return plain;
 }
 
+static void _prepare(void)
+{
+    for (uint8_t side = 0; side < 2; side++) {
+        CHECK_EQ(station_share(_stations[side], "peer", 1, side, !side, 1), 0);
+    }
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    station_t *stations[] = { station_new(&EMULATED_NRF52, 1), station_new(&EMULATED_NRF52, 2) };
-
-    for (uint8_t side = 0; side < 2; side++) {
-        CHECK_EQ(station_share(stations[side], "peer", 1, side, !side, 1), 0);
-    }
+    _restore_stations(_prepare);
     for (; size >= 2 && data[1] <= size - 2; size -= 2U + data[1], data += 2U + data[1]) {
-        station_t *station = stations[data[0] & 1];
+        station_t *station = _stations[data[0] & 1];
         unsigned kind = data[0] / 2 % KINDS;
         datagram_t datagram = { .len = data[1] };
 
@@ -84,13 +87,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             station_output(station, 1, &datagram);
         }
         for (unsigned side = data[0] & 1, hops = 0;
-             (kind == SEND_AND_CARRY || kind == SEAL_AND_CARRY) && stations[side]->sent_count > 0 &&
-             hops < 6;
+             (kind == SEND_AND_CARRY || kind == SEAL_AND_CARRY) &&
+             _stations[side]->sent_count > 0 && hops < 6;
              side = !side, hops++) {
-            _receive(stations[!side], &stations[side]->sent[0]);
+            _receive(_stations[!side], &_stations[side]->sent[0]);
         }
     }
-    station_free(stations[0]);
-    station_free(stations[1]);
     return 0;
 }

@@ -3,7 +3,7 @@ import java.util.HexFormat;
 import org.eclipse.californium.core.*;
 import org.eclipse.californium.core.coap.*;
 import org.eclipse.californium.core.config.CoapConfig;
-import org.eclipse.californium.core.network.CoapEndpoint;
+import org.eclipse.californium.core.network.*;
 import org.eclipse.californium.core.server.resources.CoapExchange;
 import org.eclipse.californium.cose.AlgorithmID;
 import org.eclipse.californium.elements.config.*;
@@ -19,6 +19,10 @@ public class Oscore {
     /** Observes, and for each line that it reads puts that and gets it back. */
     static void ask(String uri) throws Exception {
         CoapClient client = new CoapClient(uri);
+        // CoapClient orders notifications by the inner Observe value, which RFC 8613 wants empty,
+        // and so drops them. They are taken before that.
+        EndpointManager.getEndpointManager().getDefaultEndpoint().addNotificationListener(
+            (request, response) -> System.out.println("observed " + response.getPayloadString()));
         Request registration = protect(Request.newGet().setURI(uri).setObserve());
         client.observe(registration, new CoapHandler() {
             public void onLoad(CoapResponse response) {
@@ -41,7 +45,7 @@ public class Oscore {
         CoapServer server = new CoapServer();
         server.addEndpoint(new CoapEndpoint.Builder()
             .setInetSocketAddress(new InetSocketAddress("::1", port)).build());
-        server.add(new OSCoreResource("secret-value", true) {
+        server.add(new CoapResource("secret-value") {
             byte[] value = "secret 0".getBytes();
             { setObservable(true); }
             public void handleGET(CoapExchange exchange) {

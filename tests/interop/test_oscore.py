@@ -75,3 +75,4 @@ def test_its_server_is_observed_and_moves_blocks(californium):
         door = relay.door(("::1", port))
         with relay:
             asyncio.run(run(door))
+    assert not [each for each in relay.wire if b"secret" in each]

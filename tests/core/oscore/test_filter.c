@@ -373,10 +373,9 @@ TEST(one_handshake_serves_until_the_client_wants_new_keys)
     _expect_refusal(CLIENT, under_old_keys, TORPOR_COAP_UNAUTHORIZED, "Security context not found");
 }
 
-TEST(unfinished_changes_of_keys_do_not_cost_the_context_in_use)
+/* The server stores each new context, and the client none. */
+static void _lose_changes_of_keys(void)
 {
-    _acquaint();
-    CHECK_EQ(_exchange(2), TORPOR_COAP_CONTENT);
     for (int i = 0; i < CONFIG_TORPOR_OSCORE_CONTEXTS + 1; i++) {
         CHECK_EQ(torpor_oscore_rekey(&_client->oscore, "server"), 0);
         _to_server(_ask(GET));
@@ -385,6 +384,33 @@ TEST(unfinished_changes_of_keys_do_not_cost_the_context_in_use)
         station_boot(_client);
     }
     CHECK_EQ(_exchange(1), TORPOR_COAP_CONTENT);
+}
+
+TEST(unfinished_changes_of_keys_do_not_cost_the_context_in_use)
+{
+    _acquaint();
+    CHECK_EQ(_exchange(2), TORPOR_COAP_CONTENT);
+    _lose_changes_of_keys();
+}
+
+TEST(an_abandoned_handshake_cannot_end_after_a_later_one)
+{
+    _acquaint();
+    _to_server(_ask(GET));
+    _to_client(_only(_server));
+    datagram_t late = _only(_client);
+    station_boot(_client);
+    CHECK_EQ(_exchange(2), TORPOR_COAP_CONTENT);
+    _expect_refusal(CLIENT, late, TORPOR_COAP_BAD_REQUEST, "\x01\x6aNo session");
+}
+
+TEST(keys_that_were_changed_but_not_yet_used_outlast_unfinished_changes)
+{
+    _acquaint();
+    CHECK_EQ(_exchange(2), TORPOR_COAP_CONTENT);
+    CHECK_EQ(torpor_oscore_rekey(&_client->oscore, "server"), 0);
+    CHECK_EQ(_exchange(2), TORPOR_COAP_CONTENT);
+    _lose_changes_of_keys();
 }
 
 TEST(a_server_that_lost_the_context_costs_one_request)

@@ -10,4 +10,7 @@ USEMODULE += torpor_edhoc torpor_edhoc_voucher torpor_flash torpor_oscore_option
 # For its identity, and for the signing key that vouches
 USEMODULE += torpor_sensor torpor_sensor_offline shell_cmd_torpor_sensor
 
+# The lossless radio of the tests sends no acknowledgements in time.
+CFLAGS += -DCONFIG_IEEE802154_DEFAULT_ACK_REQ=0
+
 include $(RIOTBASE)/Makefile.include

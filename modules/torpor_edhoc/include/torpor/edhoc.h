@@ -77,6 +77,7 @@ typedef struct {
     uint8_t prk[TORPOR_SHA256_SIZE];       /**< the latest pseudorandom key */
     uint8_t hash[TORPOR_SHA256_SIZE];      /**< the latest transcript hash */
     bool asked;                            /**< the other end wants a voucher */
+    const torpor_oscore_context_t *rival;  /**< what another session has made meanwhile, or NULL */
 } torpor_edhoc_session_t;
 
 /** Initiator and responder */

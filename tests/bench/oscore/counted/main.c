@@ -18,19 +18,19 @@ typedef struct {
 
 static int _read(torpor_flash_t *flash, uint32_t address, void *buf, size_t len)
 {
-    memcpy(buf, ((end_t *)flash)->cells + address, len);
+    memcpy(buf, ((end_t *)(void *)flash)->cells + address, len);
     return 0;
 }
 
 static int _write(torpor_flash_t *flash, uint32_t address, const void *data, size_t len)
 {
-    memcpy(((end_t *)flash)->cells + address, data, len);
+    memcpy(((end_t *)(void *)flash)->cells + address, data, len);
     return 0;
 }
 
 static int _erase(torpor_flash_t *flash, uint32_t sector)
 {
-    memset(((end_t *)flash)->cells + sector * SECTOR_SIZE, 0xff, SECTOR_SIZE);
+    memset(((end_t *)(void *)flash)->cells + sector * SECTOR_SIZE, 0xff, SECTOR_SIZE);
     return 0;
 }
 
