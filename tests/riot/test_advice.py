@@ -14,6 +14,8 @@ from torpor.cost.mechanisms import catalogue
     [
         ("batch-ed25519", "samr21-xpro", "torpor_batch_begin"),
         ("signed-ed25519-fast --stack small --changing 5%", "samr21-xpro", "torpor_fast_product"),
+        ("oscore-edhoc", "samr21-xpro", "torpor_edhoc_take_request"),
+        ("signed-ed25519-private", "samr21-xpro", "torpor_private_encrypt"),
         ("esp", "samr21-xpro", "torpor_ike_"),
         ("dtls-delegated", "samr21-xpro", "torpor_dtls_start"),
         ("tls-psk", "samr21-xpro", "mbedtls_ssl_handshake_client_step"),

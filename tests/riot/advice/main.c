@@ -28,6 +28,15 @@ int main(void)
     return torpor_node_open(&config) || torpor_node_publish(0, &value);
 }
 
+#elif IS_USED(MODULE_TORPOR_OSCORE)
+
+#  include "net/nanocoap_sock.h"
+
+int main(void)
+{
+    return nanocoap_sock_put_url("coap://[2001:db8::1]/climate", "21.5", 4, NULL, 0);
+}
+
 #elif IS_USED(MODULE_SOCK_DTLS)
 
 #  include "net/sock/dtls.h"

@@ -28,8 +28,21 @@ def test_only_signatures_are_verifiable_through_a_broker(ask):
     advice = ask("advise --need broker")
     assert all(name.startswith(("signed", "batch")) for name in names(advice))
     assert advice["ruled_out"]["esp"] == ["not verifiable through a broker"]
-    sealed = names(ask("advise --need Broker,confidentiality"))
-    assert sealed == ["signed-ed25519-fast-sealed", "signed-ed25519-sealed"]
+    hidden = set(names(ask("advise --need Broker,confidentiality")))
+    assert hidden == {
+        f"signed-ed25519{speed}-{kind}" for speed in ("", "-fast") for kind in ("sealed", "private")
+    }
+
+
+def results(advice, figure):
+    values = (budget["results"][figure]["value"] for budget in advice["fitting"])
+    return dict(zip(names(advice), values, strict=True))
+
+
+def test_each_private_value_takes_more_room(ask):
+    sent = (results(ask(f"advise --payload {size}"), "bytes") for size in ("4B", "8B"))
+    one, two = (each["signed-ed25519-private"] - each["signed-ed25519"] for each in sent)
+    assert 0 < one < two
 
 
 def test_a_batch_is_advised_only_to_who_accepts_its_delay(ask):
@@ -57,6 +70,13 @@ def test_reporting_on_change_brings_its_module(ask, torpor):
     assert "torpor_sensor_change" not in ask("advise --need broker")["choice"]["makefile"]
     assert "torpor_sensor_change" in ask("advise --need broker --changing 5%")["choice"]["makefile"]
     assert "skip the unchanged readings" in torpor("advise --choose esp --changing 5%").stdout
+
+
+def test_oscore_is_forward_secret_with_edhoc_and_keeps_its_keys_behind_a_nat(ask):
+    assert ask("advise --need forward-secrecy")["ruled_out"]["oscore"] == ["no forward secrecy"]
+    life, moving = (results(ask(f"advise {more}"), "life") for more in ("", "--reconnect 10min"))
+    assert life["oscore"] > life["oscore-edhoc"] == moving["oscore-edhoc"]
+    assert life["esp"] > moving["esp"]
 
 
 def test_forward_secrecy_rules_out_keys_that_travel_under_a_lasting_one(ask):

@@ -165,6 +165,10 @@ def signed(measured: Measurements, work: Workload, way: Way) -> Costs:
         figure = f"sign.{'fast' if fast else way.algorithm}_{{}}_instructions"
         cost = measured.instructions(figure, "a signature")
     for option in way.options:
+        if option.frame:
+            growth = measured.size(option.frame, f"frame of a {option.name} reading")
+            growth -= measured.size("reading.frame_bytes", "frame of a signed reading")
+            size += growth * math.ceil(work.payload / BENCHMARK_VALUE_BYTES)
         if option.encryption_bytes is not None:
             cost += _ccm_instructions(measured, size)
             size += option.encryption_bytes
@@ -201,6 +205,40 @@ def esp(measured: Measurements, work: Workload) -> Costs:
         *_exchange(work, packet(_clear_coap_bytes(measured, work)), packet(COAP_ACK_BYTES)),
         _firmware(measured, "ipsec.firmware"),
         Activity(2 * multiplication, two_messages("sent"), two_messages("received"), 2, True),
+    )
+
+
+def oscore(measured: Measurements, work: Workload, edhoc: bool) -> Costs:
+    headers = _headers(measured, work.peer)
+    exchange = measured.instructions(f"oscore.exchange_{work.role}_{{}}", "a request and its reply")
+
+    def message(size: int, sent: bool) -> Activity:
+        """Each of the two that were measured had a text of one block."""
+        kind = "request" if sent == (work.role == "client") else "response"
+        overhead = measured.size(f"oscore.{kind}_overhead_bytes", f"OSCORE, in a {kind}")
+        longer = _ccm_instructions(measured, size) - _ccm_instructions(measured, AES_BLOCK_BYTES)
+        return Activity(exchange / 2 + longer, frames(size + overhead, headers))
+
+    long, short = message(_clear_coap_bytes(measured, work), True), message(COAP_ACK_BYTES, False)
+    if not edhoc:
+        return Costs(*_exchange(work, long, short), _firmware(measured, "oscore.oscore"))
+
+    first, second, third = (
+        measured.size(f"oscore.message_{name}_bytes", f"EDHOC's message {name[0]}")
+        for name in ("1_coap", "2_coap", "3_added")
+    )
+    # The third message rides in a request, and so costs its bytes but no frame.
+    flights = frames(first + third, headers), frames(second, headers)
+    sent, received = flights if work.role == "client" else flights[::-1]
+    whole = measured.instructions(
+        f"oscore.handshake_{work.role}_{{}}", "a request with a handshake"
+    )
+    return Costs(
+        *_exchange(work, long, short),
+        _firmware(measured, "oscore.edhoc"),
+        Activity(whole - exchange, sent, received, round_trips=1, receiver_stays_on=True),
+        # A context outlasts a change of address.
+        resumption=Activity(),
     )
 
 

@@ -24,6 +24,7 @@ SIGNED = frozenset({AUTHENTICATION, BROKER})
 CHANNEL = frozenset({AUTHENTICATION, CONFIDENTIALITY})
 EPHEMERAL_CHANNEL = CHANNEL | {FORWARD_SECRECY}
 
+OSCORE_CAVEAT = "Its peer must speak OSCORE, which Torpor's broker does not."
 NO_ENTROPY = "without a hardware generator, its random numbers can repeat after a reboot"
 
 
@@ -80,6 +81,22 @@ def _seed_line(board: Board) -> str:
 
 def _torpor(board: Board) -> list[Mechanism]:
     return [
+        Mechanism(
+            "oscore",
+            "OSCORE with a pre-shared secret, under gcoap or nanocoap",
+            CHANNEL,
+            partial(costs.oscore, edhoc=False),
+            "USEMODULE += torpor_flash torpor_oscore nanocoap_sock\n",
+            OSCORE_CAVEAT,
+        ),
+        Mechanism(
+            "oscore-edhoc",
+            "OSCORE, keyed by EDHOC with raw public keys on P-256",
+            EPHEMERAL_CHANNEL,
+            partial(costs.oscore, edhoc=True),
+            "USEMODULE += torpor_flash torpor_edhoc nanocoap_sock\n",
+            f"{OSCORE_CAVEAT}\nThe application must ask for new keys; --session says how often.",
+        ),
         Mechanism(
             "esp",
             "compressed ESP with AES-CCM-8, keyed by IKEv2 with a pre-shared key and X25519",

@@ -15,8 +15,10 @@ class Option:
     adds: str
     lines: str = ""
     caveat: str = ""
-    # It encrypts each message with AES-CCM, and adds this many bytes.
+    # It encrypts each message, at no more than the cost of AES-CCM, and adds this many bytes.
     encryption_bytes: int | None = None
+    # The figure of its frame with one value, if it makes values longer
+    frame: str = ""
 
 
 FAST = Option(
@@ -33,6 +35,15 @@ SEALED = Option(
     "footprint.seal_adds",
     caveat="Sealing hides readings from the radio, not from the broker.",
     encryption_bytes=8,
+)
+PRIVATE = Option(
+    "private",
+    ", encrypted for their owner and its readers",
+    "torpor_sensor_private",
+    "footprint.private_added",
+    caveat="Set the node's `private_topics`, and run `torpor provision --owner`.",
+    encryption_bytes=0,
+    frame="reading.private_frame_bytes",
 )
 BATCH = Option(
     "batch",
@@ -104,6 +115,8 @@ WAYS = (
     Way("es256"),
     Way("ed25519", (SEALED,)),
     Way("ed25519", (FAST, SEALED)),
+    Way("ed25519", (PRIVATE,)),
+    Way("ed25519", (FAST, PRIVATE)),
     Way("ed25519", (BATCH,)),
     Way("ed25519", (FAST, BATCH)),
 )
