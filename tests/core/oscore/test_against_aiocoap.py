@@ -130,7 +130,7 @@ def test_from_afar_a_handshake_and_blocks_bear_loss(station, far):
     party = Party()
     station.must("trust", 0, party.credential)
     security = party.toward(station.make_key())
-    outer = remote.inside(far.server, lambda: oscore.udp(remote.SERVER, 5683))
+    outer = remote.inside(far.server, lambda: oscore.udp("::", 5683))
     far.lose_every, text = 5, LONG_TEXT[:150]
 
     async def run():
