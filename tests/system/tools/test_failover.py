@@ -1,9 +1,11 @@
 """Sensors and tools that know two brokers of one site, while one takes over from the other."""
 
+import asyncio
 import json
 import select
 import signal
 import socket
+from unittest import mock
 
 import pytest
 
@@ -14,7 +16,8 @@ from support.pubsub import Broker, Sensor, Standby
 from support.tenants import Logins
 from support.tools import serial_port
 from support.wire import WireSensor
-from torpor.client import failover
+from torpor.client import dtls, failover, transport
+from torpor.client.credentials import Credentials
 from torpor.parameters import device_address
 
 END_SESSIONS = """
@@ -123,3 +126,22 @@ def test_provision_gives_a_device_its_second_address(torpor):
     with serial_port(device) as port:
         torpor("provision", port, "--second-address", "2001:db8::b")
     assert told["second"] == (b"2001:db8::b".hex(),)
+
+
+def test_a_handshake_that_ends_as_it_is_cancelled_stays_cancelled(monkeypatch):
+    """Otherwise the search for the active broker goes on asking the standby for ever."""
+
+    async def open_as_cancelled(*_):
+        asyncio.get_running_loop().call_soon(opening.cancel)
+        return mock.AsyncMock()
+
+    async def run():
+        nonlocal opening
+        context = transport.client_context("coaps://[::1]:5684", Credentials())
+        opening = asyncio.create_task(context.__aenter__())
+        await asyncio.wait([opening])
+
+    opening = None
+    monkeypatch.setattr(dtls.Session, "open", open_as_cancelled)
+    asyncio.run(run())
+    assert opening.cancelled()

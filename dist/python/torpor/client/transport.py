@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 import aiocoap  # type: ignore[import-untyped]
 
 from torpor.client.credentials import Credentials
+from torpor.client.failover import first_to_end
 from torpor.errors import Unreachable
 
 HANDSHAKE_TIMEOUT = 20
@@ -23,13 +24,14 @@ async def _over_dtls(origin: str, credentials: Credentials) -> Any:
     parts = urlsplit(origin)
     opening = Session.open(parts.hostname or "", parts.port or 0, credentials)
     try:
-        session = await asyncio.wait_for(opening, HANDSHAKE_TIMEOUT)
-    except asyncio.TimeoutError:
-        advice = "; a wrong secret gets none either" * bool(credentials.shared_keys)
-        raise Unreachable(f"no answer from {origin} in {HANDSHAKE_TIMEOUT} s{advice}") from None
+        # Before Python 3.12, asyncio.wait_for drops a cancellation that comes as its job ends.
+        session = await first_to_end([opening], HANDSHAKE_TIMEOUT)
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error
         raise Unreachable(f"cannot reach {origin}: {cause}") from None
+    if session is None:
+        advice = "; a wrong secret gets none either" * bool(credentials.shared_keys)
+        raise Unreachable(f"no answer from {origin} in {HANDSHAKE_TIMEOUT} s{advice}")
     context = aiocoap.Context(loop=asyncio.get_running_loop(), loggername="coap")
     await context._append_tokenmanaged_messagemanaged_transport(session.attach)
     return context
