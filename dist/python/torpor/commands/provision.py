@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from torpor.errors import Refused
-from torpor.parameters import EXISTING_FILE, FILE, duration_option, second_address_option
+from torpor.parameters import EXISTING_FILE, FILE, duration_option, only_one, second_address_option
 from torpor.signed.kit import Kit
 from torpor.site import files, object_security
 from torpor.site.allow import AllowFile, editing
@@ -15,7 +15,7 @@ from torpor.site.identity import parse_identity
 from torpor.site.names import Label
 from torpor.site.reader_key import read_owner
 from torpor.site.sheet import parse_sheet, read_sheet, with_row
-from torpor.site.shell import open_shell
+from torpor.site.shell import SILENT_SENSOR, open_shell
 from torpor.text import say
 
 SEED_SIZE = 32
@@ -56,7 +56,7 @@ def _record(identity: str, label: Label, sheet: Path | None, allow: Path | None)
 @click.command()
 @click.argument("port")
 @click.option("--list", "sheet", type=FILE, help="Append the device to this list.")
-@click.option("--allow", type=FILE, help="Enrol the device in this allow file of the broker.")
+@click.option("--allow", multiple=True, callback=only_one, type=FILE, help="Enrol the device in this allow file of the broker.")
 @click.option("--name", default="", help="Its name on the list.")
 @click.option("--location", default="", help="Its place on the list.")
 @click.option("--broker", metavar="IDENTITY", help="The only broker that it will talk to.")
@@ -132,7 +132,7 @@ def command(
         AllowFile(allow)
     plan = object_security.Plan.of(edhoc, oscore, peers, server)
 
-    with open_shell(port, baud, timeout) as shell:
+    with open_shell(port, baud, timeout, plan.if_silent if plan else SILENT_SENSOR) as shell:
         # A device with OSCORE need not be a sensor.
         if plan and not (sheet or allow or kit or settings.keys() - {"seed"}):
             plan.apply(shell, settings.get("seed"))

@@ -200,6 +200,15 @@ class Plan:
             raise Unusable(f"each --peer needs a name of its own, and {HOST} is this host's")
         return plan if names else None
 
+    @property
+    def if_silent(self) -> str:
+        module = "torpor_oscore" if self.oscore else "torpor_edhoc"
+        return (
+            f"If the application has no shell, run `USEMODULE={module} make -C apps/provision "
+            "flash` with your BOARD, and with SENSOR=1 if it is a Torpor sensor. Then repeat this "
+            "command, and flash the application again"
+        )
+
     def apply(self, shell: Shell, seed: bytes | None) -> None:
         if self.oscore:
             self._share_secret(shell, self.oscore)
@@ -245,5 +254,10 @@ class Plan:
             "private_key_file": str(key_file.resolve()),
             "peer_cred": {KCCS: cbor2.loads(device)},
         }
-        files.replace({path: _diagnostic({"coap://*": {"edhoc-oscore": settings}}) + "\n"})
+        patterns = ["coap://*"]
+        if self.server != "-":
+            # aiocoap's server finds its own key only under its exact origin, without a default port.
+            patterns.append(f"coap://{self.server.removesuffix(f':{COAP_PORT}')}/*")
+        credentials = {pattern: {"edhoc-oscore": settings} for pattern in patterns}
+        files.replace({path: _diagnostic(credentials) + "\n"})
         say(f"aiocoap takes --credentials {path}")

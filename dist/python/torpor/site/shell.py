@@ -21,6 +21,9 @@ KNOCK_SECONDS = 1
 # RIOT's receive buffer has 64 bytes and no flow control.
 CHUNK = 32
 CHUNK_SECONDS = 0.01
+SILENT_SENSOR = (
+    "A sensor answers only while its store is blank: flash apps/provision to change or erase it"
+)
 
 
 class Shell:
@@ -29,7 +32,7 @@ class Shell:
         self._timeout = timeout
         self.is_blank = False
 
-    def wake(self, rates: Sequence[int]) -> None:
+    def wake(self, rates: Sequence[int], if_silent: str) -> None:
         """Waits for the prompt, since opening the port resets some boards."""
         deadline = time.monotonic() + self._timeout
         for rate in itertools.cycle(rates):
@@ -41,8 +44,7 @@ class Shell:
                 return
             if time.monotonic() > deadline:
                 raise Unreachable(
-                    f"no prompt on {self._port.name}; check the port and --baud. A sensor answers "
-                    "only while its store is blank: flash apps/provision to change or erase it"
+                    f"no prompt on {self._port.name}; check the port and --baud. {if_silent}"
                 )
 
     def finish(self) -> None:
@@ -94,14 +96,14 @@ class Shell:
 
 
 @contextlib.contextmanager
-def open_shell(port: str, baud: int | None, timeout: float) -> Iterator[Shell]:
+def open_shell(port: str, baud: int | None, timeout: float, if_silent: str = SILENT_SENSOR) -> Iterator[Shell]:
     rates = [baud] if baud else BAUD_RATES
     try:
         with serial.serial_for_url(
             port, rates[0], timeout=READ_SECONDS, write_timeout=timeout, exclusive=True
         ) as opened:
             shell = Shell(opened, timeout)
-            shell.wake(rates)
+            shell.wake(rates, if_silent)
             yield shell
     except (serial.SerialException, ValueError) as error:
         raise Unreachable(f"{port}: {error}") from None
