@@ -183,3 +183,14 @@ def test_writing_never_replaces_another_file(torpor, tmp_path):
 )
 def test_bad_input_is_named(torpor, options, message):
     assert message in torpor(f"advise {options}", status=2).stderr
+
+
+def test_it_says_when_the_broker_answers_for_a_server(torpor):
+    sleeps, best = "the broker answers for it", "The best that answers by itself is oscore,"
+    text = torpor("advise --role server --need confidentiality").stdout
+    assert sleeps in text and best in text
+    text = torpor("advise --role server --need broker").stdout
+    assert sleeps in text and "by itself" not in text
+    assert sleeps in torpor("budget signed-ed25519 --role server").stdout
+    assert sleeps not in torpor("budget oscore --role server").stdout
+    assert sleeps not in torpor("budget signed-ed25519").stdout

@@ -110,6 +110,7 @@ def _recipe(choice: Mechanism) -> list[str]:
 
 def _text(advice: Advice, choice: Mechanism | None, work: Workload) -> list[str]:
     paragraphs = [summary.comparison(advice.fitting)] if advice.fitting else []
+    paragraphs += summary.stand_in_note(advice.fitting)
     names_by_reason: dict[str, list[str]] = {}
     for verdict in advice.ruled_out:
         reasons = "; ".join(objection.reason for objection in verdict.objections)

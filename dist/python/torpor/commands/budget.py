@@ -112,4 +112,4 @@ def command(
         click.echo(json.dumps([*map(summary.as_json, budgets)], indent=2))
     else:
         shown = _details(budgets[0]) if len(names) == 1 else summary.comparison(budgets)
-        click.echo(f"{workload}\n\n{shown}")
+        click.echo("\n\n".join([str(workload), shown, *summary.stand_in_note(budgets)]))

@@ -68,10 +68,13 @@ class Budget:
     def keeps_up(self, interval: float) -> bool:
         return self.busy(interval) <= interval
 
+    @property
+    def broker_stands_in(self) -> bool:
+        """The broker answers for a sensor that signs, so that it sleeps even as a server."""
+        return BROKER in self.mechanism.services and self.work.role == "server"
+
     def joules(self, interval: float) -> dict[str, float]:
-        # The broker answers for a sensor that signs, so that it sleeps even as a server.
-        stands_in = BROKER in self.mechanism.services and self.work.role == "server"
-        listening = 0 if stands_in else self.work.listen
+        listening = 0 if self.broker_stands_in else self.work.listen
         return energy.joules_in_interval(self.awake(interval), interval, self.work.board, listening)
 
     def life_at(self, interval: float) -> float:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from torpor.cost.budget import FOOTPRINT_BOARD, Budget
+from torpor.cost.quantity import TIME
 from torpor.cost.table import table
 
 COLUMNS = {
@@ -30,6 +31,18 @@ def comparison(budgets: list[Budget]) -> str:
         + f"\n* measured, on a whole firmware for {FOOTPRINT_BOARD}. All else is modelled;"
         " `torpor budget NAME` lists the inputs."
     )
+
+
+def stand_in_note(budgets: list[Budget]) -> list[str]:
+    """The paragraph that explains a server which does not listen, if there is one."""
+    if not any(budget.broker_stands_in for budget in budgets):
+        return []
+    note = "A sensor that signs answers no requests: it sleeps, and the broker answers for it."
+    if answering := [budget for budget in budgets if not budget.broker_stands_in]:
+        best = max(answering, key=lambda budget: budget.life)
+        name, life = best.mechanism.name, TIME.show(best.life)
+        note += f"\nThe best that answers by itself is {name}, which lasts {life}."
+    return [note]
 
 
 def as_json(budget: Budget) -> dict[str, Any]:
