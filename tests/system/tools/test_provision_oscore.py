@@ -49,7 +49,8 @@ def test_a_peer_is_the_same_however_it_is_written(tmp_path, content, address):
 
 
 @pytest.mark.parametrize(
-    ("server", "origin"), [("[FE80:0::1%tap0]", "[fe80::1]"), ("192.0.2.1:56830", "192.0.2.1:56830")]
+    ("server", "origin"),
+    [("[FE80:0::1%tap0]", "[fe80::1]"), ("192.0.2.1:56830", "192.0.2.1:56830")],
 )
 def test_aiocoaps_server_finds_its_key_under_its_own_origin(torpor, server, origin):
     key = f"credential {Party().credential.hex()}\r\nok"

@@ -56,7 +56,13 @@ def _record(identity: str, label: Label, sheet: Path | None, allow: Path | None)
 @click.command()
 @click.argument("port")
 @click.option("--list", "sheet", type=FILE, help="Append the device to this list.")
-@click.option("--allow", multiple=True, callback=only_one, type=FILE, help="Enrol the device in this allow file of the broker.")
+@click.option(
+    "--allow",
+    multiple=True,
+    callback=only_one,
+    type=FILE,
+    help="Enrol the device in this allow file of the broker.",
+)
 @click.option("--name", default="", help="Its name on the list.")
 @click.option("--location", default="", help="Its place on the list.")
 @click.option("--broker", metavar="IDENTITY", help="The only broker that it will talk to.")

@@ -256,7 +256,7 @@ class Plan:
         }
         patterns = ["coap://*"]
         if self.server != "-":
-            # aiocoap's server finds its own key only under its exact origin, without a default port.
+            # aiocoap's server finds its key only under its exact origin, without a default port.
             patterns.append(f"coap://{self.server.removesuffix(f':{COAP_PORT}')}/*")
         credentials = {pattern: {"edhoc-oscore": settings} for pattern in patterns}
         files.replace({path: _diagnostic(credentials) + "\n"})

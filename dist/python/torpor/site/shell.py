@@ -96,7 +96,9 @@ class Shell:
 
 
 @contextlib.contextmanager
-def open_shell(port: str, baud: int | None, timeout: float, if_silent: str = SILENT_SENSOR) -> Iterator[Shell]:
+def open_shell(
+    port: str, baud: int | None, timeout: float, if_silent: str = SILENT_SENSOR
+) -> Iterator[Shell]:
     rates = [baud] if baud else BAUD_RATES
     try:
         with serial.serial_for_url(
