@@ -145,6 +145,12 @@ static int _verify_cose(call_t *call, update_t *update, torpor_bytes_t object)
     if (result < 0) {
         return -EBADMSG;
     }
+    /* First, since any other refusal would tell a stranger something about the sensor's topics. */
+    int len =
+        torpor_cose_verify(cose, &call->record.lineage.key, call->broker->scratch, OBJECT_LIMIT);
+    if (len < 0) {
+        return len;
+    }
     _describe(call, update, &cose->header);
     if (WITH_PRIVATE && torpor_type_is_private(update->type)) {
         result = _check_private(call, update);
@@ -153,10 +159,7 @@ static int _verify_cose(call_t *call, update_t *update, torpor_bytes_t object)
         result = _on_private_topic(call, update) ? -EPERM :
                                                    torpor_reading_visit(cose, _note_newest, update);
     }
-    if (result < 0) {
-        return result;
-    }
-    return torpor_cose_verify(cose, &call->record.lineage.key, call->broker->scratch, OBJECT_LIMIT);
+    return result < 0 ? result : len;
 }
 
 static int _verify_jws(call_t *call, update_t *update, torpor_bytes_t object)
@@ -331,7 +334,9 @@ static void _reply(call_t *call, const update_t *update, int status)
     };
 
     call->vouched = status == TORPOR_STATUS_STORED;
-    if (!call->vouched && REPLY_BYTES + reply.command.len > call->allowance) {
+    /* Anyone may have kept an older message, but the sensor retransmits only its latest. */
+    if (!call->vouched &&
+        (update->counter < entry->highest || REPLY_BYTES + reply.command.len > call->allowance)) {
         reply.command.len = 0;
     }
     torpor_call_reply(call, _statuses[status].code, &reply, update->counter);

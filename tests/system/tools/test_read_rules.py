@@ -116,6 +116,29 @@ def test_without_a_name_only_a_sensor_s_routes_are_open(site):
     assert [(code(each), each.payload) for each in refusals] == [("4.04", b"not found")] * 2
 
 
+def test_junk_does_not_tell_a_stranger_which_topics_are_private(site):
+    stranger = site.broker.client()
+    sensor = WireSensor(stranger, topics=["secret"])
+    sensor.extra = {6: [["secret", "secret", "Cel", bytes(18)]]}
+    sensor.register()
+    forger = WireSensor(None, topics=["secret", "absent"])
+    assert code(stranger.request("PUT", sensor.path(), forger.signed(1))) == "4.04"
+    assert [code(sensor.put_object(forger.signed(1, topic))) for topic in (0, 1)] == ["4.01"] * 2
+    assert code(stranger.request("PUT", sensor.path(), sensor.signed(1))) == "4.03"
+
+
+def test_an_old_reading_does_not_fetch_the_waiting_command(site):
+    sensor = site.his
+    old, latest = sensor.compact(3), sensor.compact(4)
+    assert [code(sensor.put(each)) for each in (old, latest)] == ["2.04"] * 2
+    order = command(site.controller, sensor.identity, 7, "x")
+    assert site.bob.ask(f"/ps/cmd/{sensor.hex}", "-m", "post", "-t", 18, payload=order) == b""
+    sensor.client = site.broker.client()
+    replayed, retransmitted = sensor.put(old), sensor.put(latest)
+    assert code(replayed) == code(retransmitted) == "4.09"
+    assert order in retransmitted.payload and order not in replayed.payload
+
+
 def test_plain_topics_and_registrations_belong_to_their_maker(site):
     topic = cbor2.dumps({0: "room", 2: "core.ps.data"})
     path = cbor2.loads(site.bob.ask("/ps", "-m", "post", "-t", 606, payload=topic))[1]
