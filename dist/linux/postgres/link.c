@@ -37,10 +37,19 @@ static bool _holds_a_stray_password(const PQconninfoOption *option)
     return shown && option->val && strchr(option->val, '@');
 }
 
+/* libpq ends the user's name at an @ even among the parameters, and takes the rest for a host. */
+static bool _splits_a_parameter(const char *url)
+{
+    const char *authority = strstr(url, "://");
+    const char *stop = authority ? strpbrk(authority + strlen("://"), "?@/") : NULL;
+
+    return stop && *stop == '?' && stop[strcspn(stop, "@/")] == '@';
+}
+
 void torpor_postgres_check_url(const char *url)
 {
     PQconninfoOption *options = PQconninfoParse(url, NULL);
-    bool good = options != NULL;
+    bool good = options != NULL && !_splits_a_parameter(url);
 
     for (const PQconninfoOption *option = options; good && option->keyword; option++) {
         good = !_holds_a_stray_password(option);

@@ -120,6 +120,7 @@ def test_no_message_has_the_password(daily, torpor, postgres, monkeypatch):
         (as_guarded("") + "?password=s3cr", 3, "password authentication failed"),
         (as_guarded("") + "?password=a&s3cr", 2, "does not understand"),
         (as_guarded(":a@s3cr"), 2, "%40"),
+        ("postgresql://db?password=a@:s3cr", 2, "%40"),
         (as_guarded(":s3cr/s3cr"), 2, "%2F"),
         (as_guarded(":s3cr%zz"), 2, "does not understand"),
         (as_guarded(":s3cr").replace("postgresql", "postgresql+psycopg"), 2, "neither a file"),

@@ -131,6 +131,8 @@ def test_the_password_is_used_and_never_shown(postgres, spawn, place, tmp_path):
         "postgresql://user:se%zzcret@[::1]/db",
         "postgresql://user:a@cret@127.0.0.1/db",
         "postgresql://localhost:cret/x@127.0.0.1/db",
+        "postgresql://db?password=p@:cret",
+        "postgresql://db:5432?password=p@:cret/x",
         "postgresql://user:secret@[::1/db",
         "postgresql://user:secret@[::1]/db?site=north",
         "PostgreSQL://user:secret@[::1]/db",
