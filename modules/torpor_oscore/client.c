@@ -63,7 +63,7 @@ int torpor_oscore_client_output(torpor_oscore_t *oscore, const torpor_oscore_pat
             context = NULL;
         }
         else if (!context) {
-            return oscore->config.optional ? TORPOR_OSCORE_PLAIN : -EACCES;
+            return IS_OPTIONAL(oscore) ? TORPOR_OSCORE_PLAIN : -EACCES;
         }
         if (datagram.len > sizeof(exchange->message)) {
             return -ENOBUFS;
@@ -179,7 +179,7 @@ size_t torpor_oscore_client_input(torpor_oscore_t *oscore, const torpor_oscore_p
 
     if (!exchange) {
         /* A peer's plain response could pass for that of an exchange which is forgotten here. */
-        if (plain && oscore->config.optional && !torpor_oscore_route(oscore, &path->remote) &&
+        if (plain && IS_OPTIONAL(oscore) && !torpor_oscore_route(oscore, &path->remote) &&
             !_can_shake_hands(oscore, &path->remote)) {
             return len;
         }

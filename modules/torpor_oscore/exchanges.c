@@ -10,6 +10,8 @@
 
 /* Places that observations may not take from other requests */
 #define KEPT_FREE 2
+/* An age that makes an exchange the first to give up its place */
+#define LONG_AGO (UINT32_C(1) << 31)
 
 exchange_t *torpor_oscore_lookup(torpor_oscore_t *oscore, const torpor_oscore_path_t *path,
                                  const message_t *message, unsigned role)
@@ -61,11 +63,38 @@ exchange_t *torpor_oscore_start(torpor_oscore_t *oscore, exchange_t *exchange,
     return exchange;
 }
 
+/* The oldest place that waits for nothing, or NULL */
+static exchange_t *_spare(torpor_oscore_t *oscore)
+{
+    exchange_t *oldest = NULL;
+
+    for (exchange_t *exchange = oscore->exchanges; exchange < END(oscore->exchanges); exchange++) {
+        if (exchange->role == UNUSED) {
+            return exchange;
+        }
+        if (exchange->answered && !exchange->observing &&
+            (!oldest || oscore->clock - exchange->used > oscore->clock - oldest->used)) {
+            oldest = exchange;
+        }
+    }
+    return oldest;
+}
+
+/*
+ * Anyone can cause this. Were a pending request forgotten for it, now or when the next place is
+ * needed, its retransmission would get a new Partial IV and be carried out twice.
+ */
 void torpor_oscore_keep(torpor_oscore_t *oscore, const torpor_oscore_path_t *path,
                         const message_t *request, const torpor_cbor_writer_t *response)
 {
-    exchange_t *exchange = torpor_oscore_start(oscore, NULL, path, request, KEYED);
+    exchange_t *exchange = _spare(oscore);
 
+    if (!exchange) {
+        return;
+    }
+    torpor_oscore_start(oscore, exchange, path, request, KEYED);
+    exchange->used -= LONG_AGO;
+    exchange->answered = true;
     exchange->observing = false;
     exchange->len = (uint16_t)response->len;
     memcpy(exchange->message, response->buf, response->len);

@@ -13,6 +13,8 @@
 /* The key exchange, which is known to be NULL where none is built in */
 #define KEYING(oscore) (TORPOR_HAS(MODULE_TORPOR_EDHOC) ? (oscore)->keying : NULL)
 
+#define IS_OPTIONAL(oscore) (TORPOR_HAS(MODULE_TORPOR_OSCORE_OPTIONAL) && (oscore)->config.optional)
+
 #define END(array) ((array) + TORPOR_COUNT(array))
 
 /* RFC 8613, 7.4 */

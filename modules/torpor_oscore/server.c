@@ -50,13 +50,19 @@ int torpor_oscore_server_output(torpor_oscore_t *oscore, const torpor_oscore_pat
     if (!exchange || !torpor_oscore_same_endpoint(&exchange->path.remote, &path->remote)) {
         return _is_alias(&response->token) ? -ENOENT : TORPOR_OSCORE_PLAIN;
     }
+    /* gcoap keeps an observer whom its handler refused, and would go on notifying it. */
+    bool notifies = torpor_oscore_has(response, TORPOR_COAP_OBSERVE);
+    if (!exchange->observing && (exchange->answered || notifies)) {
+        return exchange->answered && response->id == exchange->notified_id ?
+                   oscore->config.send(path, exchange->message, exchange->len) :
+                   -ENOENT;
+    }
     /* Only the first response may take the request's nonce. */
     bool first = !exchange->answered;
     int result = first ? 0 : torpor_oscore_next_piv(oscore, piv);
     if (result < 0) {
         return result;
     }
-    bool notifies = torpor_oscore_has(response, TORPOR_COAP_OBSERVE);
     protection_t protection = { .record = &exchange->context->record,
                                 .request_piv = exchange->piv,
                                 .piv = first ? NULL : piv,
@@ -71,15 +77,15 @@ int torpor_oscore_server_output(torpor_oscore_t *oscore, const torpor_oscore_pat
         response->code = TORPOR_COAP_SERVER_ERROR;
         response->options.len = protection.added.len = 0;
         response->payload = torpor_text("Too long");
-        notifies = false;
         torpor_oscore_seal(oscore, &writer, response, &protection);
     }
-    if (first) {
+    /* gcoap puts an Observe option into errors too. */
+    exchange->observing = notifies && response->code < TORPOR_COAP_BAD_REQUEST;
+    if (first || !exchange->observing) {
         exchange->len = (uint16_t)writer.len;
         memcpy(exchange->message, writer.buf, writer.len);
     }
     exchange->answered = true;
-    exchange->observing = notifies;
     exchange->notified_id = response->id;
     exchange->used = ++oscore->clock;
     return torpor_oscore_send(oscore, path, &writer);
@@ -147,24 +153,62 @@ static size_t _challenge(torpor_oscore_t *oscore, const torpor_oscore_path_t *pa
     return 0;
 }
 
-/* A request that renews or cancels an observation must reach the library with the same token. */
+/* Only a peer can choose what goes into this, so it need not resist collisions. */
+static uint32_t _target(const message_t *request)
+{
+    torpor_oscore_cursor_t cursor = { .rest = request->options };
+    uint32_t hash = torpor_coap_hash(request->code, request->payload.data, request->payload.len);
+
+    while (torpor_oscore_next(&cursor) && cursor.number <= TORPOR_COAP_ACCEPT) {
+        if (cursor.number >= TORPOR_COAP_URI_PATH) {
+            hash = torpor_coap_hash(hash * 31 + cursor.number, cursor.value.data, cursor.value.len);
+        }
+    }
+    return hash;
+}
+
+/*
+ * A request that renews or cancels an observation must reach the library with the same token.
+ * Anyone on the way can change a token, so the request must also ask for the same thing.
+ */
 static exchange_t *_admit(torpor_oscore_t *oscore, const torpor_oscore_path_t *path,
                           const message_t *request, context_t *context)
 {
     exchange_t *exchange = torpor_oscore_lookup(oscore, path, request, SERVER);
     uint8_t alias[ALIAS_SIZE] = { ALIAS_MARK >> 8, ALIAS_MARK & 0xff };
+    uint32_t target = _target(request);
 
     torpor_be_put(alias + 2, ALIAS_SIZE - 2, oscore->clock);
     if (exchange && exchange->context != context) {
         exchange = NULL;
     }
-    if (exchange && exchange->observing && torpor_oscore_has(request, TORPOR_COAP_OBSERVE)) {
+    if (exchange && exchange->observing && exchange->target == target &&
+        torpor_oscore_has(request, TORPOR_COAP_OBSERVE)) {
         memcpy(alias, exchange->alias, ALIAS_SIZE);
     }
     exchange = torpor_oscore_start(oscore, exchange, path, request, SERVER);
     exchange->context = context;
+    exchange->target = target;
     memcpy(exchange->alias, alias, ALIAS_SIZE);
+    /* With its refusal suppressed, a notification would pass for the first response. */
+    if (torpor_oscore_has(request, TORPOR_COAP_NO_RESPONSE)) {
+        exchange->observing = false;
+    }
     return exchange;
+}
+
+/* gcoap registers an observer before its handler can refuse, so it must not see the option. */
+static size_t _take_plain(torpor_oscore_t *oscore, message_t *request, uint8_t *datagram,
+                          size_t len)
+{
+    torpor_bytes_t options = request->options;
+
+    if (oscore->config.plain_observers || !torpor_oscore_has(request, TORPOR_COAP_OBSERVE)) {
+        return len;
+    }
+    request->options.len = 0;
+    return torpor_oscore_rewrite(oscore, datagram, request, &options,
+                                 TORPOR_OSCORE_INNER | TORPOR_OSCORE_OUTER);
 }
 
 size_t torpor_oscore_server_input(torpor_oscore_t *oscore, const torpor_oscore_path_t *path,
@@ -179,8 +223,8 @@ size_t torpor_oscore_server_input(torpor_oscore_t *oscore, const torpor_oscore_p
         return 0;
     }
     if (!torpor_oscore_has(request, TORPOR_OSCORE_OPTION)) {
-        return oscore->config.optional && !_is_alias(&request->token) ?
-                   len :
+        return IS_OPTIONAL(oscore) && !_is_alias(&request->token) ?
+                   _take_plain(oscore, request, datagram, len) :
                    _refuse(oscore, path, request, TORPOR_COAP_UNAUTHORIZED, "OSCORE required");
     }
     if (!torpor_oscore_header(&header, request) || !header.has_piv || !header.kid.data ||

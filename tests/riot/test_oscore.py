@@ -173,6 +173,33 @@ def test_two_nanocoap_nodes_on_the_radio(tmp_path, trust):
         assert shell(nodes.client, "oscore list") != contexts
 
 
+@pytest.mark.parametrize(
+    ("asker", "admitted", "outcome"),
+    [
+        ("nobody", "client", "unwanted"),
+        ("client", "other", "withheld"),
+        ("client", "client", "sent"),
+    ],
+)
+def test_gcoap_notifies_only_an_observer_whom_the_handler_admits(
+    tmp_path, asker, admitted, outcome
+):
+    with zep.Air(tmp_path, lossless=True) as air:
+        nodes = Nodes(air)
+        nodes.origin += ":5685"
+        if asker == "client":
+            nodes.acquaint()
+        nodes.server.send(f"guard {admitted}")
+        nodes.server.expect("guarding")
+        nodes.client.send(f"observe {nodes.origin}/door")
+        nodes.server.expect(f"asked by {asker}", timeout=120)
+        nodes.client.expect("answered")
+        nodes.server.send("open")
+        assert nodes.server.expect(r"notification (\w+)")[1] == outcome
+        if outcome == "sent":
+            nodes.client.expect("observed open")
+
+
 def test_provision_introduces_nodes_to_each_other(tmp_path):
     with zep.Air(tmp_path, lossless=True) as air:
         nodes = Nodes(air)

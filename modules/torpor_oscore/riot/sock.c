@@ -50,11 +50,13 @@ torpor_oscore_t *torpor_oscore_acquire(void)
     mutex_lock(&_lock);
     /* Once only: a filter that opened later would lack the key exchange and its peers. */
     if (!_filter.config.send) {
-        const torpor_oscore_config_t config = { .store = torpor_store_system(),
-                                                .send = _send,
-                                                .reserve = CONFIG_TORPOR_OSCORE_RESERVE,
-                                                .optional =
-                                                    IS_USED(MODULE_TORPOR_OSCORE_OPTIONAL) };
+        const torpor_oscore_config_t config = {
+            .store = torpor_store_system(),
+            .send = _send,
+            .reserve = CONFIG_TORPOR_OSCORE_RESERVE,
+            .optional = IS_USED(MODULE_TORPOR_OSCORE_OPTIONAL),
+            .plain_observers = IS_USED(MODULE_TORPOR_OSCORE_PLAIN_OBSERVERS),
+        };
         _filter.config.send = _send;
         _usable = config.store && torpor_oscore_open(&_filter, &config) == 0 ? &_filter : NULL;
     }

@@ -279,6 +279,84 @@ TEST(a_cancellation_reaches_the_library_with_the_observations_token)
     CHECK_BYTES(cancel.bytes + 4, request.bytes + 4, 5);
 }
 
+static void _expect_no_notification(datagram_t request)
+{
+    datagram_t notification = _reply(request, TORPOR_COAP_NON, "6106" VALUE);
+
+    notification.bytes[2]++;
+    CHECK_EQ(station_output(_server, CLIENT, &notification), -ENOENT);
+    CHECK_EQ(_server->sent_count, 0);
+}
+
+TEST(a_refused_observer_gets_the_refusal_and_nothing_else)
+{
+    _share();
+    /* gcoap_response() puts an Observe option into errors too. */
+    for (int with_observe = 0; with_observe < 2; with_observe++) {
+        datagram_t request = _to_server(_ask(OBSERVE));
+        datagram_t refusal = _reply(request, TORPOR_COAP_CON, with_observe ? "6105" : "");
+        refusal.bytes[1] = TORPOR_COAP_UNAUTHORIZED;
+        CHECK_EQ(station_output(_server, CLIENT, &refusal), 0);
+        datagram_t sent = _only(_server);
+        _expect_no_notification(request);
+
+        CHECK_EQ(station_output(_server, CLIENT, &refusal), 0);
+        CHECK(_same(_only(_server), sent));
+        /* A notification that has the refusal's Message ID */
+        CHECK(_same(_answer(request, TORPOR_COAP_NON, "6106" VALUE), sent));
+    }
+}
+
+TEST(an_observer_cannot_hide_its_refusal_with_no_response)
+{
+    _share();
+    _expect_no_notification(_to_server(_ask(OBSERVE "d1ea 08")));
+}
+
+TEST(the_error_that_ends_an_observation_can_be_retransmitted)
+{
+    _share();
+    datagram_t request = _to_server(_ask(OBSERVE));
+    CHECK(_to_client(_answer(request, TORPOR_COAP_ACK, "6105" VALUE)).len > 0);
+    datagram_t end = _reply(request, TORPOR_COAP_CON, "");
+    end.bytes[1] = TORPOR_COAP_NOT_FOUND;
+    for (int copy = 0; copy < 2; copy++) {
+        CHECK_EQ(station_output(_server, CLIENT, &end), 0);
+    }
+    CHECK_EQ(_to_client(_only(_server)).bytes[1], TORPOR_COAP_NOT_FOUND);
+}
+
+TEST(an_altered_token_does_not_bind_notifications_to_another_request)
+{
+    static const char *const others[] = {
+        "42011000 aabb 60 5175",
+        OBSERVE "4178",
+        OBSERVE "ff78",
+        "42051000 aabb 60 5174",
+    };
+
+    _share();
+    for (size_t i = 0; i < TORPOR_COUNT(others); i++) {
+        datagram_t request = _to_server(_ask(OBSERVE));
+        _answer(request, TORPOR_COAP_ACK, "6105" VALUE);
+        datagram_t altered = _ask(others[i]);
+        altered.bytes[5]--;
+        _answer(_to_server(altered), TORPOR_COAP_ACK, "6105" VALUE);
+        _expect_no_notification(request);
+    }
+}
+
+TEST(a_plain_request_observes_only_where_the_application_allows_it)
+{
+    _share();
+    _server->oscore.config.optional = true;
+    datagram_t plain = datagram_of("42011000 aabb 3168 30 5174" VALUE);
+    CHECK(_same(_to_server(plain), datagram_of("42011000 aabb 3168 8174" VALUE)));
+    CHECK(_same(_to_server(datagram_of("40011000 60 9178")), datagram_of("40011000 d10278")));
+    _server->oscore.config.plain_observers = true;
+    CHECK(_same(_to_server(plain), plain));
+}
+
 TEST(optional_protection_never_lets_plain_pass_for_protected)
 {
     _share();
@@ -522,6 +600,24 @@ TEST(the_responders_work_is_rate_limited_and_spares_those_with_a_context)
     _expect_refusal(CLIENT, message_1, TORPOR_COAP_UNAVAILABLE,
                     "\x01\x64"
                     "Busy");
+}
+
+TEST(strangers_handshakes_do_not_make_a_pending_request_run_twice)
+{
+    _acquaint();
+    datagram_t message_1 = _ask(GET);
+    _client->now += 60000;
+    CHECK_EQ(_exchange(2), TORPOR_COAP_CONTENT);
+    datagram_t pending = _ask(GET);
+    uint8_t serial = _serial;
+
+    for (int i = 0; i < CONFIG_TORPOR_OSCORE_EXCHANGES; i++) {
+        station_input(_client, STRANGER + i, &message_1);
+        CHECK_EQ(_only(_client).bytes[1], TORPOR_COAP_CHANGED);
+    }
+    _ask(GET);
+    _serial = serial - 1;
+    CHECK(_same(_ask(GET), pending));
 }
 
 TEST(removing_a_peer_ends_its_context)

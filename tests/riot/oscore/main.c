@@ -87,8 +87,10 @@ static int _show(void *unused, coap_pkt_t *message)
 static int _observe(int argc, char **argv)
 {
     static coap_observe_client_t client;
+    int result = argc == 2 ? nanocoap_sock_observe_url(argv[1], &client, _show, NULL) : -1;
 
-    return argc != 2 || nanocoap_sock_observe_url(argv[1], &client, _show, NULL) < 0;
+    puts("answered");
+    return result < 0;
 }
 
 static int _notify(int argc, char **argv)

@@ -131,6 +131,7 @@ typedef struct {
     uint8_t tail[TORPOR_OSCORE_TAG_SIZE];   /**< a received request's last bytes */
     uint8_t latest[TORPOR_OSCORE_PIV_SIZE + 1]; /**< 1 and the highest Partial IV of a response */
     uint32_t used;                              /**< when it last was, in exchanges */
+    uint32_t target;                            /**< a hash of what a received request asks for */
     torpor_oscore_context_t *context;           /**< protects it */
     torpor_oscore_path_t path;                  /**< where it came from or went */
     uint8_t
@@ -142,8 +143,9 @@ typedef struct {
     torpor_store_t *store; /**< holds the contexts */
     /** Send a datagram; returns 0 or a negative errno */
     int (*send)(const torpor_oscore_path_t *path, const void *datagram, size_t len);
-    uint16_t reserve; /**< see @ref CONFIG_TORPOR_OSCORE_RESERVE */
-    bool optional;    /**< let plain requests in, and out to those who are no peer */
+    uint16_t reserve;     /**< see @ref CONFIG_TORPOR_OSCORE_RESERVE */
+    bool optional;        /**< let plain requests in, and out to those who are no peer */
+    bool plain_observers; /**< plain requests keep their Observe option */
 } torpor_oscore_config_t;
 
 /** A filter */
@@ -208,7 +210,7 @@ int torpor_oscore_rekey(torpor_oscore_t *oscore, const char *name);
  * @retval  0                       it was dealt with
  * @retval  TORPOR_OSCORE_PLAIN     the caller is to send it as it is
  * @retval  -EACCES     no peer has that address
- * @retval  -ENOENT     the request that it answers is forgotten
+ * @retval  -ENOENT     the request that it answers is forgotten, or may get no more responses
  * @retval  -EBADMSG    it is malformed
  * @retval  -ENOTSUP    it has a Proxy-Uri or OSCORE option
  * @retval  -ENOBUFS    it is too long

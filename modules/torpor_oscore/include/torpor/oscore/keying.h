@@ -105,7 +105,7 @@ void torpor_oscore_merge(torpor_cbor_writer_t *writer, const torpor_bytes_t *opt
 int torpor_oscore_send(torpor_oscore_t *oscore, const torpor_oscore_path_t *path,
                        const torpor_cbor_writer_t *writer);
 
-/** Remember @p response, to send it again for a duplicate of @p request */
+/** Remember @p response for a duplicate of @p request, unless all places are in use */
 void torpor_oscore_keep(torpor_oscore_t *oscore, const torpor_oscore_path_t *path,
                         const torpor_oscore_message_t *request,
                         const torpor_cbor_writer_t *response);

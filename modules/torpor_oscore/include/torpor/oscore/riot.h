@@ -11,6 +11,8 @@
  *
  * The module alone protects all that these two send and receive over UDP. With
  * `torpor_oscore_optional`, plain requests are served too, and each resource decides for itself.
+ * They cannot observe, unless `torpor_oscore_plain_observers` is used, which under gcoap opens the
+ * notifications of every resource to everyone.
  * Any thread may call, but no interrupt.
  * @{
  *
