@@ -230,3 +230,39 @@ def test_provision_introduces_nodes_to_each_other(tmp_path):
 def test_the_shell_names_what_is_wrong(tmp_path, line, cause):
     with zep.Air(tmp_path) as air:
         assert cause in shell(Nodes(air).server, line)
+
+
+def test_apps_provision_prepares_a_device_that_asks_aiocoaps_file_server(wired, spawn, tmp_path):
+    keys = tmp_path / "keys/node.diag"
+    elf = App("apps/provision", "native64", USEMODULE="torpor_edhoc").build()
+    provision([elf, "--mtd", tmp_path / "flash"], "--edhoc", keys, "--server", zep.HOST)
+    wired.boot()
+    assert wired.aiocoap_client("riot/board", "--credentials", keys) == "native64"
+
+    (tmp_path / "www").mkdir()
+    (tmp_path / "www/value").write_text("21")
+    tools, uri = Path(sys.executable).parent, f"coap://[{zep.HOST}]/value"
+    spawn(*wired.host.prefix, tools / "aiocoap-fileserver", "--credentials", keys, tmp_path / "www")
+
+    def serves_plain_requests():
+        client = spawn(*wired.host.prefix, tools / "aiocoap-client", uri)
+        client.wait(120)
+        return client.output == "21"
+
+    eventually(serves_plain_requests)
+    # The device tries the keys that it made with aiocoap-client, which this server lacks.
+    wired.node.send(f"coap get -c {uri}")
+    wired.node.expect(r"code 4\.01")
+    assert wired.get(uri).split()[1:] == ["32", "31"]
+
+
+def test_apps_provision_puts_the_store_where_a_board_looks_for_it(example):
+    def store(folder, **settings):
+        return (
+            App(folder, "samr21-xpro", **settings).make("-s", "info-store").stdout.splitlines()[-1]
+        )
+
+    assert store("apps/provision", USEMODULE="torpor_edhoc") == store(example)
+    assert store("apps/provision", USEMODULE="torpor_edhoc", SENSOR=1) == store(
+        "apps/sleepy_sensor"
+    )
