@@ -22,8 +22,8 @@ all: $(PROGRAMS:%=build/bin/%) build/bin/torpor
 
 test-programs: $(PROGRAMS:%=build/san/bin/%) $(TEST_MAINS:%.c=build/san/%) build/bin/torpor
 
-# One board takes one test at a time.
-PYTEST_FLAGS ?= -q $(if $(filter-out native%,$(BOARD)),-m board,-n 2 --dist loadfile)
+# Many tests mostly wait for a slow link. One board takes one test at a time.
+PYTEST_FLAGS ?= -q $(if $(filter-out native%,$(BOARD)),-m board,-n 4 --dist loadfile)
 
 test: all test-programs build/setup/test
 	$(VENV)/bin/pytest $(PYTEST_FLAGS) $(TESTS)
