@@ -79,8 +79,15 @@ static void _respond(bool with_partial_iv, const char *protected)
     datagram_t response = datagram_of("65455d1f 0000000000 ff48656c6c6f20576f726c6421");
 
     memcpy(response.bytes + 4, request.bytes + 4, 5);
-    for (int i = 0; i <= with_partial_iv; i++) {
-        CHECK_EQ(station_output(_server, PORT, &response), 0);
+    /* Only a response that ends an observation has a Partial IV and no Observe option. */
+    for (size_t i = 0; with_partial_iv && i < CONFIG_TORPOR_OSCORE_EXCHANGES; i++) {
+        _server->oscore.exchanges[i].answered = _server->oscore.exchanges[i].observing = true;
+    }
+    CHECK_EQ(station_output(_server, PORT, &response), 0);
+    if (with_partial_iv) {
+        /* Its unprotected outer code is then 2.05, where the vector answers a POST. */
+        CHECK_EQ(_server->sent[0].bytes[1], 0x45);
+        _server->sent[0].bytes[1] = 0x44;
     }
     EXPECT(_server->sent[0], protected);
     datagram_t got = station_input(_client, PORT, &_server->sent[0]);

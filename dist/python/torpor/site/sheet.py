@@ -178,7 +178,7 @@ def _tell_unused(layout: Layout, *, limits: bool) -> None:
     if unused and (lacking or limits):
         shown = ", ".join(ascii(item[:60]) for item in unused[:ERRORS_SHOWN])
         cause = f"no column is called {lacking}; " * bool(lacking)
-        say(f"line {layout.header_line}: {cause}not used: {shown}")
+        say(f"line {layout.header_line}: {cause}columns not used: {shown}")
 
 
 def _without_unrelated(text: str, layout: Layout) -> Layout:
