@@ -22,6 +22,9 @@ all: $(PROGRAMS:%=build/bin/%) build/bin/torpor
 
 test-programs: $(PROGRAMS:%=build/san/bin/%) $(TEST_MAINS:%.c=build/san/%) build/bin/torpor
 
+# RIOT's own `make test` reads a variable of this name too.
+unexport TESTS
+
 # Many tests mostly wait for a slow link. One board takes one test at a time.
 PYTEST_FLAGS ?= -q $(if $(filter-out native%,$(BOARD)),-m board,-n 4 --dist loadfile)
 

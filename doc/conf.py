@@ -54,6 +54,7 @@ def _add_menus(_: Sphinx, page: str, source: list[str]) -> None:
 
 
 def setup(app: Sphinx) -> None:
-    app.add_lexer("hex", TextLexer)
+    for plain in ("csv", "hex"):
+        app.add_lexer(plain, TextLexer)
     app.connect("builder-inited", _write_api)
     app.connect("source-read", _add_menus)

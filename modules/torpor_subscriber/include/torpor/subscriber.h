@@ -31,6 +31,11 @@
 extern "C" {
 #endif
 
+/** Room for a succession, or on a reader for a grant */
+#define TORPOR_SUBSCRIBER_KEYS_SIZE                                                                \
+    (TORPOR_HAS(MODULE_TORPOR_SUBSCRIBER_PRIVATE) ? TORPOR_GRANT_SIZE_MAX :                        \
+                                                    TORPOR_SUCCESSION_SIZE_MAX)
+
 /** Seconds before the first new try when the broker does not answer; they double up to `refresh` */
 #ifndef CONFIG_TORPOR_SUBSCRIBER_RETRY
 #  define CONFIG_TORPOR_SUBSCRIBER_RETRY 2
@@ -132,10 +137,8 @@ typedef struct {
     torpor_subscription_t *doubted;    /**< whose object waits for a look at its keys */
     size_t doubted_len;                /**< bytes in that object */
     uint8_t object[TORPOR_OBJECT_MAX]; /**< an object that came in blocks */
-    /** A key, a succession or a grant */
-    uint8_t succession[TORPOR_HAS(MODULE_TORPOR_SUBSCRIBER_PRIVATE) ? TORPOR_GRANT_SIZE_MAX :
-                                                                      TORPOR_SUCCESSION_SIZE_MAX];
-    uint8_t scratch[TORPOR_OBJECT_MAX + 1]; /**< for verifying */
+    uint8_t succession[TORPOR_SUBSCRIBER_KEYS_SIZE]; /**< a key, a succession or a grant */
+    uint8_t scratch[TORPOR_OBJECT_MAX + 1];          /**< for verifying */
 } torpor_subscriber_t;
 
 /**
