@@ -78,8 +78,7 @@ int main(void)
         .commands = &defrost,
         .command_count = 1,
 #ifdef MODULE_TORPOR_SENSOR_PRIVATE
-        .private_topics =
-            TORPOR_TOPIC_BIT(CLIMATE) | TORPOR_TOPIC_BIT(DOOR) | TORPOR_TOPIC_BIT(ALARM),
+        .private_topics = TORPOR_TOPIC_BIT(DEVICE) - 1, /* all that come before it */
 #endif
     };
     freezer_init(&config, _door_settled);

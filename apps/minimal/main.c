@@ -10,7 +10,8 @@ int main(void)
     int result = torpor_node_open(&node);
     LOG_INFO("start: %s\n", result < 0 ? torpor_node_result_text(result) : "ok");
     while (1) {
-        result = torpor_node_publish(0, &(torpor_value_t){ .mantissa = 2150, .exponent = -2 });
+        torpor_value_t value = { .mantissa = 2150, .exponent = -2 };
+        result = torpor_node_publish(0, &value);
         LOG_INFO("21.50 Cel: %s\n", torpor_node_result_text(result));
         torpor_node_sleep();
     }

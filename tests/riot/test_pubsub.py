@@ -40,12 +40,14 @@ def test_readings_reach_the_subscriber(air, kind):
     assert "refused" not in client.output
 
 
-def test_the_minimal_example_publishes(air):
-    router = start_router(air)
-    air.start(SENSOR, site.firmware("minimal"))
-    identity = router.expect(r"(\w{32}) registered")[1]
-    client = start_client(air, CLIENT, identity)
-    client.expect(r"temperature 21\.50 Cel: verified, trusted", 180)
+def test_the_minimal_example_publishes(tmp_path):
+    # On a busy host the ordinary radio misses most replies, and this sensor retries once a minute.
+    with zep.Air(tmp_path, lossless=True) as air:
+        router = start_router(air)
+        air.start(SENSOR, site.firmware("minimal"))
+        identity = router.expect(r"(\w{32}) registered")[1]
+        client = start_client(air, CLIENT, identity)
+        client.expect(r"temperature 21\.50 Cel: verified, trusted")
 
 
 def test_a_wake_up_is_one_frame_and_the_radio_is_off_between(air, tmp_path):

@@ -19,13 +19,14 @@
  * @file
  */
 
-#include "net/nanocoap.h"
 #include "net/sock/udp.h"
 #include "torpor/oscore.h"
 
 #ifdef __cplusplus
 extern "C" {
-#endif
+#else
+/* RIOT's header does not compile as C++, so handlers are written in C. */
+#  include "net/nanocoap.h"
 
 /**
  * @brief   In a resource's handler, before the response is begun: who is asking
@@ -33,6 +34,7 @@ extern "C" {
  * @return  the peer's name, which lasts as long as its context; NULL if the request was not protected
  */
 const char *torpor_oscore_who(const coap_pkt_t *request, const coap_request_ctx_t *context);
+#endif
 
 /** Lock the filter. NULL if the store or its records are unusable; it is locked even then. */
 torpor_oscore_t *torpor_oscore_acquire(void);
