@@ -48,6 +48,7 @@ class App:
         self.output = builds / f"{self.folder.name}-{digest[:8]}"
         self.env = {
             **{name: value for name, value in os.environ.items() if not name.startswith("MAKE")},
+            "MAKEFLAGS": "",  # riotctrl would put back those of an outer make
             "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
             "BOARD": board,
             "BINDIRBASE": str(self.output),
