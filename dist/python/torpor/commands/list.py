@@ -1,6 +1,7 @@
 """`torpor list`"""
 
 import asyncio
+import atexit
 import csv
 import gc
 import sys
@@ -25,7 +26,7 @@ COLUMNS += ["interval", "waiting"]
 TABLE_ORDER = [0, 1, 2, 3, 4, 8, 5, 6, 9, 7]
 UNITS = [(86400, "d"), (3600, "h"), (60, "min"), (1, "s")]
 # All that this command allocates lives until its end, so frequent collections only cost time.
-COLLECT_EVERY = 100_000
+COLLECT_EVERY = 1_000_000
 
 
 def _age(subject: Status | Current) -> str:
@@ -138,6 +139,7 @@ def command(
         asyncio.run(feed.once())
     overview.counts_losses &= feed.has_history and not quick
     statuses = [sensor.status() for sensor in overview.everyone()]
+    atexit.register(gc.freeze)  # spares the interpreter its last collections
     shown = [s for s in statuses if not silent or s.silent or not s.sensor.topics]
     if check:
         if not statuses:

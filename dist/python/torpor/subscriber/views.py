@@ -234,6 +234,8 @@ class Status:
     @property
     def _privacy(self) -> list[str]:
         present = {current.sample.privacy for current in self.currents}
+        if present == {Privacy.CLEAR}:
+            return []
         return [word for privacy in Privacy if privacy in present for word in privacy.words]
 
     @cached_property
